@@ -1,0 +1,3 @@
+from varsim.cli import main
+
+main()

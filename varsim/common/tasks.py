@@ -1,0 +1,60 @@
+"""Run independent tasks on threads or any executor, and yield their results in order."""
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import TypeVar
+
+from varsim.common import checks
+from varsim.common.progress import progress
+
+# Executors do not tell their size, so this many tasks are in flight unless `workers` says more.
+_EXECUTOR_WINDOW = 64
+
+_Task = TypeVar("_Task")
+_Outcome = TypeVar("_Outcome")
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_tasks(
+    work: Callable[[_Task], _Outcome],
+    tasks: Sequence[_Task],
+    *,
+    label: str,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    on_abort: Callable[[], None] = lambda: None,
+) -> Iterator[_Outcome]:
+    """Yield ``work(task)`` for each task, with a bounded number in flight and a progress bar.
+
+    Ctrl-C waits for the tasks that are running on threads: keep them short, or let ``on_abort``
+    tell them to return early.
+    """
+    threads = usable_cores() if workers is None else checks.count("workers", workers, 1, 4096)
+    with ExitStack() as stack:
+        advance = stack.enter_context(progress(label, len(tasks)))
+        if executor is None:
+            executor, window = stack.enter_context(ThreadPoolExecutor(threads)), 2 * threads
+        else:
+            checks.instance("executor", executor, Executor)
+            window = _EXECUTOR_WINDOW if workers is None else 2 * threads
+        pending: deque[Future[_Outcome]] = deque()
+        waiting = iter(tasks)
+        try:
+            for _ in tasks:
+                for task in itertools.islice(waiting, window - len(pending)):
+                    pending.append(executor.submit(work, task))
+                yield pending.popleft().result()
+                advance()
+        except BaseException:
+            on_abort()
+            for future in pending:
+                future.cancel()
+            raise

@@ -1,0 +1,145 @@
+"""The Markov chain of a problem under a policy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from varsim.common.arrays import Bools, Floats, Ints, sum_by
+from varsim.problems import MDP, Outcomes
+from varsim.problems.graph import reachable
+
+MAX_TABLE_ENTRIES = 2 * 10**8  # in one table over time
+_SLAB_ENTRIES = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """A step takes one of K branches: an action together with one of its outcomes.
+
+    Branches have positive probability and are sorted by state. One that terminates leads to an
+    extra state, numbered S. Tables over time have a row for each step, or one row in all when
+    there is no horizon.
+    """
+
+    shape: tuple[int, int]  # S, A
+    start: Floats  # [S]
+    horizon: int | None
+    gamma: float
+    state: Ints  # [K], as is the rest
+    pair: Ints  # state * A + action
+    probability: Floats
+    successor: Ints
+    reward: Floats
+    reward_std: Floats
+
+    @classmethod
+    def of(cls, mdp: MDP, pi: Floats, cut: int | None = None) -> Self:
+        """The chain for action probabilities ``pi[S, A]``, stopped after ``cut`` steps if given."""
+        (S, A), o = mdp.shape, mdp.outcomes
+        if len(idle := np.flatnonzero(mdp.terminal)):  # one empty step, whose score is 0
+            empty = (idle, 0, 1.0, idle, 0.0, 0.0, True)
+            joined = (
+                np.append(x, np.broadcast_to(y, idle.shape)) for x, y in zip(o, empty, strict=True)
+            )
+            o = Outcomes(*joined)  # type: ignore[arg-type]
+            o = o.take(np.argsort(o.state, kind="stable"))
+        pair = o.state * A + o.action
+        probability = pi.ravel()[pair] * o.probability
+        successor = np.where(o.terminated, S, o.next_state)
+        columns = [o.state, pair, probability, successor, o.reward, o.reward_std]
+        if not (taken := probability > 0).all():
+            columns = [column[taken] for column in columns]
+        horizon = min((steps for steps in (mdp.horizon, cut) if steps is not None), default=None)
+        chain = cls((S, A), mdp.start, horizon, mdp.gamma, *columns)  # type: ignore[arg-type]
+        if horizon is None and (trapped := chain.visited & ~chain.can_end).any():
+            raise ValueError(
+                "horizon is None, but under this policy an episode that reaches "
+                f"{mdp.describe(int(trapped.argmax()))} can never end"
+            )
+        return chain
+
+    @property
+    def rows(self) -> int:
+        """The length of a table's time axis."""
+        return self.horizon or 1
+
+    @cached_property
+    def visited(self) -> Bools:
+        """``[S]``: the states that an episode can reach, given enough steps."""
+        return self.descendants(self.start > 0)
+
+    @cached_property
+    def can_end(self) -> Bools:
+        """``[S]``: the states from which an episode can terminate."""
+        return reachable(
+            self.successor, self.state, np.arange(len(self.start) + 1) == len(self.start)
+        )[:-1]
+
+    def descendants(self, roots: Bools) -> Bools:
+        return reachable(self.state, self.successor, np.append(roots, False))[:-1]
+
+    def ancestors(self, roots: Bools) -> Bools:
+        return reachable(self.successor, self.state, np.append(roots, False))[:-1]
+
+    def slabs(self) -> Iterator[slice]:
+        """Ranges of steps, short enough for arrays over (step, branch) to stay small."""
+        length = max(_SLAB_ENTRIES // len(self.state), 1)
+        return (slice(t, min(t + length, self.rows)) for t in range(0, self.rows, length))
+
+    def table(self, *trailing: int) -> Floats:
+        """Zeros for each step and state, with one row more for the horizon and a column for S."""
+        shape = (1 if self.horizon is None else self.horizon + 1, self.shape[0] + 1, *trailing)
+        if shape[0] * shape[1] > MAX_TABLE_ENTRIES:
+            raise ValueError(
+                f"{self.shape[0]:,} states over {self.rows:,} steps pass the limit of "
+                f"{MAX_TABLE_ENTRIES:,} entries in a table of values"
+            )
+        return np.zeros(shape)
+
+    def here(self, table: Floats, steps: slice) -> Floats:
+        """``[step, K, ...]``: a table's entry where each branch starts."""
+        return table[steps].take(self.state, axis=1)
+
+    def after(self, table: Floats, steps: slice) -> Floats:
+        """``[step, K, ...]``: a table's entry where each branch arrives, one step later."""
+        later = table if self.horizon is None else table[1:]
+        return later[steps].take(self.successor, axis=1)
+
+    def by_state(self, x: Floats) -> Floats:
+        """Add up ``[..., K]`` into ``[..., S]``."""
+        return sum_by(self.state, x, self.shape[0])
+
+    def by_pair(self, x: Floats) -> Floats:
+        """Add up ``[..., K]`` into ``[..., S, A]``."""
+        S, A = self.shape
+        return sum_by(self.pair, x, S * A).reshape(*x.shape[:-1], S, A)
+
+    def to_go(self, factor: Floats, gain: Floats) -> Floats:
+        """The table x[t, s] = sum over the branches of s of (gain + factor * x[t + 1, successor])."""
+        x, own = self.table(), self.by_state(gain)
+        if self.horizon is None:
+            # Undiscounted, a state that cannot end has no value; no episode comes there.
+            solvable = self.can_end | (self.gamma < 1)
+            x[0, :-1] = self._solve(factor, own * solvable, solvable, transpose=False)
+        for t in reversed(range(self.horizon or 0)):
+            x[t, :-1] = own + self.by_state(factor * x[t + 1].take(self.successor))
+        return x
+
+    def occupancy(self, factor: Floats) -> Floats:
+        """The table of ``start`` pushed along the branches, each multiplying it by ``factor``."""
+        x = self.table()
+        x[0, :-1] = self.start
+        if self.horizon is None:
+            x[0, :-1] = self._solve(factor, self.start, self.visited, transpose=True)
+        for t in range(self.horizon or 0):
+            x[t + 1] = sum_by(self.successor, factor * x[t].take(self.state), x.shape[1])
+        return x
+
+    def _solve(self, factor: Floats, own: Floats, states: Bools, *, transpose: bool) -> Floats:
+        from varsim.dynamics.stationary import System
+
+        system = System(self, (factor * states[self.state])[:, None, None])
+        return system.solve(own[:, None], transpose=transpose)[:, 0]

@@ -1,0 +1,147 @@
+"""The two forms that estimators are lowered to. The engines know these, and no estimator by name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from varsim.common.arrays import Bools, Floats, Ints
+from varsim.dynamics import Chain
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+Estimand = Literal["gradient", "J"]
+PerPair = float | Floats  # one number, or [S, A]
+
+
+@dataclass(frozen=True, eq=False)
+class Recursion:
+    """An estimator that is linear in the rewards: tuned in the sampler, and exact on any problem.
+
+    Going back from an episode's end, with each coefficient taken at the step's state and action:
+
+        q_t      = r_t + gamma * B_{t+1}                  a return from step t
+        delta_t  = r_t + gamma * V_{t+1} - V_t            V is the critic
+        B_t      = V_t + trace * (q_t - V_t) + td * delta_t
+        weight_t = gain * (q_t - V_t) + offset_t
+        G_t      = weight_t * psi_t + carry * G_{t+1}
+
+    B and V are 0 after termination, and both are ``bootstrap`` after the chain's last step.
+    With W the product of ``ratio`` over the episode, one draw is
+
+        W * G_0                               by default,
+        W * (B_0 - whole) * sum of psi_t      if ``whole`` is given,
+        W * B_0                               if the estimand is J.
+    """
+
+    chain: Chain  # under the policy that acts
+    carry: PerPair = 1.0
+    gain: PerPair = 1.0
+    trace: PerPair = 1.0
+    td: PerPair = 0.0
+    ratio: PerPair = 1.0
+    critic: Floats | None = None  # [chain.rows or 1, S]
+    bootstrap: Floats | None = None  # [S]
+    offset: Floats | None = None  # [chain.rows or 1, S, A]
+    whole: float | Floats | None = None  # a number, or shaped like the parameters
+    estimand: Estimand = "gradient"
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Episodes as arrays ``[draw, member, step]``, padded to the longest.
+
+    Past an episode's end ``alive`` is false, rewards are 0, and states and actions are 0.
+    """
+
+    chain: Chain
+    branches: Ints  # -1 past the end
+    rewards: Floats  # noise included
+
+    def look_up(self, per_branch: Floats, padding: float = 0.0) -> Floats:
+        """Each step's entry of an array over the chain's branches."""
+        return np.append(per_branch, padding).take(self.branches)
+
+    def at_pairs(self, table: Floats, padding: float = 0.0) -> Floats:
+        """Each step's entry of ``table[S, A]``."""
+        return self.look_up(table.ravel()[self.chain.pair], padding)
+
+    @cached_property
+    def alive(self) -> Bools:
+        return self.branches >= 0
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """``[draw, member]``."""
+        return self.alive.sum(-1)
+
+    @cached_property
+    def states(self) -> Ints:
+        return np.append(self.chain.state, 0).take(self.branches)
+
+    @cached_property
+    def actions(self) -> Ints:
+        return np.append(self.chain.pair % self.chain.shape[1], 0).take(self.branches)
+
+    @cached_property
+    def successors(self) -> Ints:
+        """The state reached; S after termination and past the end."""
+        return np.append(self.chain.successor, self.chain.shape[0]).take(self.branches)
+
+    @cached_property
+    def discounts(self) -> Floats:
+        """``[step]``: gamma^t."""
+        return self.chain.gamma ** np.arange(self.branches.shape[-1], dtype=np.float64)
+
+    @cached_property
+    def returns(self) -> Floats:
+        """``[draw, member]``: each episode's discounted return."""
+        return np.einsum("dmt,t->dm", self.rewards, self.discounts)
+
+
+@dataclass(frozen=True, eq=False)
+class PathRule:
+    """Any other estimator: sampled on stored paths, and exact where they can be listed.
+
+    A draw takes ``size`` episodes, and is the sum over all their steps of weight * psi.
+    ``weigh`` returns the weights, in one of these shapes (padding is ignored):
+
+        [draw, member, step]        on the score of the action taken
+        [draw, member, 1]           the same for every step of an episode
+        [draw, member, step, A]     on the score of every action of the step's state
+        [draw]                      the estimate itself, if the estimand is J
+
+    It must pickle, to reach other processes: use a method or a ``partial`` of a function.
+    """
+
+    chain: Chain  # under the policy that acts
+    weigh: Callable[[Paths], Floats]
+    size: int = 1
+    shared_start: bool = False  # whether a draw's episodes start in the same state
+    estimand: Estimand = "gradient"
+
+
+Form = Recursion | PathRule
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimator(ABC):
+    """A frozen description of how trajectories become an estimate."""
+
+    @abstractmethod
+    def lower(self, mdp: MDP, policy: Softmax) -> Form:
+        """This estimator's form on one problem and policy."""
+
+    def __repr__(self) -> str:
+        """The call that makes it, without the arguments left at their defaults."""
+        arguments = []
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, np.ndarray):
+                arguments.append(f"{field.name}=<array {value.shape}>")
+            elif value != field.default:
+                arguments.append(f"{field.name}={value!r}")
+        return f"{type(self).__name__}({', '.join(arguments)})"

@@ -1,0 +1,55 @@
+"""How kernels are compiled: once per machine, without the GIL, and without fast-math."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+from varsim.common.progress import watched
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    # numba's cache would miss an edit to the shared files, so their hash goes into its key.
+    function.__qualname__ += f"_{_shared_source_hash()}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # nowhere to write
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile a helper that only kernels call, into their loops."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+@cache
+def _shared_source_hash() -> str:
+    shared = (Path(__file__).with_name(f"{name}.py") for name in ("jit", "vectors", "random"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in shared)).hexdigest()[:8]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause at the first compilation."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        ours = (compilation.data["dispatcher"].py_func.__module__ or "").startswith(__package__)
+        if ours and not self.announced and (watched() or "varsim.cli" in sys.modules):
+            self.announced = True
+            print("varsim: compiling kernels; later runs reuse them.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,81 @@
+"""Random bits and normal deviates, a vector at a time.
+
+Each lane runs its own SFC64 generator, the one in ``numpy.random.SFC64``.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varsim.kernels.jit import inlined
+from varsim.kernels.vectors import (
+    WIDTH,
+    Vector,
+    convert,
+    load,
+    split,
+    sqrt,
+    store,
+    view,
+)
+
+Generators = NDArray[np.uint64]  # [4, WIDTH]: every lane's state, between kernels
+State = tuple[Vector, Vector, Vector, Vector]  # the same in registers
+
+# Chebyshev interpolants, good to 5e-7: -2 log(1 + x) / x; and, in powers of x² for |x| <= 1,
+# sin(pi x / 2) / x and cos(pi x / 2).
+LOG0, LOG1, LOG2, LOG3 = -1.99999994, 1.0000075, -0.66669212, 0.499378139
+LOG4, LOG5, LOG6, LOG7 = -0.398266958, 0.345564121, -0.322524958, 0.197907015
+SIN0, SIN1, SIN2, SIN3, SIN4 = 1.57079632, -0.64596376, 0.0796899183, -0.00467414384, 0.000151671704
+COS0, COS1, COS2, COS3, COS4 = 0.999999953, -1.2336982, 0.253650674, -0.0208105152, 0.000858134467
+
+
+def seeded(seed: int, *key: int) -> Generators:
+    """The generators of the stream ``key`` of ``seed``, such as a chunk's number."""
+    words = np.random.SeedSequence(seed, spawn_key=key).generate_state(3 * WIDTH, np.uint64)
+    return np.append(words, np.ones(WIDTH, np.uint64)).reshape(4, WIDTH)
+
+
+@inlined
+def resume(generators: Generators) -> State:
+    g = generators
+    return load(g, 0), load(g, WIDTH), load(g, 2 * WIDTH), load(g, 3 * WIDTH)
+
+
+@inlined
+def suspend(generators: Generators, state: State) -> None:
+    store(generators, 0, state[0])
+    store(generators, WIDTH, state[1])
+    store(generators, 2 * WIDTH, state[2])
+    store(generators, 3 * WIDTH, state[3])
+
+
+@inlined
+def draw(state: State) -> tuple[State, Vector, Vector]:
+    """The next state, and two vectors of uniform uint32 words."""
+    a, b, c, counter = state
+    bits = a + b + counter
+    first, second = split(bits)
+    return (b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + bits, counter + 1), first, second
+
+
+@inlined
+def normals(first: Vector, second: Vector) -> tuple[Vector, Vector]:
+    """Two float32 vectors of standard normals from two of words, by Box and Muller's method.
+
+    The radius has 32 bits, so the tail ends at 6.76, beyond which lies a mass of 1.4e-11.
+    """
+    # -2 log u, with u = 2^exponent * (1 + x) and 1 + x from sqrt(1/2) to sqrt(2)
+    bits = view(convert(first, np.float32) + 0.5, np.int32) - 0x3F3504F3
+    exponent = convert((bits >> 23) - 32, np.float32)
+    x = view((bits & 0x7FFFFF) + 0x3F3504F3, np.float32) - 1
+    tail = LOG3 + x * (LOG4 + x * (LOG5 + x * (LOG6 + x * LOG7)))
+    radius = sqrt(exponent * (-2 * math.log(2)) + x * (LOG0 + x * (LOG1 + x * (LOG2 + x * tail))))
+
+    # A point on the right half of the circle; the lowest bit mirrors it.
+    angle = convert(view(second, np.int32), np.float32) * 2.0**-31
+    y = angle * angle
+    sine = angle * (SIN0 + y * (SIN1 + y * (SIN2 + y * (SIN3 + y * SIN4))))
+    cosine = COS0 + y * (COS1 + y * (COS2 + y * (COS3 + y * COS4)))
+    return radius * sine, view(view(radius * cosine, np.uint32) ^ (second << 31), np.float32)

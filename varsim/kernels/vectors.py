@@ -1,0 +1,286 @@
+# mypy: disable-error-code="untyped-decorator, misc, no-untyped-def"
+"""Sixteen numbers side by side, as a numba type.
+
+Kernels compute with them as with small NumPy arrays, and LLVM turns that into whatever vector
+instructions the CPU has. Both operands have the same element type, or one is a plain number,
+which takes the other's type. Nothing widens by itself, and no index is checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+WIDTH = 16
+Vector = Any  # for annotations in kernels
+
+_I1, _I32 = ir.IntType(1), ir.IntType(32)
+
+
+class VectorType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(VectorType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager, vector):
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, WIDTH))
+
+
+_MASK = VectorType(types.boolean)
+
+
+def _constant(values) -> Any:
+    values = list(values)
+    return ir.Constant(ir.VectorType(_I32, len(values)), values)
+
+
+def _broadcast(builder, scalar):
+    empty = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
+    first = builder.insert_element(empty, scalar, _I32(0))
+    return builder.shuffle_vector(first, empty, _constant([0] * WIDTH))
+
+
+def _operands(context, builder, kinds, values):
+    """The values as vectors of one element type, and that type."""
+    dtype = _vector_among(kinds).dtype
+    return dtype, [
+        x
+        if isinstance(kind, VectorType)
+        else _broadcast(builder, context.cast(builder, x, kind, dtype))
+        for kind, x in zip(kinds, values, strict=True)
+    ]
+
+
+def _vector_among(kinds):
+    vectors = {kind for kind in kinds if isinstance(kind, VectorType)}
+    return vectors.pop() if len(vectors) == 1 else None
+
+
+def _call(builder, name, result, *arguments):
+    """Call an LLVM intrinsic. LLVM itself completes the name with the types."""
+    kind = ir.FunctionType(result, [x.type for x in arguments])
+    suffix = "" if ".x86." in name else "." + "".join(filter(str.isalnum, str(kind)))
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, name + suffix), arguments
+    )
+
+
+def _address(context, builder, kind, array, index=None):
+    data = context.make_array(kind)(context, builder, array).data
+    return data if index is None else builder.gep(data, [index])
+
+
+def _has_avx512(context) -> bool:
+    return "+avx512f" in context.codegen().magic_tuple()[2]
+
+
+# Operators
+
+
+def _define(functions, emit: Callable[..., Any], *, compares: bool = False) -> None:
+    class Typing(AbstractTemplate):
+        def generic(self, kinds, _):
+            vector = _vector_among(kinds)
+            return (_MASK if compares else vector)(*kinds) if vector and len(kinds) == 2 else None
+
+    def lower(context, builder, signature, values):
+        dtype, (x, y) = _operands(context, builder, signature.args, values)
+        return emit(builder, dtype, x, y)
+
+    for function in functions:
+        infer_global(function)(type(function.__name__, (Typing,), {}))
+        for scalar in (VectorType, types.Number, types.Boolean):
+            lower_builtin(function, VectorType, scalar)(lower)
+            if scalar is not VectorType:
+                lower_builtin(function, scalar, VectorType)(lower)
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    def emit(builder, dtype, x, y):
+        if isinstance(dtype, types.Float):  # "contract" only fuses a multiply with an add
+            return getattr(builder, f"f{name}")(x, y, flags=["contract"])
+        return getattr(builder, name)(x, y)
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def emit(builder, dtype, x, y):
+        if isinstance(dtype, types.Float):
+            return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(
+                symbol, x, y
+            )
+        return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)(symbol, x, y)
+
+    return emit
+
+
+def _shift_right(builder, dtype, x, y):
+    return builder.ashr(x, y) if dtype.signed else builder.lshr(x, y)
+
+
+for _name, _emit in {
+    "add": _arithmetic("add"),
+    "sub": _arithmetic("sub"),
+    "mul": _arithmetic("mul"),
+    "truediv": _arithmetic("div"),
+    "and": _arithmetic("and_"),
+    "or": _arithmetic("or_"),
+    "xor": _arithmetic("xor"),
+    "lshift": _arithmetic("shl"),
+    "rshift": _shift_right,
+}.items():
+    _define([getattr(operator, f"__{prefix}{_name}__") for prefix in ("", "i")], _emit)
+for _name, _symbol in {
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
+}.items():
+    _define([getattr(operator, _name)], _comparison(_symbol), compares=True)
+
+
+# Making and converting
+
+
+@intrinsic
+def splat(_, value, dtype):
+    """``value`` in every lane, as a ``dtype`` such as ``np.float32``."""
+
+    def emit(context, builder, signature, values):
+        return _broadcast(builder, context.cast(builder, values[0], value, dtype.dtype))
+
+    return VectorType(dtype.dtype)(value, dtype), emit
+
+
+@intrinsic
+def lane_numbers(_):
+    """0, 1, ..., 15 as int32."""
+    return VectorType(types.int32)(), lambda *_: _constant(range(WIDTH))
+
+
+@intrinsic
+def convert(_, x, dtype):
+    """The same numbers as another ``dtype``; floats become integers by truncation."""
+    old, new = x.dtype, dtype.dtype
+
+    def emit(context, builder, signature, values):
+        signed, wider = getattr(old, "signed", False), new.bitwidth > getattr(old, "bitwidth", 1)
+        if isinstance(old, types.Float):
+            name = "fptosi" if isinstance(new, types.Integer) else "fpext" if wider else "fptrunc"
+        elif isinstance(new, types.Float):
+            name = "sitofp" if signed else "uitofp"
+        else:
+            name = ("sext" if signed else "zext") if wider else "trunc"
+        return getattr(builder, name)(values[0], context.get_value_type(signature.return_type))
+
+    return VectorType(new)(x, dtype), emit
+
+
+@intrinsic
+def view(_, x, dtype):
+    """The same bits as another ``dtype`` of the same size."""
+
+    def emit(context, builder, signature, values):
+        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+    return VectorType(dtype.dtype)(x, dtype), emit
+
+
+@intrinsic
+def split(_, x):
+    """The bits of a 64-bit vector, in memory order, as two uint32 vectors."""
+
+    def emit(context, builder, signature, values):
+        words = builder.bitcast(values[0], ir.VectorType(_I32, 2 * WIDTH))
+        halves = (_constant(range(first, first + WIDTH)) for first in (0, WIDTH))
+        parts = [builder.shuffle_vector(words, words, half) for half in halves]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(VectorType(types.uint32), 2)(x), emit
+
+
+# Lane by lane
+
+
+@intrinsic
+def where(_, mask, x, y):
+    """``x`` in the lanes where ``mask`` is true, and ``y`` in the others."""
+
+    def emit(context, builder, signature, values):
+        return builder.select(values[0], *_operands(context, builder, (x, y), values[1:])[1])
+
+    return _vector_among((x, y))(mask, x, y), emit
+
+
+@intrinsic
+def sqrt(_, x):
+    def emit(context, builder, signature, values):
+        return _call(builder, "llvm.sqrt", values[0].type, values[0])
+
+    return x(x), emit
+
+
+@intrinsic
+def count(_, mask):
+    """The number of true lanes."""
+
+    def emit(context, builder, signature, values):
+        bits = builder.bitcast(values[0], ir.IntType(WIDTH))
+        return builder.zext(builder.ctpop(bits), context.get_value_type(types.intp))
+
+    return types.intp(mask), emit
+
+
+# Memory. Arrays are C-contiguous, and an index counts elements from the first, on any shape.
+
+
+@intrinsic
+def load(_, array, index):
+    """``array.flat[index : index + WIDTH]``."""
+
+    def emit(context, builder, signature, values):
+        kind = context.get_value_type(signature.return_type)
+        address = builder.bitcast(_address(context, builder, array, *values), kind.as_pointer())
+        return builder.load(address, align=1)
+
+    return VectorType(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_, array, index, x):
+    """``array.flat[index : index + WIDTH] = x``."""
+
+    def emit(context, builder, signature, values):
+        address = _address(context, builder, array, *values[:2])
+        builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=1)
+
+    return types.none(array, types.intp, VectorType(array.dtype)), emit
+
+
+@intrinsic
+def gather(_, array, offset, index):
+    """``array.flat[offset + index]`` for a vector of 32-bit indices below 2**31."""
+
+    def emit(context, builder, signature, values):
+        kind = context.get_value_type(signature.return_type)
+        first = _address(context, builder, array, *values[:2])
+        # llvmlite's gep() cannot type a vector of addresses, so that is set by hand.
+        addresses = builder.gep(first, [_I32(0)])
+        addresses.indices, addresses.type = [values[2]], ir.VectorType(first.type, WIDTH)
+        everywhere = ir.Constant(ir.VectorType(_I1, WIDTH), [1] * WIDTH)
+        undefined = ir.Constant(kind, ir.Undefined)
+        return _call(builder, "llvm.masked.gather", kind, addresses, _I32(1), everywhere, undefined)
+
+    return VectorType(array.dtype)(array, types.intp, index), emit

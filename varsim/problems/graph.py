@@ -1,0 +1,17 @@
+"""Which states lead to which."""
+
+import numpy as np
+
+from varsim.common.arrays import Bools, Ints
+
+
+def reachable(source: Ints, target: Ints, roots: Bools) -> Bools:
+    """The ``roots`` and every node that edges from ``source`` to ``target`` lead to from them."""
+    from scipy.sparse import csgraph, csr_array
+
+    hub, first = len(roots), np.flatnonzero(roots)  # one extra node leads to every root
+    edges = np.append(source, np.full(len(first), hub)), np.append(target, first)
+    graph = csr_array((np.ones(len(edges[0])), edges), shape=(hub + 1, hub + 1))
+    found = np.zeros(hub + 1, bool)
+    found[csgraph.breadth_first_order(graph, hub, return_predecessors=False)] = True
+    return found[:hub]
