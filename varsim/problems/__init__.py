@@ -1,5 +1,30 @@
 """Problems: the validated ``MDP``, its readers, and a catalogue of toys."""
 
+from varsim.problems.catalogue import (
+    bernoulli_bandit,
+    chain,
+    contextual_bandit,
+    gaussian_bandit,
+    gridworld,
+    prompts,
+    random_sparse,
+    short_corridor,
+    short_corridor_features,
+)
 from varsim.problems.mdp import MDP, Outcomes
+from varsim.problems.registry import CATALOGUE
 
-__all__ = ["MDP", "Outcomes"]
+__all__ = [
+    "CATALOGUE",
+    "MDP",
+    "Outcomes",
+    "bernoulli_bandit",
+    "chain",
+    "contextual_bandit",
+    "gaussian_bandit",
+    "gridworld",
+    "prompts",
+    "random_sparse",
+    "short_corridor",
+    "short_corridor_features",
+]

@@ -131,7 +131,7 @@ class MDP:
             "next_state": _indices("next_state", next_state),
             "reward": checks.finite("reward", reward),
             "reward_std": checks.finite("reward_std", reward_std),
-            "terminated": checks.flags("terminated", terminated),
+            "terminated": checks.flags("terminated", np.ravel(terminated)).reshape(np.shape(terminated)),
         }
         length = max(column.size for column in columns.values())
         for name, column in columns.items():
