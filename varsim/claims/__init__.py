@@ -1,0 +1,21 @@
+"""The notes' claims: for each, a statement, its experiments, and the checks that judge it."""
+
+from varsim.claims.definition import SECTIONS, Claim, Correction, Outcome, all_claims, claim
+from varsim.claims.evidence import Check, Verdict, above, below, differs, equal, identity, worst
+
+__all__ = [
+    "SECTIONS",
+    "Check",
+    "Claim",
+    "Correction",
+    "Outcome",
+    "Verdict",
+    "above",
+    "all_claims",
+    "below",
+    "claim",
+    "differs",
+    "equal",
+    "identity",
+    "worst",
+]

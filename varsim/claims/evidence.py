@@ -1,0 +1,186 @@
+"""Checks: a prediction held against the exact engine and the sampler, and the verdict of each."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varsim.common.arrays import Floats
+from varsim.common.text import Text
+from varsim.experiments.estimate import Estimate
+
+Verdict = Literal["confirmed", "inconclusive", "refuted"]
+Relation = Literal["=", "≠", "<", ">"]
+Measured = Estimate | ArrayLike  # plain numbers are exact
+Labels = Sequence[str | Text]
+
+# The chance that one interval misses: 10,000 of them keep a whole run's false alarms within 1e-4.
+MISS = 1e-8
+TOLERANCE = 1e-9  # for rounding in exact values; relative above 1, and absolute below
+
+_WORST_FIRST: tuple[Verdict, ...] = ("refuted", "inconclusive", "confirmed")
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=_WORST_FIRST.index, default="confirmed")
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """``measured`` stands in ``relation`` to ``predicted``: in every entry, or for ≠ in some."""
+
+    what: Text
+    measured: Measured
+    relation: Relation
+    predicted: ArrayLike | None  # None holds the samples to the exact engine
+    margin: float = 0.0  # what a sampled interval must lie within, as a share of `of`
+    of: ArrayLike | None = None  # by default each entry's prediction
+    tolerance: float = TOLERANCE
+    at: Labels = ()  # labels along the first axis
+    is_planted: bool = False
+
+    def planted(
+        self, error: Text, *, predicted: ArrayLike | None = None, measured: Measured | None = None
+    ) -> "Check":
+        """This check, with its margin, on a wrong formula or on a wrong estimator's results."""
+        return replace(
+            self,
+            what=error,
+            measured=self.measured if measured is None else measured,
+            predicted=self.target if predicted is None else predicted,
+            of=self._scale,
+            is_planted=True,
+        )
+
+    @property
+    def sampled(self) -> Estimate | None:
+        return self.measured if isinstance(self.measured, Estimate) else None
+
+    @property
+    def exact(self) -> Floats | None:
+        return self.sampled.exact if self.sampled else np.asarray(self.measured, float)
+
+    @cached_property
+    def target(self) -> Floats:
+        """The prediction for each entry."""
+        if self.predicted is None and self.exact is None:
+            raise ValueError(f"{self.what.en!r} has neither a prediction nor an exact value")
+        shape = np.shape(self.sampled.value if self.sampled else self.exact)  # type: ignore[arg-type]
+        return np.full(shape, self.exact if self.predicted is None else self.predicted, float)
+
+    @property
+    def allowance(self) -> Floats:
+        """The margin in the units of what is measured."""
+        return np.maximum(self.margin * self._scale, self._rounding)
+
+    @property
+    def exact_verdict(self) -> Verdict | None:
+        if self.exact is None:
+            return None
+        return (
+            "confirmed" if self._overall(self.slack(self.exact, self._rounding)) > 0 else "refuted"
+        )
+
+    @cached_property
+    def sampled_verdict(self) -> Verdict | None:
+        """Confirmed or refuted only if it is so wherever in its interval the truth lies."""
+        if self.sampled is None:
+            return None
+        slack = self.slack(self.sampled.value, self.allowance)
+        reach = np.where(self.sampled.reliable, self.sampled.half_width(MISS), np.inf)
+        if self._overall(slack - reach) > 0:
+            return "confirmed"
+        return "refuted" if self._overall(slack + reach) < 0 else "inconclusive"
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worse of the two routes' verdicts. A planted error has to be refuted by both."""
+        routes = {self.exact_verdict, self.sampled_verdict} - {None}
+        if self.is_planted and len(routes) > 1:
+            return "inconclusive"
+        return worst(routes)  # type: ignore[arg-type]
+
+    @property
+    def headroom(self) -> float:
+        """By how many standard errors the samples would have to stray to lose the due verdict.
+
+        At 5 or more, the verdict does not depend on the seed.
+        """
+        if self.sampled is None:
+            return math.inf
+        centre = self.exact
+        if centre is None:
+            centre = (
+                self.target if self.relation == "=" and not self.is_planted else self.sampled.value
+            )
+        side = -1 if self.is_planted else 1
+        slack = self.slack(centre, self.allowance) - side * self.sampled.half_width(MISS)
+        with np.errstate(divide="ignore"):
+            return side * self._overall(slack / self.sampled.se)
+
+    def slack(self, x: Floats, allowance: Floats) -> Floats:
+        """For each entry, how far ``x`` can move before the relation fails; negative if it has."""
+        with np.errstate(invalid="ignore"):
+            excess = np.where(x == self.target, 0, x - self.target)  # also where both are infinite
+        if self.relation in "<>":
+            return (excess if self.relation == ">" else -excess) - self._rounding
+        return allowance - abs(excess) if self.relation == "=" else abs(excess) - allowance
+
+    def _overall(self, slack: Floats) -> float:
+        return float(slack.max() if self.relation == "≠" else slack.min())
+
+    @property
+    def _scale(self) -> Floats:
+        return np.abs(self.target if self.of is None else np.full(self.target.shape, self.of))
+
+    @property
+    def _rounding(self) -> Floats:
+        return self.tolerance * np.maximum(np.nan_to_num(abs(self.target), posinf=0), 1)
+
+
+def identity(
+    what: Text,
+    exact: ArrayLike,
+    predicted: ArrayLike,
+    *,
+    tolerance: float = TOLERANCE,
+    at: Labels = (),
+) -> Check:
+    """Two exact computations agree, but for rounding."""
+    return Check(what, exact, "=", predicted, tolerance=tolerance, at=at)
+
+
+def equal(
+    what: Text,
+    measured: Estimate,
+    predicted: ArrayLike | None = None,
+    *,
+    margin: float,
+    **options: Any,
+) -> Check:
+    """The exact value is the prediction, and the sampled interval lies within the margin of it.
+
+    ``margin`` is a share of the prediction, or of ``of=``. A quick run widens it.
+    """
+    return Check(what, measured, "=", predicted, margin, **options)
+
+
+def differs(
+    what: Text, measured: Measured, other: ArrayLike, *, margin: float = 0.0, **options: Any
+) -> Check:
+    """Some entry is not ``other``: its sampled interval lies wholly beyond the margin."""
+    return Check(what, measured, "≠", other, margin, **options)
+
+
+def above(what: Text, measured: Measured, bound: ArrayLike, *, at: Labels = ()) -> Check:
+    """Every entry, with the whole of its interval, exceeds ``bound``."""
+    return Check(what, measured, ">", bound, at=at)
+
+
+def below(what: Text, measured: Measured, bound: ArrayLike, *, at: Labels = ()) -> Check:
+    """Every entry, with the whole of its interval, is less than ``bound``."""
+    return Check(what, measured, "<", bound, at=at)

@@ -1,0 +1,9 @@
+"""Experiments: functions that measure, and know nothing of verdicts or drawing.
+
+Each takes keyword parameters with defaults, and returns a frozen result. The public names are
+listed in ``__init__.pyi`` and load on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,6 @@
+from .budget import Budget as Budget
+from .budget import Measurement as Measurement
+from .estimate import Estimate as Estimate
+from .lab import Experiment as Experiment
+from .lab import Lab as Lab
+from .unbiasedness import reinforce_mean as reinforce_mean

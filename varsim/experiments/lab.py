@@ -1,0 +1,86 @@
+"""Runs each experiment once, so that its claim, table and figure show the same numbers."""
+
+import importlib
+import inspect
+import pkgutil
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from varsim.common import checks
+from varsim.common.results import Result
+
+Experiment = Callable[..., Result]
+
+_T = TypeVar("_T")
+_Result = TypeVar("_Result", bound=Result)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Result):
+    """An experiment's result, and the arguments that repeat it."""
+
+    shown = ("parameters", "seed")
+
+    parameters: dict[str, Any]
+    seed: int
+    result: Result
+
+
+class Lab:
+    """One run of varsim. An override reaches every experiment with a parameter of its name."""
+
+    def __init__(
+        self, seed: int = 0, quick: bool = False, overrides: Mapping[str, Any] | None = None
+    ) -> None:
+        self.seed = checks.count("seed", seed, 0, 2**128)
+        self.quick = quick
+        self.overrides = dict(overrides or {})
+        self.runs: dict[str, Run] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    def run(self, experiment: Callable[..., _Result]) -> _Result:
+        """The experiment's result, which does not depend on what else the lab has run."""
+        name = experiment.__name__
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in self.runs:
+                entropy = np.random.SeedSequence(self.seed, spawn_key=tuple(name.encode()))
+                seed = int(entropy.generate_state(1)[0])
+                chosen = self.parameters(experiment)
+                accepted = inspect.signature(experiment).parameters
+                sampling = {"rng": seed, "quick": self.quick}
+                result = experiment(**chosen, **{k: sampling[k] for k in sampling if k in accepted})
+                self.runs[name] = Run(chosen, seed, result)
+        return self.runs[name].result  # type: ignore[return-value]
+
+    def parameters(self, *experiments: Experiment) -> dict[str, Any]:
+        """The values that these experiments' parameters have in this lab."""
+        return {
+            name: self.overrides.get(name, default)
+            for experiment in experiments
+            for name, default in defaults(experiment).items()
+        }
+
+
+def defaults(experiment: Experiment) -> dict[str, Any]:
+    """An experiment's parameters that are numbers or tuples of numbers, with their defaults."""
+
+    def numeric(x: object) -> bool:
+        return isinstance(x, int | float) and not isinstance(x, bool)
+
+    return {
+        name: p.default
+        for name, p in inspect.signature(experiment).parameters.items()
+        if name != "rng"
+        and (numeric(p.default) or (isinstance(p.default, tuple) and all(map(numeric, p.default))))
+    }
+
+
+def definitions(package: str, kind: type[_T]) -> Iterator[_T]:
+    """The instances of ``kind`` in a package's modules, so that none has to be listed by hand."""
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
+        found = vars(importlib.import_module(module.name)).values()
+        yield from (value for value in found if isinstance(value, kind))
