@@ -1,5 +1,6 @@
 """Problems: the validated ``MDP``, its readers, and a catalogue of toys."""
 
+from varsim.problems import toys
 from varsim.problems.catalogue import (
     bernoulli_bandit,
     chain,
@@ -13,6 +14,7 @@ from varsim.problems.catalogue import (
 )
 from varsim.problems.mdp import MDP, Outcomes
 from varsim.problems.registry import CATALOGUE
+from varsim.problems.toys import *  # noqa: F403
 
 __all__ = [
     "CATALOGUE",
@@ -28,3 +30,4 @@ __all__ = [
     "short_corridor",
     "short_corridor_features",
 ]
+__all__ += toys.__all__

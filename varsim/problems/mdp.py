@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from os import PathLike
+from types import EllipsisType
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,6 +54,7 @@ class MDP:
     gamma: float
     state_names: tuple[str, ...] | None
     action_names: tuple[str, ...] | None
+    copies: ClassVar[int] = 1  # of a problem, side by side in this one; only `train` makes more
 
     def __init__(
         self,
@@ -131,7 +134,7 @@ class MDP:
             "next_state": _indices("next_state", next_state),
             "reward": checks.finite("reward", reward),
             "reward_std": checks.finite("reward_std", reward_std),
-            "terminated": checks.flags("terminated", np.ravel(terminated)).reshape(np.shape(terminated)),
+            "terminated": checks.flags("terminated", terminated),
         }
         length = max(column.size for column in columns.values())
         for name, column in columns.items():
@@ -147,6 +150,50 @@ class MDP:
         mdp = cls.__new__(cls)
         mdp._store(listed, (S, A), start, horizon, gamma, state_names, action_names)
         return mdp
+
+    @classmethod
+    def from_csv(
+        cls,
+        path: str | PathLike[str],
+        *,
+        start: ArrayLike | str | None = None,
+        horizon: int | None,
+        gamma: float = 1.0,
+        encoding: str | None = None,
+    ) -> Self:
+        """A problem from a file with one outcome in each row.
+
+        Its columns are state, action, next_state, probability and reward, and optionally
+        terminated, reward_std and start. ``start`` is a state's name or number, or ``[S]``
+        probabilities; by default the start column, or else the first row's state.
+        """
+        from varsim.problems.csv_files import read_arguments
+
+        arguments = read_arguments(path, start, encoding)
+        return cls.from_outcomes(**arguments, horizon=horizon, gamma=gamma)
+
+    @classmethod
+    def from_gymnasium(
+        cls,
+        env_or_id: Any,
+        *,
+        start: ArrayLike | None = None,
+        horizon: int | EllipsisType | None = ...,
+        gamma: float = 1.0,
+    ) -> Self:
+        """A problem from an environment that has a transition table, ``env.unwrapped.P``.
+
+        By default ``horizon`` is its time limit, and ``start`` its ``initial_state_distrib``.
+        """
+        from varsim.problems.environments import read_arguments
+
+        return cls.from_outcomes(**read_arguments(env_or_id, start, horizon), gamma=gamma)
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        """Write the outcomes, names and start for ``from_csv``; not the horizon or gamma."""
+        from varsim.problems.csv_files import write
+
+        write(self, path)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments of ``from_outcomes`` changed, such as ``horizon``."""
