@@ -4,14 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from varsim.common import checks
 from varsim.common.arrays import Bools, Floats, Ints
 from varsim.dynamics import Chain
 from varsim.policies import Softmax
 from varsim.problems import MDP
+
+MAX_COUNT = 10**6  # of steps or episodes, in any argument of an estimator
 
 Estimand = Literal["gradient", "J"]
 PerPair = float | Floats  # one number, or [S, A]
@@ -48,6 +51,11 @@ class Recursion:
     offset: Floats | None = None  # [chain.rows or 1, S, A]
     whole: float | Floats | None = None  # a number, or shaped like the parameters
     estimand: Estimand = "gradient"
+
+    @property
+    def cost(self) -> int:
+        """The trajectories that one draw is charged."""
+        return 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +110,29 @@ class Paths:
         return np.einsum("dmt,t->dm", self.rewards, self.discounts)
 
 
+class Contrast(NamedTuple):
+    """Sums over a matrix M whose rows sum to 0, where episode i has weight sum_j M[i, j] R_j."""
+
+    trace: float
+    own: float  # of M[i, i]^2
+    others: float  # of M[i, j]^2, off the diagonal
+    mutual: float  # of M[i, j] M[j, i], off the diagonal
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Weights that see a group only through how many of its episodes have each return.
+
+    A step's weight is the sum over j of ``coefficients[j] * tokens[j, s, a]``, where
+    ``coefficients(returns, counts)`` maps ``[..., distinct]`` to ``[j, ..., distinct]``.
+    It is then divided by the steps of its episode, or of the whole draw, as ``per`` says.
+    """
+
+    coefficients: Callable[[Floats, Floats], Floats]
+    tokens: Floats  # [j, S, A]
+    per: Literal["response", "batch"] | None
+
+
 @dataclass(frozen=True, eq=False)
 class PathRule:
     """Any other estimator: sampled on stored paths, and exact where they can be listed.
@@ -120,8 +151,21 @@ class PathRule:
     chain: Chain  # under the policy that acts
     weigh: Callable[[Paths], Floats]
     size: int = 1
-    shared_start: bool = False  # whether a draw's episodes start in the same state
+    shared_start: bool = False  # whether a group's episodes start in the same state
     estimand: Estimand = "gradient"
+    groups: int = 1  # a draw is this many equal runs of episodes
+    reused: int = 0  # episodes that earlier draws have paid for
+
+    # Promises about `weigh`, each of which lets `exact` reach further.
+    symmetric: bool = False  # the order of a group's episodes does not matter
+    linear: bool = False  # given the branches, the weights are affine in the rewards
+    contrast: Contrast | None = None  # for each group
+    tally: Tally | None = None
+
+    @property
+    def cost(self) -> int:
+        """The trajectories that one draw is charged."""
+        return self.size - self.reused
 
 
 Form = Recursion | PathRule
@@ -134,6 +178,34 @@ class Estimator(ABC):
     @abstractmethod
     def lower(self, mdp: MDP, policy: Softmax) -> Form:
         """This estimator's form on one problem and policy."""
+
+    def _keep(self, **checked: object) -> None:
+        """Replace arguments by their checked forms, in ``__post_init__``."""
+        vars(self).update(checked)
+
+    def _check_numbers(
+        self, *names: str, low: float = -np.inf, high: float = np.inf, optional: bool = False
+    ) -> None:
+        for name in names:
+            if not (optional and getattr(self, name) is None):
+                self._keep(**{name: checks.number(name, getattr(self, name), low, high)})
+
+    def _check_counts(self, *names: str, low: int = 1, optional: bool = False) -> None:
+        for name in names:
+            if not (optional and getattr(self, name) is None):
+                self._keep(**{name: checks.count(name, getattr(self, name), low, MAX_COUNT)})
+
+    def _check_flags(self, *names: str) -> None:
+        for name in names:
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise TypeError(f"{name} must be True or False, not {value!r:.60}")
+
+    def _check_uncoupled(self, size: int, option: str) -> None:
+        if size > 1:
+            raise ValueError(
+                f"size is {size}, but {option} treats each episode alone; "
+                "to average independent draws, give exact or simulate a batch"
+            )
 
     def __repr__(self) -> str:
         """The call that makes it, without the arguments left at their defaults."""

@@ -1,0 +1,66 @@
+"""Quantities along stored paths, each ``[draw, member, step]`` and 0 past an episode's end."""
+
+import numpy as np
+
+from varsim.common.arrays import Floats, Ints, divide_or_zero
+from varsim.dynamics import Chain
+from varsim.estimators.forms import Paths
+
+
+def to_go(x: Floats, factor: float) -> Floats:
+    """y_t = x_t + factor * y_{t+1}."""
+    if factor == 1:
+        return np.cumsum(x[..., ::-1], axis=-1)[..., ::-1]
+    y = np.moveaxis(x, -1, 0).copy()
+    for t in reversed(range(len(y) - 1)):
+        y[t] += factor * y[t + 1]
+    return np.moveaxis(y, 0, -1)
+
+
+def at_states(paths: Paths, table: Floats) -> Floats:
+    """Each step's entry of ``table[T or 1, S]``."""
+    return _gather(paths, table, paths.chain.state)
+
+
+def at_pairs(paths: Paths, table: Floats) -> Floats:
+    """Each step's entry of ``table[T or 1, S, A]``."""
+    return _gather(paths, table.reshape(len(table), -1), paths.chain.pair)
+
+
+def td_errors(paths: Paths, critic: Floats, bootstrap: Floats | None = None) -> Floats:
+    """r_t + gamma * V_{t+1} - V_t, where V is ``bootstrap`` or 0 after the chain's last step."""
+    chain, V = paths.chain, at_states(paths, critic)
+    errors = paths.rewards - V
+    errors[..., :-1] += chain.gamma * V[..., 1:]
+    if bootstrap is not None and V.shape[-1] == chain.horizon:
+        following = np.append(np.append(bootstrap, 0).take(chain.successor), 0)
+        errors[..., -1] += chain.gamma * following.take(paths.branches[..., -1])
+    return errors
+
+
+def times_discounts(paths: Paths, weights: Floats, wanted: bool = True) -> Floats:
+    """``weights`` times gamma^t."""
+    return weights * paths.discounts if wanted and paths.chain.gamma < 1 else weights
+
+
+def centred(returns: Floats) -> Floats:
+    """``[draw, member]`` minus each draw's mean; exactly 0 where a draw's returns are equal."""
+    deviations = returns - returns[:, :1]
+    return deviations - np.einsum("dm->d", deviations)[:, None] / returns.shape[1]
+
+
+def rounding(chain: Chain) -> float:
+    """How far apart rounding can put two sums of the same rewards."""
+    return 1e-15 * float(abs(chain.reward).max()) * (chain.horizon or 100)
+
+
+def inverse(size: Floats, eps: float, rounding: float) -> Floats:
+    """1 / (size + eps). A size that is only rounding counts as 0, and 1 / 0 as 0."""
+    return divide_or_zero(np.ones(()), np.where(size > rounding, size, 0) + eps)
+
+
+def _gather(paths: Paths, table: Floats, column: Ints) -> Floats:
+    if len(table) == 1:
+        return paths.look_up(table[0].take(column))
+    rows = np.arange(paths.branches.shape[-1]) * table.shape[1]
+    return table.take(column.take(paths.branches) + rows) * paths.alive

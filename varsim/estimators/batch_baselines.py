@@ -1,0 +1,138 @@
+"""Baselines that are computed from sampled episodes."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from varsim.common.arrays import Floats, Ints, divide_or_zero
+from varsim.dynamics.truth import on_policy
+from varsim.estimators import along_paths
+from varsim.estimators.forms import Contrast, Estimator, PathRule, Paths
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BatchMean(Estimator):
+    """The mean over ``size`` independent episodes of (sum of psi_t)(R - their mean return).
+
+    With ``leave_one_out``, each episode's baseline is the mean of the others.
+    """
+
+    size: int
+    leave_one_out: bool = False
+
+    def __post_init__(self) -> None:
+        self._check_counts("size", low=2)
+        self._check_flags("leave_one_out")
+
+    def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
+        scale = 1 / (self.size - self.leave_one_out)
+        return PathRule(
+            on_policy(mdp, policy),
+            partial(self._weigh, scale),
+            self.size,
+            contrast=centring(self.size, scale),
+        )
+
+    def _weigh(self, scale: float, paths: Paths) -> Floats:
+        return scale * along_paths.centred(paths.returns)[..., None]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MovingAverage(Estimator):
+    """REINFORCE on ``size`` episodes, minus the mean return of ``window`` earlier batches.
+
+    Each batch counts ``decay`` times as much as the one after it. A draw samples the earlier
+    batches under the same policy, but is charged only for its own.
+    """
+
+    window: int = 10
+    decay: float = 1.0
+    size: int = 1
+
+    def __post_init__(self) -> None:
+        self._check_counts("window", "size")
+        self._check_numbers("decay", low=0, high=1)
+
+    def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
+        N, shares = self.size, self._shares(self.window)
+        return PathRule(
+            on_policy(mdp, policy),
+            partial(self._weigh, shares),
+            size=N * (1 + self.window),
+            reused=N * self.window,
+            contrast=Contrast(trace=1, own=1 / N, others=float(shares @ shares) / N**2, mutual=0),
+        )
+
+    def advance(self, paths: Paths, memory: Floats | None) -> tuple[Floats, Floats]:
+        """For training: each episode's R - b, and the batch means to remember, newest first.
+
+        The first update has no earlier batch, and a baseline of 0.
+        """
+        R = paths.returns
+        memory = np.empty((len(R), 0)) if memory is None else memory
+        weights = R - (memory @ self._shares(memory.shape[1]))[:, None]
+        return weights[..., None], np.column_stack([R.mean(1), memory[:, : self.window - 1]])
+
+    def _shares(self, batches: int) -> Floats:
+        shares = self.decay ** np.arange(batches)
+        return shares / shares.sum()
+
+    def _weigh(self, shares: Floats, paths: Paths) -> Floats:
+        N, R = self.size, paths.returns
+        weights = np.zeros(R.shape)
+        weights[:, :N] = (R[:, :N] - (R[:, N:] @ np.repeat(shares / N, N))[:, None]) / N
+        return weights[..., None]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedBaseline(Estimator):
+    """Reward-to-go on ``size`` episodes, minus its mean over their visits to the same state.
+
+    With several ``folds``, episode i is in fold i mod ``folds``, and its baseline is fitted on the
+    other folds alone. A state that they never visit has a baseline of 0.
+    """
+
+    size: int
+    folds: int = 1
+
+    def __post_init__(self) -> None:
+        self._check_counts("size", "folds")
+        if self.folds > self.size:
+            raise ValueError(f"folds is {self.folds}, but it must be at most size, {self.size}")
+
+    def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
+        symmetric = self.folds in (1, self.size)
+        chain = on_policy(mdp, policy)
+        return PathRule(chain, self._weigh, self.size, symmetric=symmetric, linear=True)
+
+    def _weigh(self, paths: Paths) -> Floats:
+        Q, S = along_paths.to_go(paths.rewards, paths.chain.gamma), paths.chain.shape[0]
+        cell = _compact(paths.states + S * np.arange(len(Q))[:, None, None])
+        total, visits = _totals(cell, Q, paths)
+        if self.folds > 1:
+            fold = np.arange(self.size)[:, None] % self.folds
+            own_total, own_visits = _totals(_compact(cell * self.folds + fold), Q, paths)
+            total, visits = total - own_total, visits - own_visits
+        return along_paths.times_discounts(paths, (Q - divide_or_zero(total, visits)) / self.size)
+
+
+def centring(size: int, scale: float) -> Contrast:
+    """The contrast of the weights ``scale * (R_i - mean of R)``."""
+    trace, off_diagonal = scale * (size - 1), scale**2 * (size - 1) / size
+    return Contrast(trace, trace**2 / size, off_diagonal, off_diagonal)
+
+
+def _compact(labels: Ints) -> Ints:
+    """Labels for the same groups, small enough to count in bins."""
+    if labels.max() < 8 * labels.size:
+        return labels
+    return np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
+
+
+def _totals(cell: Ints, x: Floats, paths: Paths) -> tuple[Floats, Floats]:
+    """For each step, the sum of ``x`` over the steps of its cell, and their number."""
+    total, visits = (np.bincount(cell.ravel(), y.ravel()).take(cell) for y in (x, paths.alive))
+    return total, visits  # type: ignore[return-value]

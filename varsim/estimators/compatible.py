@@ -1,0 +1,90 @@
+"""A critic that is linear in the scores, and the natural gradient that its weights turn out to be."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varsim.common import checks
+from varsim.common.arrays import Floats, divide_or_zero
+from varsim.dynamics import gradient
+from varsim.dynamics.truth import on_policy
+from varsim.estimators import tables
+from varsim.estimators.approximation import visits
+from varsim.estimators.forms import Estimator, Recursion
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+MAX_FISHER_SIZE = 5000  # parameters
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CompatibleCritic(Estimator):
+    """The sum of gamma^t psi_t f(s_t, a_t), with f the least-squares fit of the advantage.
+
+    f is linear in the scores, or in other ``features[S, A, K]``, which need not be unbiased.
+    """
+
+    features: ArrayLike | None = None
+
+    def __post_init__(self) -> None:
+        if self.features is not None:
+            self._keep(features=checks.finite("features", self.features))
+
+    def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
+        _, fitted = _fit(mdp, policy, self.features)
+        return Recursion(on_policy(mdp, policy), carry=mdp.gamma, gain=0.0, offset=fitted[None])
+
+
+def compatible_weights(mdp: MDP, policy: Softmax, features: ArrayLike | None = None) -> Floats:
+    """The shortest weights that fit the advantage best, over the policy's discounted visits."""
+    return _fit(mdp, policy, features)[0]
+
+
+def fisher(mdp: MDP, policy: Softmax) -> Floats:
+    """E[sum of gamma^t psi_t psi_t'], over the flattened parameters."""
+    weight, scores = _pair_visits(mdp, policy).sum(0), policy.scores(mdp.available)
+    if scores.size > MAX_FISHER_SIZE:
+        raise ValueError(
+            f"a Fisher matrix of {scores.size:,} parameters passes the limit of {MAX_FISHER_SIZE:,}"
+        )
+    psi = scores.columns()
+    return psi.T @ (weight.reshape(-1, 1) * psi)
+
+
+def natural_gradient(mdp: MDP, policy: Softmax) -> Floats:
+    """The pseudo-inverse of the Fisher matrix times the gradient, shaped like the parameters."""
+    g = gradient(mdp, policy)
+    if policy.features is not None:
+        return np.linalg.lstsq(fisher(mdp, policy), g, rcond=1e-13)[0]
+    # A table's Fisher matrix has a block for each state: its visits times diag(pi) - pi pi'.
+    weight = _pair_visits(mdp, policy).sum(0)
+    return _shortest(divide_or_zero(g, weight), weight)
+
+
+def _fit(mdp: MDP, policy: Softmax, features: ArrayLike | None) -> tuple[Floats, Floats]:
+    """The weights, and the fitted advantage ``[S, A]``."""
+    weight = _pair_visits(mdp, policy)
+    total = (weight * tables.per_pair("advantage", "advantage", mdp, policy)).sum(0)
+    weight = weight.sum(0)
+    target = divide_or_zero(total, weight)
+    if features is None and policy.features is None:  # a table's scores span every advantage
+        return _shortest(target, weight), target
+    if features is None:
+        x = policy.scores(mdp.available).table
+    else:
+        x = checks.finite("features", features)
+        checks.shaped("features", x, {"[S, A, K]": (*mdp.shape, *(x.shape[2:3] or [1]))})
+    x, root = x.reshape(target.size, -1), np.sqrt(weight).ravel()
+    w = np.linalg.lstsq(root[:, None] * x, root * target.ravel(), rcond=1e-13)[0]
+    return w, (x @ w).reshape(mdp.shape)
+
+
+def _pair_visits(mdp: MDP, policy: Softmax) -> Floats:
+    return visits(on_policy(mdp, policy))[..., None] * policy.probabilities(mdp.available)
+
+
+def _shortest(logits: Floats, weight: Floats) -> Floats:
+    """Remove what the policy cannot feel: a shift of a state's logits, and actions never taken."""
+    taken = weight > 0
+    return taken * (logits - divide_or_zero(logits.sum(1), taken.sum(1, dtype=float))[:, None])

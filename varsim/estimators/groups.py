@@ -1,0 +1,159 @@
+"""Estimators that compare several responses to one prompt, and need no critic."""
+
+from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+
+import numpy as np
+
+from varsim.common import checks
+from varsim.common.arrays import Floats
+from varsim.dynamics.truth import on_policy
+from varsim.estimators import along_paths, tables
+from varsim.estimators.batch_baselines import centring
+from varsim.estimators.forms import Estimator, PathRule, Paths, Tally
+from varsim.estimators.ratios import acting, clipped, ratios
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Group(Estimator):
+    size: int
+    _: KW_ONLY
+    average: float | str = 1.0
+    prompts: int = 1
+    behavior: Softmax | None = None
+    clip: float | None = 0.2
+    reference: Softmax | None = None
+    kl_coef: float = 0.0
+    allow_uncovered: bool = False
+
+    def __post_init__(self) -> None:
+        self._check_counts("size", low=2)
+        self._check_counts("prompts")
+        self._keep(average=tables.divisor("average", self.average, "response", "batch"))
+        self._check_numbers("clip", low=0, optional=True)
+        self._check_numbers("kl_coef", low=0)
+        self._check_flags("allow_uncovered")
+        if self.behavior is not None:
+            checks.instance("behavior", self.behavior, Softmax)
+        if self.reference is not None or self.kl_coef:
+            checks.instance("reference", self.reference, Softmax)
+
+    @abstractmethod
+    def _scale(self, deviations: Floats, counts: Floats, rounding: float) -> float | Floats:
+        """The factor that turns a return's deviation from the group's mean into its advantage."""
+
+    def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
+        tokens = [np.ones(mdp.shape)]
+        if self.behavior is None:
+            chain = on_policy(mdp, policy)
+        else:
+            chain = acting(mdp, self.behavior)
+            tokens = [*clipped(ratios(mdp, policy, self.behavior, self.allow_uncovered), self.clip)]
+        if self.kl_coef:
+            tokens.append(self.kl_coef * self._kl_weights(mdp, policy))
+
+        per = self.average if isinstance(self.average, str) else None
+        episodes = self.size * self.prompts
+        share = 1.0 if per == "batch" else 1 / episodes / (1.0 if per else float(self.average))
+        coefficients = partial(self._coefficients, share, along_paths.rounding(chain))
+        tally = Tally(coefficients, np.array(tokens), per)  # type: ignore[arg-type]
+        plain, contrast = len(tokens) == 1, None
+        linear = self.behavior is None and not isinstance(self, GRPO)
+        if linear and plain and per is None:
+            contrast = centring(self.size, share * float(self._scale(np.ones(0), np.ones(0), 0)))
+        return PathRule(
+            chain,
+            partial(self._weigh, tally),
+            episodes,
+            shared_start=True,
+            groups=self.prompts,
+            symmetric=True,
+            linear=linear,
+            contrast=contrast,
+            tally=tally,
+        )
+
+    def _kl_weights(self, mdp: MDP, policy: Softmax) -> Floats:
+        """Minus the gradient of x - log x - 1, with x = reference / policy, is (x - 1) psi."""
+        assert self.reference is not None
+        pi = policy.probabilities(mdp.available)
+        taken = (self.behavior or policy).probabilities(mdp.available) > 0
+        with np.errstate(all="ignore"):
+            x = np.where(taken, self.reference.probabilities(mdp.available, "reference") / pi, 1)
+        if (wrong := ~np.isfinite(x) | (x == 0)).any():
+            where = mdp.describe(*np.argwhere(wrong)[0])
+            raise ValueError(
+                f"the KL term is infinite at {where}, where reference or policy has probability 0"
+            )
+        return x - 1
+
+    def _coefficients(self, share: float, rounding: float, R: Floats, counts: Floats) -> Floats:
+        deviations = R - R[..., :1]  # so that equal returns give exactly 0
+        deviations -= np.einsum("...k,...k->...", deviations, counts)[..., None] / self.size
+        A = deviations * (share * self._scale(deviations, counts, rounding))
+        rows = [A] if self.behavior is None else [np.maximum(A, 0), np.minimum(A, 0)]
+        return np.array([*rows, np.full(A.shape, share)] if self.kl_coef else rows)
+
+    def _weigh(self, tally: Tally, paths: Paths) -> Floats:
+        R = paths.returns.reshape(-1, self.size)
+        coefficients = tally.coefficients(R, np.ones(self.size)).reshape(-1, *paths.returns.shape)
+        if tally.per == "response":
+            coefficients /= paths.lengths
+        elif tally.per == "batch":
+            coefficients /= paths.lengths.sum(1, keepdims=True)
+        if len(coefficients) == 1:
+            return coefficients[0, ..., None]
+        weights = np.zeros(paths.branches.shape)
+        for coefficient, table in zip(coefficients, tally.tokens, strict=True):
+            weights += coefficient[..., None] * paths.at_pairs(table)
+        return weights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RLOO(_Group):
+    """``GRPO`` with A_i the return minus the mean of the others."""
+
+    def _scale(self, deviations: Floats, counts: Floats, rounding: float) -> float:
+        return self.size / (self.size - 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DrGRPO(_Group):
+    """``GRPO`` with A_i the return minus the group's mean, and no division by their spread."""
+
+    def _scale(self, deviations: Floats, counts: Floats, rounding: float) -> float:
+        return 1.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GRPO(_Group):
+    """The mean over a group of A_i (sum of psi_t), with A_i = (R_i - mean) / (std + eps).
+
+    Args:
+        size: The responses in a group, which all start in one state: the prompt.
+        eps: Added to the standard deviation. Equal returns have advantage 0 even if it is 0.
+        ddof: The variance divides by ``size - ddof``.
+        average: What a response's sum over tokens is divided by: a number, "response" (its own
+            length), or "batch" (the mean length over the draw).
+        prompts: The groups in a draw, each with a prompt of its own.
+        behavior: The old policy, if it drew the responses. Each token then has its ratio.
+        clip: With a ``behavior``, ratios are clipped to 1 ± ``clip`` as in PPO; None is no clip.
+        reference: The policy that the KL term pulls towards.
+        kl_coef: Each token is charged this times x - log x - 1, with x = reference / policy.
+        allow_uncovered: Accept a behaviour that never takes an action of the policy's.
+    """
+
+    eps: float = 1e-6
+    ddof: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_numbers("eps", low=0)
+        self._keep(ddof=checks.count("ddof", self.ddof, 0, self.size - 1))
+
+    def _scale(self, deviations: Floats, counts: Floats, rounding: float) -> Floats:
+        squares = np.einsum("...k,...k,...k->...", deviations, deviations, counts)[..., None]
+        return along_paths.inverse(np.sqrt(squares / (self.size - self.ddof)), self.eps, rounding)

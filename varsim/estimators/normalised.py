@@ -1,0 +1,74 @@
+"""Weights that are divided by something, fixed or random."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+
+import numpy as np
+
+from varsim.common.arrays import Floats, divide_or_zero
+from varsim.dynamics.truth import on_policy
+from varsim.estimators import along_paths, tables
+from varsim.estimators.forms import Estimator, Form, PathRule, Paths, Recursion
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Normalised(Estimator):
+    """The mean over ``size`` episodes of the sum of gamma^t psi_t (Qhat_t - b) / divisor.
+
+    Args:
+        by: The divisor: a number, "length" (the episode's steps), "return" (|R| + eps), or "std"
+            (the sample standard deviation of the ``size`` returns, plus eps). "whiten" centres and
+            standardises Qhat_t - b over all the steps of the draw.
+        baseline: A number, ``[S]``, ``[T, S]`` or "value".
+        size: The episodes in a draw; above 1 only for "std" and "whiten".
+        eps: Added to a divisor that can be 0. Where the sum is still 0, the weight is 0.
+        outer_discount: False drops gamma^t, as most implementations do.
+    """
+
+    by: float | str
+    baseline: tables.Table = 0.0
+    _: KW_ONLY
+    size: int = 1
+    eps: float = 1e-6
+    outer_discount: bool = True
+
+    def __post_init__(self) -> None:
+        self._keep(
+            by=tables.divisor("by", self.by, "length", "return", "std", "whiten"),
+            baseline=tables.checked("baseline", self.baseline, "value"),
+        )
+        self._check_counts("size", low=2 if self.by == "std" else 1)
+        self._check_numbers("eps", low=0)
+        self._check_flags("outer_discount")
+        if self.by not in ("std", "whiten"):
+            self._check_uncoupled(self.size, f"by={self.by!r}")
+
+    def lower(self, mdp: MDP, policy: Softmax) -> Form:
+        chain, b = on_policy(mdp, policy), tables.per_state("baseline", self.baseline, mdp, policy)
+        if not isinstance(self.by, str):
+            carry = mdp.gamma if self.outer_discount else 1.0
+            return Recursion(chain, carry, gain=1 / self.by, critic=b)
+        weigh = partial(self._weigh, b if b.any() else None, along_paths.rounding(chain))
+        return PathRule(chain, weigh, self.size, symmetric=True, linear=self.by == "length")
+
+    def _weigh(self, b: Floats | None, rounding: float, paths: Paths) -> Floats:
+        weights = along_paths.to_go(paths.rewards, paths.chain.gamma)
+        if b is not None:
+            weights = weights - along_paths.at_states(paths, b)
+        if self.by == "length":
+            inverse = 1 / paths.lengths
+        elif self.by == "return":
+            inverse = along_paths.inverse(abs(paths.returns), self.eps, rounding)
+        else:
+            if self.by == "std":
+                deviations, dof = along_paths.centred(paths.returns), np.full(1, self.size - 1.0)
+            else:
+                steps = paths.lengths.sum(1)
+                weights = weights - (weights.sum((1, 2)) / steps)[:, None, None]
+                weights *= paths.alive
+                deviations, dof = weights.reshape(len(weights), -1), steps - 1.0
+            spread = np.sqrt(divide_or_zero(np.einsum("dk,dk->d", deviations, deviations), dof))
+            inverse = along_paths.inverse(spread, self.eps, rounding)[:, None] / self.size
+        return along_paths.times_discounts(paths, weights * inverse[..., None], self.outer_discount)

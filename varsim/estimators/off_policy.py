@@ -1,0 +1,192 @@
+"""Estimators on trajectories that another policy has drawn."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+
+import numpy as np
+
+from varsim.common import checks
+from varsim.common.arrays import Floats, divide_or_zero
+from varsim.dynamics import Chain
+from varsim.estimators import along_paths, tables
+from varsim.estimators.forms import Estimand, Estimator, Form, PathRule, Paths, Recursion
+from varsim.estimators.ratios import acting, clipped, ratios
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+WEIGHTS = "trajectory", "per-decision", "one-step", "self-normalised", "none"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _OffPolicy(Estimator):
+    behavior: Softmax
+    _: KW_ONLY
+    allow_uncovered: bool = False
+
+    def __post_init__(self) -> None:
+        checks.instance("behavior", self.behavior, Softmax)
+        self._check_flags("allow_uncovered")
+
+    def _chain_and_ratios(self, mdp: MDP, policy: Softmax) -> tuple[Chain, Floats]:
+        rho = ratios(mdp, policy, self.behavior, self.allow_uncovered)
+        return acting(mdp, self.behavior), rho
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ImportanceWeighted(_OffPolicy):
+    """REINFORCE on the trajectories of ``behavior``, corrected by ratios rho_t of product W.
+
+    Args:
+        behavior: The policy that acts.
+        weights: "trajectory" is W (sum of psi_t) R. "per-decision" weights each reward by the
+            ratios up to it. "one-step" is the sum of gamma^t rho_t psi_t Qhat_t.
+            "self-normalised" divides by the sum of W over ``size`` episodes. "none" has W = 1.
+        cap: Truncates W, or each ratio if the weights are "per-decision" or "one-step".
+        size: The episodes in a self-normalised draw.
+        estimand: "J" drops the scores, and estimates J.
+        allow_uncovered: Accept a behaviour that never takes an action of the target's.
+    """
+
+    weights: str = "trajectory"
+    _: KW_ONLY
+    cap: float | None = None
+    size: int = 1
+    estimand: Estimand = "gradient"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.choice("weights", self.weights, WEIGHTS)
+        checks.choice("estimand", self.estimand, ("gradient", "J"))
+        self._check_numbers("cap", low=0, optional=True)
+        self._check_counts("size", low=2 if self.weights == "self-normalised" else 1)
+        if self.weights != "self-normalised":
+            self._check_uncoupled(self.size, f"weights={self.weights!r}")
+        if self.cap is not None and self.weights == "none":
+            raise ValueError(
+                f"cap is {self.cap}, but weights is 'none', so there is nothing to cap"
+            )
+
+    def lower(self, mdp: MDP, policy: Softmax) -> Form:
+        (chain, rho), gamma, estimand = (
+            self._chain_and_ratios(mdp, policy),
+            mdp.gamma,
+            self.estimand,
+        )
+        capped = _capped(rho, self.cap)
+        if self.weights == "per-decision":
+            return Recursion(chain, gamma * capped, gain=capped, trace=capped, estimand=estimand)
+        if self.weights == "one-step":
+            td = capped - 1 if estimand == "J" else 0.0
+            return Recursion(chain, gamma, gain=capped, td=td, estimand=estimand)
+        if self.cap is None and self.size == 1:
+            ratio = 1.0 if self.weights == "none" else rho
+            whole = None if estimand == "J" else 0.0
+            return Recursion(chain, ratio=ratio, whole=whole, estimand=estimand)
+        with np.errstate(divide="ignore"):
+            weigh = partial(self._weigh, np.log(rho))
+        return PathRule(chain, weigh, self.size, estimand=estimand, symmetric=True, linear=True)
+
+    def _weigh(self, log_rho: Floats, paths: Paths) -> Floats:
+        log_W = paths.at_pairs(log_rho).sum(-1)
+        if self.cap is not None:
+            log_W = np.minimum(log_W, np.log(self.cap) if self.cap else -np.inf)
+        if self.size == 1:
+            W = np.exp(log_W)
+        else:
+            W = np.exp(log_W - np.nan_to_num(log_W.max(1, keepdims=True), neginf=0))
+            W = divide_or_zero(W, W.sum(1, keepdims=True))
+        weighted = W * paths.returns
+        return weighted.sum(1) if self.estimand == "J" else weighted[..., None]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VTrace(_OffPolicy):
+    """The sum of gamma^t psi_t rho_t (r_t + gamma v_{t+1} - V_t), or v_0 as an estimate of J.
+
+    v_t = V_t + rho_t delta_t + gamma c_t (v_{t+1} - V_{t+1}), where rho_t is the ratio up to
+    ``rho_cap`` and c_t the ratio up to ``trace_cap``; None is no cap. ``critic`` is a number,
+    ``[S]``, ``[T, S]`` or "value", the target's V.
+    """
+
+    critic: tables.Table = "value"
+    _: KW_ONLY
+    rho_cap: float | None = 1.0
+    trace_cap: float | None = 1.0
+    estimand: Estimand = "gradient"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep(critic=tables.checked("critic", self.critic, "value"))
+        self._check_numbers("rho_cap", "trace_cap", low=0, optional=True)
+        checks.choice("estimand", self.estimand, ("gradient", "J"))
+
+    def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
+        chain, ratio = self._chain_and_ratios(mdp, policy)
+        rho, c = _capped(ratio, self.rho_cap), _capped(ratio, self.trace_cap)
+        V = tables.per_state("critic", self.critic, mdp, policy)
+        return Recursion(
+            chain, mdp.gamma, gain=rho, trace=c, td=rho - c, critic=V, estimand=self.estimand
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PPO(_OffPolicy):
+    """The gradient of the sum of gamma^t min(rho_t A_t, clip(rho_t) A_t), with A_t by GAE.
+
+    Args:
+        behavior: The old policy.
+        clip: Ratios are clipped to 1 ± ``clip``; None leaves the surrogate of TRPO.
+        critic: A number, ``[S]``, ``[T, S]`` or "value", the old policy's V. With "advantage",
+            A_t is the old policy's true advantage and no sampled reward is used.
+        lam: As in ``GAE``.
+        outer_discount: False drops gamma^t, as most implementations do.
+    """
+
+    clip: float | None = 0.2
+    _: KW_ONLY
+    critic: tables.Table = "value"
+    lam: float = 1.0
+    outer_discount: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep(critic=tables.checked("critic", self.critic, "value", "advantage"))
+        self._check_numbers("clip", low=0, optional=True)
+        self._check_numbers("lam", low=0, high=1)
+        self._check_flags("outer_discount")
+
+    def lower(self, mdp: MDP, policy: Softmax) -> Form:
+        chain, rho = self._chain_and_ratios(mdp, policy)
+        up, down = clipped(rho, self.clip)
+        carry = mdp.gamma if self.outer_discount else 1.0
+        if isinstance(self.critic, str) and self.critic == "advantage":
+            A = tables.per_pair("critic", "advantage", mdp, self.behavior)
+            return Recursion(chain, carry, gain=0.0, offset=A * np.where(A > 0, up, down))
+        V = tables.per_state("critic", self.critic, mdp, self.behavior)
+        if np.array_equal(up.take(chain.pair), down.take(chain.pair)):
+            return Recursion(chain, carry, gain=up, trace=self.lam, critic=V)
+        return PathRule(chain, partial(self._weigh, V, up, down))
+
+    def _weigh(self, V: Floats, up: Floats, down: Floats, paths: Paths) -> Floats:
+        A = along_paths.to_go(along_paths.td_errors(paths, V), paths.chain.gamma * self.lam)
+        weights = np.where(A > 0, paths.at_pairs(up), paths.at_pairs(down))
+        weights *= A
+        return along_paths.times_discounts(paths, weights, self.outer_discount)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BehaviorCloning(Estimator):
+    """The sum of psi_t on the trajectories of ``demonstrator``: every weight is 1."""
+
+    demonstrator: Softmax
+
+    def __post_init__(self) -> None:
+        checks.instance("demonstrator", self.demonstrator, Softmax)
+
+    def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
+        chain = acting(mdp, self.demonstrator, "demonstrator")
+        return Recursion(chain, gain=0.0, offset=np.ones((1, *mdp.shape)))
+
+
+def _capped(rho: Floats, cap: float | None) -> Floats:
+    return rho if cap is None else np.minimum(rho, cap)

@@ -1,0 +1,92 @@
+"""REINFORCE with the whole return, and with the reward-to-go."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from varsim.common import checks
+from varsim.common.arrays import Floats, divide_or_zero
+from varsim.dynamics import values
+from varsim.dynamics.truth import on_policy
+from varsim.estimators import tables
+from varsim.estimators.forms import Estimator, Recursion
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reinforce(Estimator):
+    """(sum of psi_t)(R - b).
+
+    ``baseline`` is a number, "mean" (J), "optimal" (E[g²R] / E[g²] for each component of
+    g = sum of psi_t), or "optimal-scalar" (the one number of least total variance).
+    """
+
+    baseline: float | str = 0.0
+
+    def __post_init__(self) -> None:
+        if isinstance(self.baseline, str):
+            checks.choice("baseline", self.baseline, ("mean", "optimal", "optimal-scalar"))
+        else:
+            self._keep(baseline=checks.number("baseline", self.baseline))
+
+    def baseline_on(self, mdp: MDP, policy: Softmax) -> float | Floats:
+        """The b that is subtracted: a number, or an array shaped like the parameters."""
+        if not isinstance(self.baseline, str):
+            return self.baseline
+        if self.baseline == "mean":
+            return values(mdp, policy).J
+        from varsim.dynamics.optimal import whole_baseline
+
+        top, bottom = whole_baseline(on_policy(mdp, policy), policy.scores(mdp.available))
+        if self.baseline == "optimal":
+            return divide_or_zero(top, bottom)
+        return float(divide_or_zero(top.sum(), bottom.sum()))
+
+    def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
+        return Recursion(on_policy(mdp, policy), whole=self.baseline_on(mdp, policy))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RewardToGo(Estimator):
+    """The sum of gamma^t psi_t (Qhat_t - b), where Qhat_t is the discounted reward-to-go.
+
+    Args:
+        baseline: A number, ``[S]``, ``[T, S]``, "value", "optimal" (the table of least total
+            variance), or "per-step" (E[|psi|² Q] / E[|psi|²] in each state, which ignores the
+            covariance between steps).
+        outer_discount: False drops gamma^t, as most implementations do.
+        discount: The gamma that the estimator uses, if not the problem's.
+    """
+
+    baseline: tables.Table = 0.0
+    outer_discount: bool = True
+    _: KW_ONLY
+    discount: float | None = None
+
+    def __post_init__(self) -> None:
+        self._keep(
+            baseline=tables.checked("baseline", self.baseline, "value", "optimal", "per-step")
+        )
+        self._check_flags("outer_discount")
+        self._check_numbers("discount", low=0, high=1, optional=True)
+
+    def baseline_on(self, mdp: MDP, policy: Softmax) -> Floats:
+        """The b that is subtracted: ``[T, S]``, or ``[S]`` without a horizon."""
+        critic = self.lower(mdp, policy).critic
+        assert critic is not None
+        return tables.as_given(critic, mdp)
+
+    def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
+        mdp = tables.discounted(mdp, self.discount)
+        chain, carry = on_policy(mdp, policy), mdp.gamma if self.outer_discount else 1.0
+        name = self.baseline if isinstance(self.baseline, str) else None
+        if name == "optimal":
+            from varsim.dynamics.optimal import state_baseline
+
+            baseline = state_baseline(chain, policy.scores(mdp.available), carry)
+        elif name == "per-step":
+            scores = policy.scores(mdp.available)
+            Q, weight = tables.per_pair("Q", "value", mdp, policy), scores.pi * scores.squared_norms
+            baseline = divide_or_zero((weight * Q).sum(-1), weight.sum(-1))
+        else:
+            baseline = tables.per_state("baseline", self.baseline, mdp, policy)
+        return Recursion(chain, carry=carry, critic=baseline)

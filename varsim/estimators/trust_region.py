@@ -1,0 +1,44 @@
+"""The surrogate objective of TRPO, beside the objective that it stands for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from varsim.common.results import Result
+from varsim.dynamics import values
+from varsim.estimators import tables
+from varsim.estimators.approximation import visits
+from varsim.estimators.ratios import acting
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Surrogate(Result):
+    """``value`` is the surrogate, and ``error`` is J minus it.
+
+    ``kl`` is the mean of KL(policy || behavior) over the behaviour's discounted visits, and
+    ``max_kl`` its largest value in a state that the behaviour visits.
+    """
+
+    shown = ("J", "value", "error", "kl", "max_kl")
+
+    J: float
+    value: float
+    error: float
+    kl: float
+    max_kl: float
+
+
+def surrogate(mdp: MDP, policy: Softmax, behavior: Softmax) -> Surrogate:
+    """J(behavior) plus the policy's advantage over it, in the states that the behaviour visits."""
+    from scipy.special import kl_div
+
+    J, weight = values(mdp, policy).J, visits(acting(mdp, behavior)) * ~mdp.terminal
+    pi, mu = policy.probabilities(mdp.available), behavior.probabilities(mdp.available)
+    advantage = tables.per_pair("advantage", "advantage", mdp, behavior)
+    value = values(mdp, behavior).J + float(np.einsum("ts,sa,tsa->", weight, pi - mu, advantage))
+    seen = weight.any(0)
+    kl = kl_div(pi[seen], mu[seen]).sum(1)
+    mean_kl = float(np.average(kl, weights=weight.sum(0)[seen]))
+    return Surrogate(J, value, J - value, mean_kl, float(kl.max()))
