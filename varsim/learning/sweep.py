@@ -1,0 +1,84 @@
+"""A fair step size for each variant of REINFORCE on CartPole: the best of one shared grid."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from varsim.common import checks
+from varsim.common.progress import progress
+from varsim.common.results import Result
+from varsim.learning.cartpole import ALGORITHMS, Algorithm, train_cartpole
+from varsim.learning.runs import standard_error
+
+
+@dataclass(frozen=True)
+class Trial:
+    algorithm: Algorithm
+    baseline: bool
+    step_size: float
+    value_step_size: float
+    score: float  # the mean length over all runs and episodes: the area under the learning curve
+    score_se: float
+    diverged_runs: int  # they count in the score
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Result):
+    """Every trial of a sweep. Printing it gives each variant's best."""
+
+    shown = ("seed", "winners")
+
+    trials: tuple[Trial, ...]
+    seed: int
+
+    def best(self, algorithm: Algorithm, baseline: bool) -> Trial:
+        checks.choice("algorithm", algorithm, ALGORITHMS)
+        own = (t for t in self.trials if (t.algorithm, t.baseline) == (algorithm, baseline))
+        return max(own, key=lambda trial: trial.score)
+
+    @property
+    def winners(self) -> tuple[Trial, ...]:
+        return tuple(self.best(a, baseline) for a in ALGORITHMS for baseline in (False, True))
+
+    def __str__(self) -> str:
+        from tabulate import tabulate
+
+        return tabulate([vars(trial) for trial in self.winners], headers="keys", floatfmt=".4g")
+
+
+def sweep_cartpole(
+    *,
+    step_sizes: Sequence[float] = (0.002, 0.003, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.5, 1),
+    value_step_sizes: Sequence[float] = (0.01, 0.03, 0.1, 0.3),
+    rng: Any = None,
+    **settings: Any,
+) -> Sweep:
+    """Train each variant at every step size, on the same seeds.
+
+    ``settings`` go to ``train_cartpole``. Judge the winners on another seed than the sweep's.
+    """
+    seed = checks.seed(rng)
+    policy, value = _grid("step_sizes", step_sizes), _grid("value_step_sizes", value_step_sizes)
+    grid: list[dict[str, Any]] = [
+        {"algorithm": algorithm, "baseline": baseline, "step_size": a, "value_step_size": b}
+        for algorithm, baseline in itertools.product(ALGORITHMS, (False, True))
+        for a, b in itertools.product(policy, value if baseline else [0.0])
+    ]
+    trials = []
+    with progress("Step sizes", len(grid)) as advance:
+        for point in grid:
+            training = train_cartpole(**point, **settings, rng=seed, warn=False)
+            scores = training.lengths.mean(1)
+            score, se = float(scores.mean()), float(standard_error(scores))
+            trials.append(Trial(*point.values(), score, se, training.diverged_runs))  # type: ignore[call-arg]
+            advance()
+    return Sweep(tuple(trials), seed)
+
+
+def _grid(name: str, values: Sequence[float]) -> list[float]:
+    if not np.size(values):
+        raise ValueError(f"{name} is empty")
+    return [checks.number(name, value, 0) for value in np.ravel(values)]
