@@ -1,0 +1,1 @@
+"""The tables, each in a module of its own name."""
