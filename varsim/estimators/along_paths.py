@@ -3,8 +3,9 @@
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints, divide_or_zero
-from varsim.dynamics import Chain
 from varsim.estimators.forms import Paths
+
+_ROUNDING = 1e-14  # how far the order of adding can move a return, relative to it
 
 
 def to_go(x: Floats, factor: float) -> Floats:
@@ -49,14 +50,9 @@ def centred(returns: Floats) -> Floats:
     return deviations - np.einsum("dm->d", deviations)[:, None] / returns.shape[1]
 
 
-def rounding(chain: Chain) -> float:
-    """How far apart rounding can put two sums of the same rewards."""
-    return 1e-15 * float(abs(chain.reward).max()) * (chain.horizon or 100)
-
-
-def inverse(size: Floats, eps: float, rounding: float) -> Floats:
-    """1 / (size + eps). A size that is only rounding counts as 0, and 1 / 0 as 0."""
-    return divide_or_zero(np.ones(()), np.where(size > rounding, size, 0) + eps)
+def inverse_spread(spread: Floats, level: Floats, eps: float) -> Floats:
+    """1 / (spread + eps), and 0 for 1 / 0. A spread that is only rounding in ``level`` is 0."""
+    return divide_or_zero(np.ones(()), np.where(spread > _ROUNDING * abs(level), spread, 0) + eps)
 
 
 def _gather(paths: Paths, table: Floats, column: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""A critic that is linear in the scores, and the natural gradient that its weights turn out to be."""
+"""A critic that is linear in the scores, and the natural gradient, which is its weights."""
 
 from dataclasses import dataclass
 
@@ -48,7 +48,7 @@ def fisher(mdp: MDP, policy: Softmax) -> Floats:
         raise ValueError(
             f"a Fisher matrix of {scores.size:,} parameters passes the limit of {MAX_FISHER_SIZE:,}"
         )
-    psi = scores.columns()
+    _, psi = scores.block(0, scores.size)
     return psi.T @ (weight.reshape(-1, 1) * psi)
 
 

@@ -1,4 +1,4 @@
-"""The two forms that estimators are lowered to. The engines know these, and no estimator by name."""
+"""The two forms that estimators are lowered to. The engines know no estimator by name."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -166,6 +166,22 @@ class PathRule:
     def cost(self) -> int:
         """The trajectories that one draw is charged."""
         return self.size - self.reused
+
+    def weights(self, paths: Paths) -> Floats:
+        """``weigh(paths)``, refused unless it has one of the shapes above."""
+        weights, (draws, members, steps) = (
+            np.asarray(self.weigh(paths), float),
+            paths.branches.shape,
+        )
+        shapes: dict[str, tuple[int, ...]] = {"[draw]": (draws,)}
+        if self.estimand == "gradient":
+            shapes = {
+                "[draw, member, step]": (draws, members, steps),
+                "[draw, member, 1]": (draws, members, 1),
+                "[draw, member, step, A]": (draws, members, steps, self.chain.shape[1]),
+            }
+        checks.shaped("what weigh returns", weights, shapes)
+        return weights
 
 
 Form = Recursion | PathRule

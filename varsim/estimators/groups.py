@@ -1,6 +1,5 @@
 """Estimators that compare several responses to one prompt, and need no critic."""
 
-from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
@@ -12,7 +11,7 @@ from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths, tables
 from varsim.estimators.batch_baselines import centring
 from varsim.estimators.forms import Estimator, PathRule, Paths, Tally
-from varsim.estimators.ratios import acting, clipped, ratios
+from varsim.estimators.ratios import acting, clipped, probabilities, ratios
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -41,9 +40,13 @@ class _Group(Estimator):
         if self.reference is not None or self.kl_coef:
             checks.instance("reference", self.reference, Softmax)
 
-    @abstractmethod
-    def _scale(self, deviations: Floats, counts: Floats, rounding: float) -> float | Floats:
-        """The factor that turns a return's deviation from the group's mean into its advantage."""
+    @property
+    def _gain(self) -> float:
+        """The constant factor on a return's deviation from the group's mean."""
+        return 1.0
+
+    def _standardise(self, deviations: Floats, counts: Floats, level: Floats) -> Floats:
+        return deviations
 
     def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
         tokens = [np.ones(mdp.shape)]
@@ -58,12 +61,11 @@ class _Group(Estimator):
         per = self.average if isinstance(self.average, str) else None
         episodes = self.size * self.prompts
         share = 1.0 if per == "batch" else 1 / episodes / (1.0 if per else float(self.average))
-        coefficients = partial(self._coefficients, share, along_paths.rounding(chain))
-        tally = Tally(coefficients, np.array(tokens), per)  # type: ignore[arg-type]
+        tally = Tally(partial(self._coefficients, share), np.array(tokens), per)  # type: ignore[arg-type]
         plain, contrast = len(tokens) == 1, None
         linear = self.behavior is None and not isinstance(self, GRPO)
         if linear and plain and per is None:
-            contrast = centring(self.size, share * float(self._scale(np.ones(0), np.ones(0), 0)))
+            contrast = centring(self.size, share * self._gain)
         return PathRule(
             chain,
             partial(self._weigh, tally),
@@ -80,9 +82,9 @@ class _Group(Estimator):
         """Minus the gradient of x - log x - 1, with x = reference / policy, is (x - 1) psi."""
         assert self.reference is not None
         pi = policy.probabilities(mdp.available)
-        taken = (self.behavior or policy).probabilities(mdp.available) > 0
+        taken = (pi if self.behavior is None else probabilities(mdp, self.behavior)) > 0
         with np.errstate(all="ignore"):
-            x = np.where(taken, self.reference.probabilities(mdp.available, "reference") / pi, 1)
+            x = np.where(taken, probabilities(mdp, self.reference, "reference") / pi, 1)
         if (wrong := ~np.isfinite(x) | (x == 0)).any():
             where = mdp.describe(*np.argwhere(wrong)[0])
             raise ValueError(
@@ -90,10 +92,10 @@ class _Group(Estimator):
             )
         return x - 1
 
-    def _coefficients(self, share: float, rounding: float, R: Floats, counts: Floats) -> Floats:
+    def _coefficients(self, share: float, R: Floats, counts: Floats) -> Floats:
         deviations = R - R[..., :1]  # so that equal returns give exactly 0
         deviations -= np.einsum("...k,...k->...", deviations, counts)[..., None] / self.size
-        A = deviations * (share * self._scale(deviations, counts, rounding))
+        A = share * self._gain * self._standardise(deviations, counts, R[..., :1])
         rows = [A] if self.behavior is None else [np.maximum(A, 0), np.minimum(A, 0)]
         return np.array([*rows, np.full(A.shape, share)] if self.kl_coef else rows)
 
@@ -116,16 +118,14 @@ class _Group(Estimator):
 class RLOO(_Group):
     """``GRPO`` with A_i the return minus the mean of the others."""
 
-    def _scale(self, deviations: Floats, counts: Floats, rounding: float) -> float:
+    @property
+    def _gain(self) -> float:
         return self.size / (self.size - 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DrGRPO(_Group):
     """``GRPO`` with A_i the return minus the group's mean, and no division by their spread."""
-
-    def _scale(self, deviations: Floats, counts: Floats, rounding: float) -> float:
-        return 1.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -154,6 +154,7 @@ class GRPO(_Group):
         self._check_numbers("eps", low=0)
         self._keep(ddof=checks.count("ddof", self.ddof, 0, self.size - 1))
 
-    def _scale(self, deviations: Floats, counts: Floats, rounding: float) -> Floats:
+    def _standardise(self, deviations: Floats, counts: Floats, level: Floats) -> Floats:
         squares = np.einsum("...k,...k,...k->...", deviations, deviations, counts)[..., None]
-        return along_paths.inverse(np.sqrt(squares / (self.size - self.ddof)), self.eps, rounding)
+        spread = np.sqrt(squares / (self.size - self.ddof))
+        return deviations * along_paths.inverse_spread(spread, level, self.eps)

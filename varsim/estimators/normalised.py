@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from varsim.common.arrays import Floats, divide_or_zero
+from varsim.common.arrays import Floats, Ints, divide_or_zero
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths, tables
 from varsim.estimators.forms import Estimator, Form, PathRule, Paths, Recursion
@@ -50,25 +50,27 @@ class Normalised(Estimator):
         if not isinstance(self.by, str):
             carry = mdp.gamma if self.outer_discount else 1.0
             return Recursion(chain, carry, gain=1 / self.by, critic=b)
-        weigh = partial(self._weigh, b if b.any() else None, along_paths.rounding(chain))
+        weigh = partial(self._weigh, b if b.any() else None)
         return PathRule(chain, weigh, self.size, symmetric=True, linear=self.by == "length")
 
-    def _weigh(self, b: Floats | None, rounding: float, paths: Paths) -> Floats:
+    def _weigh(self, b: Floats | None, paths: Paths) -> Floats:
         weights = along_paths.to_go(paths.rewards, paths.chain.gamma)
         if b is not None:
             weights = weights - along_paths.at_states(paths, b)
         if self.by == "length":
-            inverse = 1 / paths.lengths
+            factor = 1 / paths.lengths
         elif self.by == "return":
-            inverse = along_paths.inverse(abs(paths.returns), self.eps, rounding)
+            factor = divide_or_zero(np.ones(()), abs(paths.returns) + self.eps)
+        elif self.by == "std":
+            R = paths.returns
+            factor = self._standardising(along_paths.centred(R), self.size, R[:, 0])
         else:
-            if self.by == "std":
-                deviations, dof = along_paths.centred(paths.returns), np.full(1, self.size - 1.0)
-            else:
-                steps = paths.lengths.sum(1)
-                weights = weights - (weights.sum((1, 2)) / steps)[:, None, None]
-                weights *= paths.alive
-                deviations, dof = weights.reshape(len(weights), -1), steps - 1.0
-            spread = np.sqrt(divide_or_zero(np.einsum("dk,dk->d", deviations, deviations), dof))
-            inverse = along_paths.inverse(spread, self.eps, rounding)[:, None] / self.size
-        return along_paths.times_discounts(paths, weights * inverse[..., None], self.outer_discount)
+            steps = paths.lengths.sum(1)
+            mean = np.einsum("dmt->d", weights) / steps
+            weights = (weights - mean[:, None, None]) * paths.alive
+            factor = self._standardising(weights.reshape(len(weights), -1), steps, mean)
+        return along_paths.times_discounts(paths, weights * factor[..., None], self.outer_discount)
+
+    def _standardising(self, deviations: Floats, count: int | Ints, level: Floats) -> Floats:
+        variance = np.einsum("dk,dk->d", deviations, deviations) / np.maximum(count - 1, 1)
+        return along_paths.inverse_spread(np.sqrt(variance), level, self.eps)[:, None] / self.size

@@ -10,7 +10,7 @@ from varsim.common.arrays import Floats, divide_or_zero
 from varsim.dynamics import Chain
 from varsim.estimators import along_paths, tables
 from varsim.estimators.forms import Estimand, Estimator, Form, PathRule, Paths, Recursion
-from varsim.estimators.ratios import acting, clipped, ratios
+from varsim.estimators.ratios import acting, clipped, ratios, tiled
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -62,17 +62,11 @@ class ImportanceWeighted(_OffPolicy):
         if self.weights != "self-normalised":
             self._check_uncoupled(self.size, f"weights={self.weights!r}")
         if self.cap is not None and self.weights == "none":
-            raise ValueError(
-                f"cap is {self.cap}, but weights is 'none', so there is nothing to cap"
-            )
+            raise ValueError(f"cap is {self.cap}, but weights='none' leaves nothing to cap")
 
     def lower(self, mdp: MDP, policy: Softmax) -> Form:
-        (chain, rho), gamma, estimand = (
-            self._chain_and_ratios(mdp, policy),
-            mdp.gamma,
-            self.estimand,
-        )
-        capped = _capped(rho, self.cap)
+        chain, rho = self._chain_and_ratios(mdp, policy)
+        capped, gamma, estimand = _capped(rho, self.cap), mdp.gamma, self.estimand
         if self.weights == "per-decision":
             return Recursion(chain, gamma * capped, gain=capped, trace=capped, estimand=estimand)
         if self.weights == "one-step":
@@ -140,6 +134,7 @@ class PPO(_OffPolicy):
             A_t is the old policy's true advantage and no sampled reward is used.
         lam: As in ``GAE``.
         outer_discount: False drops gamma^t, as most implementations do.
+        discount: The gamma that the estimator uses, if not the problem's.
     """
 
     clip: float | None = 0.2
@@ -147,22 +142,25 @@ class PPO(_OffPolicy):
     critic: tables.Table = "value"
     lam: float = 1.0
     outer_discount: bool = True
+    discount: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._keep(critic=tables.checked("critic", self.critic, "value", "advantage"))
         self._check_numbers("clip", low=0, optional=True)
         self._check_numbers("lam", low=0, high=1)
+        self._check_numbers("discount", low=0, high=1, optional=True)
         self._check_flags("outer_discount")
 
     def lower(self, mdp: MDP, policy: Softmax) -> Form:
+        mdp, old = tables.discounted(mdp, self.discount), tiled(mdp, self.behavior)
         chain, rho = self._chain_and_ratios(mdp, policy)
         up, down = clipped(rho, self.clip)
         carry = mdp.gamma if self.outer_discount else 1.0
         if isinstance(self.critic, str) and self.critic == "advantage":
-            A = tables.per_pair("critic", "advantage", mdp, self.behavior)
+            A = tables.per_pair("critic", "advantage", mdp, old)
             return Recursion(chain, carry, gain=0.0, offset=A * np.where(A > 0, up, down))
-        V = tables.per_state("critic", self.critic, mdp, self.behavior)
+        V = tables.per_state("critic", self.critic, mdp, old)
         if np.array_equal(up.take(chain.pair), down.take(chain.pair)):
             return Recursion(chain, carry, gain=up, trace=self.lam, critic=V)
         return PathRule(chain, partial(self._weigh, V, up, down))

@@ -10,17 +10,24 @@ from varsim.policies import Softmax
 from varsim.problems import MDP
 
 
+def tiled(mdp: MDP, policy: Softmax) -> Softmax:
+    """A fixed policy, in each of the copies of a problem that training puts side by side."""
+    return policy if mdp.copies == 1 else Softmax(np.tile(policy.logits, (mdp.copies, 1)))
+
+
+def probabilities(mdp: MDP, policy: Softmax, name: str = "behavior") -> Floats:
+    """``[S, A]``, for another policy than the one whose gradient is wanted."""
+    return tiled(mdp, checks.instance(name, policy, Softmax)).probabilities(mdp.available, name)
+
+
 def acting(mdp: MDP, behavior: Softmax, name: str = "behavior") -> Chain:
-    """The chain under another policy than the one whose gradient is wanted."""
-    return Chain.of(
-        mdp, checks.instance(name, behavior, Softmax).probabilities(mdp.available, name)
-    )
+    """The chain under such a policy."""
+    return Chain.of(mdp, probabilities(mdp, behavior, name))
 
 
 def ratios(mdp: MDP, target: Softmax, behavior: Softmax, allow_uncovered: bool = False) -> Floats:
     """``[S, A]``: target over behaviour, and 0 for an action that the behaviour never takes."""
-    pi = target.probabilities(mdp.available)
-    mu = behavior.probabilities(mdp.available, "behavior")
+    pi, mu = target.probabilities(mdp.available), probabilities(mdp, behavior)
     uncovered = (pi > 0) & (mu == 0)
     if uncovered.any() and not allow_uncovered:
         uncovered &= reached(on_policy(mdp, target))[:, None]

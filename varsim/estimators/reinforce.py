@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from varsim.common import checks
 from varsim.common.arrays import Floats, divide_or_zero
-from varsim.dynamics import values
+from varsim.dynamics.optimal import state_baseline, whole_baseline
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import tables
 from varsim.estimators.forms import Estimator, Recursion
@@ -33,13 +33,12 @@ class Reinforce(Estimator):
         if not isinstance(self.baseline, str):
             return self.baseline
         if self.baseline == "mean":
-            return values(mdp, policy).J
-        from varsim.dynamics.optimal import whole_baseline
-
+            first = tables.per_state("baseline", "value", mdp, policy)[0]
+            return _ratio_of_sums(mdp.start * first, mdp.start, mdp.copies)
         top, bottom = whole_baseline(on_policy(mdp, policy), policy.scores(mdp.available))
         if self.baseline == "optimal":
             return divide_or_zero(top, bottom)
-        return float(divide_or_zero(top.sum(), bottom.sum()))
+        return _ratio_of_sums(top, bottom, mdp.copies)
 
     def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
         return Recursion(on_policy(mdp, policy), whole=self.baseline_on(mdp, policy))
@@ -80,8 +79,6 @@ class RewardToGo(Estimator):
         chain, carry = on_policy(mdp, policy), mdp.gamma if self.outer_discount else 1.0
         name = self.baseline if isinstance(self.baseline, str) else None
         if name == "optimal":
-            from varsim.dynamics.optimal import state_baseline
-
             baseline = state_baseline(chain, policy.scores(mdp.available), carry)
         elif name == "per-step":
             scores = policy.scores(mdp.available)
@@ -90,3 +87,9 @@ class RewardToGo(Estimator):
         else:
             baseline = tables.per_state("baseline", self.baseline, mdp, policy)
         return Recursion(chain, carry=carry, critic=baseline)
+
+
+def _ratio_of_sums(top: Floats, bottom: Floats, copies: int) -> float | Floats:
+    """A number, or one for each of the copies of a problem that training puts side by side."""
+    ratio = divide_or_zero(top.reshape(copies, -1).sum(1), bottom.reshape(copies, -1).sum(1))
+    return float(ratio[0]) if copies == 1 else ratio

@@ -1,5 +1,7 @@
 """Baselines and critics as users give them, and as the forms take them."""
 
+import copy
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -57,11 +59,17 @@ def as_given(table: Floats, mdp: MDP) -> Floats:
 
 def discounted(mdp: MDP, discount: float | None) -> MDP:
     """The problem as an estimator with a discount of its own sees it."""
-    return mdp if discount is None else mdp.replace(gamma=discount)
+    if discount is not None:
+        mdp = copy.copy(mdp)
+        vars(mdp).update(gamma=discount)
+    return mdp
 
 
 def _over_time(name: str, array: Floats, mdp: MDP, axes: str, used: ArrayLike) -> Floats:
     shape = np.shape(used)
+    axis = array.ndim - len(shape)  # of states
+    if axis >= 0 and array.shape[axis] != shape[0] == array.shape[axis] * mdp.copies:
+        array = np.concatenate([array] * mdp.copies, axis)
     shapes = {"a number": (), f"[{axes}]": shape}
     if mdp.horizon is not None:
         shapes[f"[T, {axes}]"] = (mdp.horizon, *shape)

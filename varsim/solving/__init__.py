@@ -1,6 +1,6 @@
 """Exact means and variances of estimators, without sampling."""
 
+from varsim.common.checks import Intractable
 from varsim.solving.dispatch import exact
-from varsim.solving.limits import Intractable
 
 __all__ = ["Intractable", "exact"]
