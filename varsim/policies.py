@@ -111,16 +111,16 @@ class Scores:
         centred = relative - np.einsum("sa,sad->sd", self.pi, relative)[:, None]
         return centred.reshape(self.pi.size, -1)
 
-    def columns(self, start: int = 0, stop: int | None = None) -> Floats:
-        """``[S * A, stop - start]``: some of the flattened components of every score."""
+    def block(self, start: int, stop: int) -> tuple[slice, Floats]:
+        """Some of the flattened components: the pairs where they are not 0, and their values."""
         if self.features is not None:
-            return self.table[:, start:stop]
-        component = np.arange(self.size)[start:stop]
-        A, column = self.pi.shape[1], np.arange(len(component))
-        block = np.zeros((*self.pi.shape, len(component)))
-        block[component // A, :, column] = -self.pi.ravel()[component, None]
-        block[component // A, component % A, column] = self.complement.ravel()[component]
-        return block.reshape(self.size, -1)
+            return slice(0, self.pi.size), self.table[:, start:stop]
+        component, A = np.arange(start, min(stop, self.size)), self.pi.shape[1]
+        first, last, column = start // A, component[-1] // A, np.arange(len(component))
+        block = np.zeros((last + 1 - first, A, len(component)))
+        block[component // A - first, :, column] = -self.pi.ravel()[component, None]
+        block[component // A - first, component % A, column] = self.complement.ravel()[component]
+        return slice(first * A, (last + 1) * A), block.reshape(-1, len(component))
 
     def sum(self, weights: Floats) -> Floats:
         """The sum of ``weights[..., s, a] * psi(s, a)``, shaped ``[..., *parameters]``."""

@@ -18,6 +18,11 @@ def frozen(array: _Array) -> _Array:
     return array
 
 
+def plain_array(array: _Array) -> _Array:
+    """``array``, copied unless it is contiguous and writable: numba compiles anew for the rest."""
+    return array if array.flags.c_contiguous and array.flags.writeable else array.copy("C")
+
+
 def others(x: Floats) -> Floats:
     """For each entry, the sum of the other entries along the last axis.
 

@@ -17,6 +17,14 @@ SUM_TOLERANCE = 1e-5
 _T = TypeVar("_T")
 
 
+class Intractable(ValueError):
+    """An exact answer is out of reach. The message says why, and what to use in its place."""
+
+
+class Diverges(ValueError):
+    """A sum over the steps of an episode without a horizon is infinite."""
+
+
 def require(ok: Bools, name: str, array: NDArray[Any], rule: str) -> None:
     """Raise at the first entry of ``array`` where ``ok`` is false."""
     if not ok.all():
@@ -52,7 +60,7 @@ def flags(name: str, value: ArrayLike) -> Bools:
     """A read-only boolean copy of an array of booleans, or of 0s and 1s."""
     array = floats(name, value)
     require((array == 0) | (array == 1), name, array, "it must be True or False")
-    return frozen(array == 1)
+    return frozen(array.astype(bool))
 
 
 def shaped(name: str, array: NDArray[Any], shapes: dict[str, tuple[int, ...]]) -> str:

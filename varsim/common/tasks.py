@@ -40,6 +40,9 @@ def run_tasks(
     threads = usable_cores() if workers is None else checks.count("workers", workers, 1, 4096)
     with ExitStack() as stack:
         advance = stack.enter_context(progress(label, len(tasks)))
+        if executor is None and len(tasks) == 1:  # not worth a thread
+            yield work(tasks[0])
+            return
         if executor is None:
             executor, window = stack.enter_context(ThreadPoolExecutor(threads)), 2 * threads
         else:

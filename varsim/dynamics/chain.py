@@ -1,5 +1,6 @@
 """The Markov chain of a problem under a policy."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,8 @@ from typing import Self
 import numpy as np
 
 from varsim.common.arrays import Bools, Floats, Ints, sum_by
+from varsim.common.checks import Intractable
+from varsim.dynamics.sweeps import Sweeps
 from varsim.problems import MDP, Outcomes
 from varsim.problems.graph import reachable
 
@@ -69,20 +72,18 @@ class Chain:
     @cached_property
     def visited(self) -> Bools:
         """``[S]``: the states that an episode can reach, given enough steps."""
-        return self.descendants(self.start > 0)
+        return reachable(self.state, self.successor, np.append(self.start > 0, False))[:-1]
 
     @cached_property
     def can_end(self) -> Bools:
         """``[S]``: the states from which an episode can terminate."""
-        return reachable(
-            self.successor, self.state, np.arange(len(self.start) + 1) == len(self.start)
-        )[:-1]
+        ended = np.arange(self.shape[0] + 1) == self.shape[0]
+        return reachable(self.successor, self.state, ended)[:-1]
 
-    def descendants(self, roots: Bools) -> Bools:
-        return reachable(self.state, self.successor, np.append(roots, False))[:-1]
-
-    def ancestors(self, roots: Bools) -> Bools:
-        return reachable(self.successor, self.state, np.append(roots, False))[:-1]
+    @cached_property
+    def solvable(self) -> Bools:
+        """``[S]``: the states that have a value without a horizon; the rest are never visited."""
+        return self.can_end | (self.gamma < 1)
 
     def slabs(self) -> Iterator[slice]:
         """Ranges of steps, short enough for arrays over (step, branch) to stay small."""
@@ -92,8 +93,8 @@ class Chain:
     def table(self, *trailing: int) -> Floats:
         """Zeros for each step and state, with one row more for the horizon and a column for S."""
         shape = (1 if self.horizon is None else self.horizon + 1, self.shape[0] + 1, *trailing)
-        if shape[0] * shape[1] > MAX_TABLE_ENTRIES:
-            raise ValueError(
+        if math.prod(shape) > MAX_TABLE_ENTRIES:
+            raise Intractable(
                 f"{self.shape[0]:,} states over {self.rows:,} steps pass the limit of "
                 f"{MAX_TABLE_ENTRIES:,} entries in a table of values"
             )
@@ -118,28 +119,11 @@ class Chain:
         return sum_by(self.pair, x, S * A).reshape(*x.shape[:-1], S, A)
 
     def to_go(self, factor: Floats, gain: Floats) -> Floats:
-        """The table x[t, s] = sum over the branches of s of (gain + factor * x[t + 1, successor])."""
-        x, own = self.table(), self.by_state(gain)
-        if self.horizon is None:
-            # Undiscounted, a state that cannot end has no value; no episode comes there.
-            solvable = self.can_end | (self.gamma < 1)
-            x[0, :-1] = self._solve(factor, own * solvable, solvable, transpose=False)
-        for t in reversed(range(self.horizon or 0)):
-            x[t, :-1] = own + self.by_state(factor * x[t + 1].take(self.successor))
-        return x
+        """The table x[t, s] = sum over the branches of s of gain + factor * x[t + 1, successor]."""
+        move, own = factor[None, :, None, None], gain[None, :, None]
+        return Sweeps(self).backward(lambda _: move, [0], lambda _: own)[..., 0]
 
     def occupancy(self, factor: Floats) -> Floats:
         """The table of ``start`` pushed along the branches, each multiplying it by ``factor``."""
-        x = self.table()
-        x[0, :-1] = self.start
-        if self.horizon is None:
-            x[0, :-1] = self._solve(factor, self.start, self.visited, transpose=True)
-        for t in range(self.horizon or 0):
-            x[t + 1] = sum_by(self.successor, factor * x[t].take(self.state), x.shape[1])
-        return x
-
-    def _solve(self, factor: Floats, own: Floats, states: Bools, *, transpose: bool) -> Floats:
-        from varsim.dynamics.stationary import System
-
-        system = System(self, (factor * states[self.state])[:, None, None])
-        return system.solve(own[:, None], transpose=transpose)[:, 0]
+        move = factor[None, :, None, None]
+        return Sweeps(self).forward(lambda _: move, self.start[:, None])[..., 0]

@@ -1,7 +1,8 @@
 """What estimators aim at: the values of a policy, and the gradient of J."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -57,6 +58,15 @@ def gradient(mdp: MDP, policy: Softmax) -> Floats:
         advantage = chain.reward + chain.gamma * chain.after(V, steps) - chain.here(V, steps)
         weight += np.einsum("tk,tk->k", chain.here(visits, steps), advantage)
     return policy.scores(mdp.available).sum(chain.by_pair(chain.probability * weight))
+
+
+def truth_of(mdp: MDP, policy: Softmax, estimand: str) -> Callable[[], Floats | float]:
+    """A function that computes what an estimator of ``estimand``, "gradient" or "J", aims at."""
+    return partial(_objective if estimand == "J" else gradient, mdp, policy)
+
+
+def _objective(mdp: MDP, policy: Softmax) -> float:
+    return values(mdp, policy).J
 
 
 def on_policy(mdp: MDP, policy: Softmax) -> Chain:

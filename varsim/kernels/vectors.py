@@ -16,6 +16,8 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from varsim.kernels.jit import inlined
+
 WIDTH = 16
 Vector = Any  # for annotations in kernels
 
@@ -233,6 +235,20 @@ def sqrt(_, x):
 
 
 @intrinsic
+def total(_, x):
+    """The sum of a float vector's lanes, added in a fixed order."""
+
+    def emit(context, builder, signature, values):
+        sums = values[0]
+        for shift in (8, 4, 2, 1):
+            partner = _constant(lane ^ shift for lane in range(WIDTH))
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partner))
+        return builder.extract_element(sums, _I32(0))
+
+    return x.dtype(x), emit
+
+
+@intrinsic
 def count(_, mask):
     """The number of true lanes."""
 
@@ -267,6 +283,12 @@ def store(_, array, index, x):
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=1)
 
     return types.none(array, types.intp, VectorType(array.dtype)), emit
+
+
+@inlined
+def add(array, index, x):
+    """``array.flat[index : index + WIDTH] += x``."""
+    store(array, index, load(array, index) + x)
 
 
 @intrinsic

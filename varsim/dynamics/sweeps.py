@@ -1,0 +1,186 @@
+"""Linear recursions along a chain: step by step up to a horizon, or as a system without one.
+
+A recursion is given as a function from a range of steps to its coefficients at those steps,
+with leading axes ``[step, K]``, so that no array over all steps and branches is ever held.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varsim.common.arrays import Floats, Ints, plain_array, sum_by
+from varsim.common.checks import Intractable
+from varsim.common.tasks import run_tasks
+from varsim.policies import Scores
+
+if TYPE_CHECKING:
+    from varsim.dynamics.chain import Chain
+    from varsim.dynamics.stationary import System
+
+MAX_WORK = 10**11  # steps x branches x parameters, in a sum over pairs of steps
+MAX_CARRIED = 5 * 10**7  # states x parameters
+_BLOCK = 16  # components in one task: the kernel's vector width
+_STEPS_PER_SOLVE = 100  # what a sparse solve costs, roughly, in steps of a sweep
+
+Coefficients = Callable[[slice], Floats]
+
+
+def work(chain: "Chain", scores: Scores) -> int:
+    """The size of a sum over pairs of steps, to hold against ``MAX_WORK``."""
+    return (chain.horizon or _STEPS_PER_SOLVE) * len(chain.state) * scores.size
+
+
+def require_tractable(chain: "Chain", scores: Scores) -> None:
+    for what, size, limit in (
+        ("steps x outcomes x parameters", work(chain, scores), MAX_WORK),
+        ("states x parameters", chain.shape[0] * scores.size, MAX_CARRIED),
+    ):
+        if size > limit:
+            raise Intractable(
+                f"exact second moments are limited to {what} = {limit:.0e}, and here that is "
+                f"{size:.1e}; use simulate, with a baseline other than an optimal one"
+            )
+
+
+@dataclass(frozen=True)
+class Sweeps:
+    chain: "Chain"
+    damping: float | None = None  # see System
+
+    def backward(
+        self, move: Coefficients, end: ArrayLike, gain: Coefficients | None = None
+    ) -> Floats:
+        """The table x[t, s] = sum over the branches of s of (gain + move @ x[t + 1, successor]).
+
+        ``x`` is the J-vector ``end`` after termination and at the horizon.
+        """
+        x = self.chain.table(np.size(end))
+        x[:, -1] = end
+        if self.chain.horizon is not None:
+            x[-1] = end
+        return self._sweep(x, move, gain, back=True)
+
+    def forward(self, move: Coefficients, begin: Floats) -> Floats:
+        """The table x[t + 1, s] = sum over the branches into s of x[t, state] @ move.
+
+        ``x[0]`` is ``begin[S, J]``. Without a horizon, the one row is the sum over t.
+        """
+        x = self.chain.table(begin.shape[1])
+        x[0, :-1] = begin
+        return self._sweep(x, lambda steps: move(steps).swapaxes(2, 3), None, back=False)
+
+    def pair_sums(
+        self,
+        scores: Scores,
+        coefficients: Callable[[slice], tuple[Floats, Floats, Floats]],
+        *,
+        back: bool = True,
+    ) -> tuple[Floats, Floats]:
+        """Sum the products of the scores of two different steps of an episode.
+
+        ``coefficients`` gives ``move[J, J]``, ``inject[J]`` and ``collect[outputs, J]``. For each
+        component of the score psi, a branch carries the J-vector y from its successor to its
+        state (or the other way, if not ``back``) as ``move @ y + inject * psi``, and yields the
+        terms ``collect @ y * psi``. Returns their sums as ``[outputs, parameters]``, and those of
+        the first output as ``[rows, S]``.
+        """
+        chain = self.chain
+        require_tractable(chain, scores)
+        blocks = [_Block(chain, scores, first) for first in range(0, scores.size, _BLOCK)]
+        by_component, by_state = 0.0, np.zeros((chain.rows, chain.shape[0]))
+        for steps in self._slabs(back):
+            move, inject, collect = map(plain_array, coefficients(steps))
+            if chain.horizon is None:
+                task = partial(_Block.solve, system=self._system(move[0], back))
+            else:
+                task = partial(_Block.step, move=move)
+            task = partial(task, ends=self._ends(back), inject=inject, collect=collect, back=back)
+            parts, by_branch = [], np.zeros(collect.shape[:2])
+            for branches, part, terms in run_tasks(task, blocks, label="Solving"):
+                parts.append(part)
+                by_branch[:, branches] += terms
+            by_component += np.hstack(parts)[:, : scores.size]
+            by_state[steps] = chain.by_state(by_branch)
+        return np.asarray(by_component), by_state
+
+    def _sweep(
+        self, x: Floats, move: Coefficients, gain: Coefficients | None, back: bool
+    ) -> Floats:
+        chain, (source, target) = self.chain, self._ends(back)
+        nothing = np.zeros((1, len(source), x.shape[2]))
+        if chain.horizon is None:
+            moves, gains = move(slice(1))[0], (gain(slice(1)) if gain else nothing)[0]
+            own = x[0] + sum_by(target, gains.T * chain.solvable[chain.state], len(x[0])).T
+            return self._system(moves, back).solve(own, transpose=not back)[None]
+
+        from varsim.kernels.scan import scan
+
+        for steps in self._slabs(back):
+            gains = plain_array(gain(steps)) if gain else nothing
+            rows = x[steps.start : steps.stop + 1]
+            scan(rows, source, target, plain_array(move(steps)), gains, back)
+        return x
+
+    def _slabs(self, back: bool) -> list[slice]:
+        return list(self.chain.slabs())[:: -1 if back else 1]
+
+    def _ends(self, back: bool) -> tuple[Ints, Ints]:
+        """Where each branch reads, and where it writes."""
+        state, successor = plain_array(self.chain.state), plain_array(self.chain.successor)
+        return (successor, state) if back else (state, successor)
+
+    def _system(self, move: Floats, back: bool) -> "System":
+        from varsim.dynamics.stationary import System
+
+        chain = self.chain
+        move = (move if back else move.swapaxes(1, 2)) * chain.solvable[chain.state, None, None]
+        return System(chain.shape[0] + 1, chain.successor, chain.state, move, self.damping)
+
+
+class _Block:
+    """A few components of the score, and the branches on which they are not 0."""
+
+    def __init__(self, chain: "Chain", scores: Scores, first: int) -> None:
+        self._states = chain.shape[0] + 1
+        pairs, psi = scores.block(first, first + _BLOCK)
+        self._psi = np.zeros((len(psi), _BLOCK))
+        self._psi[:, : psi.shape[1]] = psi
+        self._branches = slice(*np.searchsorted(chain.pair, [pairs.start, pairs.stop]))
+        self._row = chain.pair[self._branches] - pairs.start
+        self._y: Floats | None = None
+
+    def step(
+        self, *, move: Floats, ends: tuple[Ints, Ints], inject: Floats, collect: Floats, back: bool
+    ) -> tuple[slice, Floats, Floats]:
+        from varsim.kernels.pairs import pair_sums
+
+        steps, _, outputs, J = collect.shape
+        if self._y is None:
+            self._y = np.zeros((self._states, J, _BLOCK))
+        sums = np.zeros((outputs, _BLOCK)), np.zeros((steps, len(self._row)))
+        scores = self._branches.start, self._row, self._psi
+        pair_sums(self._y, *ends, move, inject, collect, *scores, back, *sums)
+        return self._branches, *sums
+
+    def solve(
+        self,
+        *,
+        system: "System",
+        ends: tuple[Ints, Ints],
+        inject: Floats,
+        collect: Floats,
+        back: bool,
+    ) -> tuple[slice, Floats, Floats]:
+        (source, target), psi = (end[self._branches] for end in ends), self._psi[self._row]
+        own = np.zeros((self._states, inject.shape[2], _BLOCK))
+        np.add.at(own, target, inject[0, self._branches, :, None] * psi[:, None])
+        terms = (
+            collect[0, self._branches]
+            @ system.solve(own, transpose=not back)[source]
+            * psi[:, None]
+        )
+        return self._branches, terms.sum(0), terms[None, :, 0].sum(2)
