@@ -1,6 +1,6 @@
 """Problems: the validated ``MDP``, its readers, and a catalogue of toys."""
 
-from varsim.problems import toys
+from varsim.problems import counterexamples, toys
 from varsim.problems.catalogue import (
     bernoulli_bandit,
     chain,
@@ -12,6 +12,7 @@ from varsim.problems.catalogue import (
     short_corridor,
     short_corridor_features,
 )
+from varsim.problems.counterexamples import *  # noqa: F403
 from varsim.problems.mdp import MDP, Outcomes
 from varsim.problems.registry import CATALOGUE
 from varsim.problems.toys import *  # noqa: F403
@@ -31,3 +32,4 @@ __all__ = [
     "short_corridor_features",
 ]
 __all__ += toys.__all__
+__all__ += counterexamples.__all__

@@ -118,7 +118,7 @@ def gridworld(
     "短走廊（Sutton & Barto 例 13.1）：中间状态左右颠倒",
 )
 def short_corridor(*, horizon: int | None = None, gamma: float = 1.0) -> MDP:
-    """Three states before a goal, and -1 a step. In the middle state, left and right are swapped."""
+    """Three states before a goal, and -1 a step. The middle state swaps left and right."""
     s, a = np.indices((3, 2)).reshape(2, -1)
     reached = np.maximum(s + np.where((a == 1) != (s == 1), 1, -1), 0)
     return MDP.from_outcomes(

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varsim.common.arrays import Bools, Floats, Ints
+from varsim.common.output import write_files
+from varsim.common.spreadsheet import csv_bytes
 from varsim.problems import labels
 from varsim.problems.mdp import MDP
 from varsim.problems.sheets import FilePath, Sheet, rescaled
@@ -18,7 +20,7 @@ _OPTIONAL = ("terminated", "reward_std", "start")
 
 
 class _Numbering(NamedTuple):
-    index: dict[str, int]  # of each name
+    index_of: dict[str, int]
     size: int
     names: list[str] | None  # None where the file's numbers are the indices
 
@@ -96,8 +98,7 @@ def write(mdp: MDP, path: FilePath) -> None:
         idle = states[s], actions[o.action[0]], states[s], 1, 0, "true", 0, float(mdp.start[s])
         cells = dict(zip(_REQUIRED + _OPTIONAL, idle, strict=True))
         writer.writerow(cells[name] for name in columns)
-    content = text.getvalue()  # without the mark, Excel takes UTF-8 for the local code page
-    Path(path).write_bytes(content.encode("utf-8" if content.isascii() else "utf-8-sig"))
+    write_files(Path(path).parent, {Path(path).name: csv_bytes(text.getvalue())})
 
 
 def _filled(sheet: Sheet, column: str) -> Bools:
@@ -136,7 +137,7 @@ def _number(sheet: Sheet, rows_of: dict[str, Ints]) -> _Numbering:
 
 def _indices(sheet: Sheet, column: str, numbering: _Numbering) -> Ints:
     cells, codes = sheet.columns[column]
-    return np.array([numbering.index.get(labels.name_in(cell), 0) for cell in cells])[codes]
+    return np.array([numbering.index_of.get(labels.name_in(cell), 0) for cell in cells])[codes]
 
 
 def _start(
@@ -145,10 +146,10 @@ def _start(
     if given is None:
         return _start_column(sheet, state, states.size) if "start" in sheet.columns else state[0]
     if isinstance(given, str | int | np.integer):
-        if (name := labels.name_in(str(given))) in states.index:
-            return states.index[name]
-        if isinstance(given, str) or all(map(labels.is_whole, states.index)):
-            hint = labels.nearest(name, states.index)
+        if (name := labels.name_in(str(given))) in states.index_of:
+            return states.index_of[name]
+        if isinstance(given, str) or all(map(labels.is_whole, states.index_of)):
+            hint = labels.nearest(name, states.index_of)
             raise ValueError(f"start is {given!r:.60}, which is no state in {sheet.path}.{hint}")
     return given
 

@@ -56,5 +56,5 @@ def cells_for(names: Sequence[str] | None, size: int) -> list[str]:
 
 def nearest(name: str, names: Iterable[str]) -> str:
     """A sentence that offers the closest of ``names``, if one is close."""
-    close = difflib.get_close_matches(name[:100], names, n=1)  # type: ignore[arg-type]
+    close = difflib.get_close_matches(name[:100], names, n=1)
     return f" Did you mean {close[0]!r}?" if close else ""

@@ -7,7 +7,7 @@ from types import EllipsisType
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from varsim.common import checks
 from varsim.common.arrays import Bools, Floats, Ints, frozen, sum_by
@@ -127,7 +127,7 @@ class MDP:
         One number stands for a whole column. An action is available in the states where it has
         outcomes. ``shape`` is (S, A), by default the smallest that holds every index.
         """
-        columns = {
+        columns: dict[str, NDArray[Any]] = {
             "state": _indices("state", state),
             "action": _indices("action", action),
             "probability": checks.finite("probability", probability),
@@ -137,13 +137,17 @@ class MDP:
             "terminated": checks.flags("terminated", terminated),
         }
         length = max(column.size for column in columns.values())
+        if not all(column.size for column in columns.values()):
+            raise ValueError("a column is empty, so there are no outcomes")
         for name, column in columns.items():
             checks.shaped(name, column, {"one value": (), "one per outcome": (length,)})
         for name in ("probability", "reward_std"):
             checks.require(columns[name] >= 0, name, columns[name], "it cannot be negative")
-        listed = Outcomes(*(np.broadcast_to(column, length) for column in columns.values()))  # type: ignore[arg-type]
+        listed = Outcomes(*(np.broadcast_to(column, length) for column in columns.values()))
         if shape is None:
             shape = max(listed.state.max(), listed.next_state.max()) + 1, listed.action.max() + 1
+        if np.shape(shape) != (2,):
+            raise ValueError(f"shape must be (S, A), not {shape!r:.60}")
         S, A = (checks.count("shape", size) for size in shape)
         for name, size in (("state", S), ("action", A), ("next_state", S)):
             checks.require(columns[name] < size, name, columns[name], f"it must be below {size}")
@@ -204,12 +208,12 @@ class MDP:
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of states and of actions."""
-        return self.available.shape  # type: ignore[return-value]
+        return self.available.shape
 
     @property
     def terminal(self) -> Bools:
         """``[S]``: the states without actions. An episode that starts in one is empty."""
-        return ~self.available.any(1)
+        return np.count_nonzero(self.available, axis=1) == 0
 
     def describe(self, state: int, action: int | None = None) -> str:
         """``state 'home', action 'bus'``, by number where there are no names."""
@@ -255,7 +259,7 @@ class MDP:
             raise ValueError(f"probability sums to {total[wrong][0]:.9g} at {where}, not to 1")
         kept = listed.take(order)
         kept = kept._replace(probability=kept.probability / total[pair[order]])
-        vars(self).update(outcomes=Outcomes(*map(frozen, kept)))  # type: ignore[arg-type, type-var]
+        vars(self).update(outcomes=Outcomes(*map(frozen, kept)))  # type: ignore[arg-type]
         self._check_episodes()
 
     def _check_episodes(self) -> None:
