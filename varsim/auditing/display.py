@@ -1,0 +1,187 @@
+"""An audit as plain text."""
+
+import itertools
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from tabulate import tabulate
+
+from varsim.auditing.kinds import KINDS
+from varsim.auditing.results import Audit, BatchLine, Call, Example, Outcome
+
+_COLUMNS = 100
+_MOST_BATCHES = 27
+_BAR = 40
+_FILLER = (
+    " A batch has two prompts. Where a problem needs one, the other is a filler with one possible "
+    "response, which halves the truth."
+)
+
+
+def report(audit: Audit) -> str:
+    return "\n\n".join(_paragraphs(audit))
+
+
+def _paragraphs(audit: Audit) -> Iterator[str]:
+    yield _wrap(f"{audit.verdict.upper()}: {audit.function}. {audit.summary}")
+    if audit.failure:
+        yield f"Given as {audit.called_with}:\n{_call(audit.failure, audit.kind)}"
+    if not audit.problems:
+        return
+    yield _wrap(
+        f"Kind {audit.kind}, size {audit.size}; {audit.calls:,} calls with {audit.called_with}. "
+        f"The estimate is {KINDS[audit.kind].estimate}. The truth is the gradient of "
+        f"{audit.objective}, with one entry for each logit." + _FILLER * KINDS[audit.kind].padded
+    )
+    yield _table(audit.problems, audit.reference)
+    if audit.counterexample:
+        yield "SMALLEST COUNTEREXAMPLE"
+    for example in audit.counterexample:
+        yield from _example(example, audit.kind)
+    if audit.prompt_weights:
+        yield from _prompt_weights(audit)
+    if any(outcome.verdict != "unbiased" for outcome in audit.wrong_critic):
+        yield "WITH THE WRONG CRITIC V / 2 + 1 (the verdict is for the exact one, V)"
+        yield _table(audit.wrong_critic, audit.reference)
+    elif audit.wrong_critic:
+        yield "With the wrong critic V / 2 + 1 it is unbiased where no time limit cuts an episode."
+    if audit.findings:
+        yield "WHAT MUST NOT MATTER BUT DOES (no part of the verdict)"
+    for finding in audit.findings:
+        first, *changed = finding.calls
+        calls = [_call(first, audit.kind)]
+        calls += [f"  but with\n{_call(call, audit.kind, first)}" for call in changed]
+        yield "\n".join([_wrap(f"{finding.name}: {finding.message}"), *calls])
+    yield _wrap(_limits(audit))
+
+
+def _limits(audit: Audit) -> str:
+    method = "Every batch was listed" if audit.exact else "Where ± appears, batches were sampled"
+    seen = [outcome.resolution for outcome in audit.problems if outcome.resolution]
+    if seen:
+        method += (
+            f". Allowing for float32 rounding{'' if audit.exact else ' and 6 standard errors'}, a "
+            f"bias shows from {_percent(min(seen))} of the gradient on the sharpest problem, and "
+            f"from {_percent(max(seen))} on the bluntest"
+        )
+    return (
+        f'{method}. "Unbiased on these problems" is no proof: a toy cannot show a fault that needs '
+        "longer episodes, larger rewards, another group size or the rest of your training loop."
+    )
+
+
+def _table(outcomes: Sequence[Outcome], reference: str) -> str:
+    headers = ("problem", "truth", "expected", "scale", "cosine", "variance", f"{reference}'s")
+    lines = []
+    for o in outcomes:
+        expected = [_number(x) for x in o.mean]
+        if o.standard_error is not None:
+            expected = [f"{x} ± {e:.1g}" for x, e in zip(expected, o.standard_error, strict=True)]
+        name = o.name + " *" * (o.verdict not in ("unbiased", "inconclusive"))
+        variances = (
+            _number(v if v > 1e-24 else v * 0, 3) for v in (o.variance, o.reference_variance)
+        )
+        truth = "\n".join(map(_number, o.gradient))
+        lines.append(
+            (name, truth, "\n".join(expected), _number(o.scale), _number(o.cosine), *variances)
+        )
+    starred = any(line[0].endswith("*") for line in lines)
+    return _columns(lines, headers) + "\n* the expected estimate is not the truth" * starred
+
+
+def _example(example: Example, kind: str) -> Iterator[str]:
+    outcome = example.outcome
+    discount = f" gamma is {example.gamma:g}." * (example.gamma < 1)
+    yield _wrap(
+        f"'{outcome.name}', in batches of {example.rows}: {example.story}{discount} "
+        f"Logits: {', '.join(outcome.logits)}."
+    )
+    if example.batches and outcome.verdict != "unbiased":
+        scores = "gamma^t × score" if discount and kind != "loss" else "score"
+        lines = [
+            (
+                e.name,
+                _number(e.probability),
+                _vector(e.rewards),
+                ", ".join(
+                    f"{_vector(s)} at step {t}" for t, s in zip(e.steps, e.scores, strict=True)
+                ),
+            )
+            for e in example.episodes
+        ]
+        yield _columns(lines, ("episode", "probability", "rewards", scores))
+        likeliest = sorted(example.batches, key=lambda batch: -batch.probability)
+        rest = likeliest[_MOST_BATCHES:]
+        lines = [_batch(batch) for batch in example.batches if batch not in rest]
+        if chance := sum(batch.probability for batch in rest):
+            mean = sum(batch.probability * batch.estimate for batch in rest) / chance
+            lines.append((_number(chance), f"{len(rest)} other batches", "", _vector(mean)))
+        weight = "-B × d loss / d log_probs" if kind == "loss" else "advantages"
+        estimate = f"estimate (sum / {example.rows})"
+        yield _columns(lines, ("probability", "batch", f"{weight} at those steps", estimate))
+    yield f"Expected estimate {_vector(outcome.mean)}; true gradient {_vector(outcome.gradient)}."
+
+
+def _batch(batch: BatchLine) -> tuple[str, str, str, str]:
+    """Runs of the same episode with the same advantages stand once, with their count."""
+    rows = [
+        (n, _vector(a)) for n, a in zip(batch.episodes, batch.advantages, strict=True) if a.size
+    ]
+    runs = [(row, len(list(run))) for row, run in itertools.groupby(rows)]
+    names = ", ".join(name if count == 1 else f"{count} × {name}" for (name, _), count in runs)
+    advantages = ", ".join(shown for (_, shown), _ in runs)
+    return _number(batch.probability), names, advantages, _vector(batch.estimate)
+
+
+def _prompt_weights(audit: Audit) -> Iterator[str]:
+    rates, weights = audit.pass_rates, audit.prompt_weights
+    if not audit.reweights_prompts:
+        yield f"With rewards of 0 or 1, a prompt weighs {weights[0]:.4g} whatever its pass rate."
+        return
+    yield "WEIGHT OF A PROMPT BY ITS PASS RATE (the factor on its gradient; it should be constant)"
+    lengths = np.nan_to_num(_BAR * np.abs(weights) / np.abs(weights).max())
+    bars = [("#" if w > 0 else "-") * round(n) for w, n in zip(weights, lengths, strict=True)]
+    lines = zip(map(_number, rates), map(_number, weights), bars, strict=True)
+    yield _columns(list(lines), ("pass rate", "weight", ""))
+
+
+def _call(call: Call, kind: str, earlier: Call | None = None) -> str:
+    """The inputs, but for those that an earlier call had too, and the output."""
+    shown = {
+        name: value
+        for name, value in call.inputs.items()
+        if not (earlier and np.array_equal(value, earlier.inputs[name]))
+    }
+    if call.advantages is not None:
+        shown["-> -B × gradient" if kind == "loss" else "-> advantages"] = call.advantages
+    return "\n".join(_array(f"    {name:<17}", value) for name, value in shown.items())
+
+
+def _array(label: str, value: Any) -> str:
+    formats: Any = {"float_kind": _number}
+    return label + np.array2string(
+        np.asarray(value), _COLUMNS, separator=", ", prefix=label, formatter=formats, threshold=2000
+    )
+
+
+def _columns(lines: Sequence[Sequence[str]], headers: Sequence[str]) -> str:
+    return tabulate(lines, headers, disable_numparse=True)
+
+
+def _vector(x: Any) -> str:
+    inside = ", ".join(map(_number, x))
+    return inside if len(x) == 1 else f"({inside})"
+
+
+def _number(x: float | None, digits: int = 5) -> str:
+    return "-" if x is None else f"{x + 0.0:.{digits}g}"
+
+
+def _percent(share: float) -> str:
+    return np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%"
+
+
+def _wrap(text: str) -> str:
+    return textwrap.fill(text, _COLUMNS)

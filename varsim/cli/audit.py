@@ -1,0 +1,113 @@
+"""``varsim audit``."""
+
+import importlib
+import importlib.machinery
+import importlib.util
+import operator
+import sys
+from contextlib import redirect_stdout
+from json import dumps
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from varsim import auditing
+from varsim.cli import FAULT, INCONCLUSIVE
+from varsim.common import checks
+from varsim.common.output import check_writable
+
+_Flag = Annotated[bool, Parameter(negative="")]
+
+
+def audit(
+    function: str,
+    /,
+    *,
+    kind: Literal["group", "tokens", "steps", "loss"],
+    size: int = 4,
+    kl_coef: float = 0.0,
+    up_to_scale: _Flag = False,
+    plot: Path | None = None,
+    json: _Flag = False,
+) -> int | None:
+    """Find out whether your own advantage function or loss is biased.
+
+    The exit status is 0 if it is unbiased, 1 if it is not, and 3 if samples left that open.
+
+    Args:
+        function: FILE.py:NAME or package.module:NAME, in NumPy or PyTorch. The file is run.
+        kind: `group` takes (rewards); `tokens` (token_rewards, mask, group_ids); `steps` (rewards,
+            values, next_values, terminated, truncated, gamma); `loss` (log_probs, token_rewards,
+            mask, group_ids).
+        size: The responses to one prompt, or for `steps` the episodes in a batch.
+        kl_coef: The objective is J minus this times the KL to the reference policy.
+        up_to_scale: Exit with 0 for one positive constant times the gradient, too.
+        plot: Also draw a prompt's weight against its pass rate in this PNG, PDF or SVG file.
+        json: Print JSON in place of the report.
+    """
+    if plot is not None:
+        if kind == "steps":
+            raise ValueError("--plot draws the weight of a prompt, and kind 'steps' has no prompts")
+        checks.choice("file type for --plot", plot.suffix[1:].lower(), ("png", "pdf", "svg"))
+        check_writable(plot.parent)
+    with redirect_stdout(sys.stderr):  # what the user's code prints is no part of the result
+        report = auditing.audit(_load(function), kind=kind, size=size, kl_coef=kl_coef)
+    print(dumps(report.to_dict()) if json else report)
+
+    if plot is not None and report.prompt_weights:
+        import matplotlib
+
+        from varsim.figures import save
+        from varsim.figures.prompt_weights import prompt_weights
+
+        matplotlib.use("agg")  # a file needs no window
+        save(prompt_weights(report), plot)
+    elif plot is not None:
+        print(f"varsim: no plot, since the verdict is {report.verdict}", file=sys.stderr)
+    if report.verdict == "inconclusive":
+        return INCONCLUSIVE
+    return None if report.passed(up_to_scale=up_to_scale) else FAULT
+
+
+def _load(target: str) -> Any:
+    place, _, name = target.rpartition(":")
+    if not place or not all(part.isidentifier() for part in name.split(".")):
+        raise ValueError(f"{target!r:.80} names no function; write it as FILE.py:NAME")
+    path = Path(place)
+    if path.suffix == ".py" and not path.is_file():
+        raise FileNotFoundError(f"there is no file {place!r}")
+    try:
+        module = _import(path)
+    except (Exception, SystemExit) as error:
+        raise ImportError(f"importing {place!r} raised {error!r:.300}") from error
+    try:
+        return operator.attrgetter(name)(module)
+    except AttributeError:
+        own = [
+            key
+            for key, value in vars(module).items()
+            if callable(value) and getattr(value, "__module__", None) == module.__name__
+        ]
+        return checks.choice(f"function in {place!r}:", name, own)
+
+
+def _import(path: Path) -> ModuleType:
+    """A file sees the modules beside it, and a file inside a package sees the package."""
+    sys.path.append(str(Path.cwd()))
+    if not path.is_file():
+        return importlib.import_module(str(path))
+    path = path.resolve()
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    sys.path.insert(0, str(root))
+    if root != path.parent:
+        sys.path.append(str(path.parent))
+    # Under a name of its own, a file called random.py or test.py displaces no other module.
+    name = ".".join([*path.parent.relative_to(root).parts, "_audited"])
+    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    spec = importlib.machinery.ModuleSpec(name, loader, origin=str(path))
+    spec.has_location = True
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
