@@ -4,6 +4,9 @@ T is the horizon. In the formulas for it, rewards are independent of each other 
 actions, nothing is discounted, and F is the second moment of one step's score.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -34,6 +37,12 @@ def whole_return_variance(
     return F * T**2 * (reward_std**2 + reward_mean**2 * T)
 
 
+def discounted_variance(T: ArrayLike, gamma: float, *, reward_std: float = 1.0) -> Floats:
+    """(3.21) with F = 1 under a discount below 1, which stops the growth."""
+    T, q = np.asarray(T, float), gamma**2
+    return reward_std**2 * (1 - q**T * (1 + T * (1 - q))) / (1 - q) ** 2
+
+
 def optimal_baseline(probabilities: ArrayLike, means: ArrayLike) -> Floats:
     """(3.18) E[g²r] / E[g²] for each logit of a softmax over a bandit's arms."""
     weights = _squared_scores(probabilities)
@@ -56,30 +65,55 @@ def weight_variance(T: ArrayLike, v: float) -> Floats:
         return np.expm1(log_weight_second_moment(T, v))
 
 
+def log_uneven_second_moment(T: ArrayLike, v: float) -> Floats:
+    """log E[W²] if half of all episodes have ratios of variance 2v, and half have none."""
+    return np.logaddexp(0, log_weight_second_moment(T, 2 * v)) - np.log(2)
+
+
+def grpo_weight(G: int, p: ArrayLike) -> Floats:
+    """GRPO's mean over the true gradient at pass rate p, for rewards 0 or 1, ddof 1 and eps 0.
+
+    A group with k passes moves the logit of passing by sqrt(k (G - k) G (G - 1)) / G².
+    """
+    from scipy.special import binom
+
+    k, p = np.arange(G + 1), np.asarray(p, float)
+    chance = binom(G, k) * p[..., None] ** k * (1 - p[..., None]) ** (G - k)
+    return chance @ np.sqrt(k * (G - k) * G * (G - 1.0)) / (G**2 * p * (1 - p))
+
+
 def ess_fraction(T: ArrayLike, v: float) -> Floats:
     """The limit of ESS / N as N grows: (1 + v)^-T."""
     return np.exp(-log_weight_second_moment(T, v))
 
 
-def direct_gradient(mdp: MDP, policy: Softmax) -> Floats:
-    """The gradient of J without the score function, for a small problem with a horizon.
+def differentiate(f: Callable[[Any], Any], mdp: MDP, policy: Softmax) -> Floats:
+    """``[..., *parameters]``: the gradient of an analytic function of the table pi[S, A].
 
-    J is analytic, so its derivative is the imaginary part of J(theta + ih) / h. Unlike a finite
-    difference this subtracts nothing, and is right to the last digit.
+    It is the imaginary part of f at theta + ih, over h. This uses no score function, and unlike a
+    finite difference it subtracts nothing, so it is right to the last digit.
     """
-    horizon = checks.count("horizon", mdp.horizon)
-    theta, o, h = policy.parameters, mdp.outcomes, 1e-30
-    nudge = 1j * h * np.eye(theta.size).reshape(-1, *theta.shape)
-    if policy.features is not None:
-        nudge = np.einsum("sad,id->isa", policy.features, nudge)
-    pi = policy.probabilities(mdp.available) * np.exp(nudge)
-    taken = (pi / pi.sum(-1, keepdims=True))[:, o.state, o.action] * o.probability
+    theta, h, slopes = policy.parameters, 1e-30, []
+    for direction in np.eye(theta.size).reshape(-1, *theta.shape):
+        logits = direction if policy.features is None else policy.features @ direction
+        weights = policy.probabilities(mdp.available) * np.exp(1j * h * logits)
+        slopes.append(np.imag(f(weights / weights.sum(1, keepdims=True))) / h)
+    return np.stack(slopes, -1).reshape(np.shape(slopes[0]) + theta.shape)
+
+
+def direct_gradient(mdp: MDP, policy: Softmax) -> Floats:
+    """The gradient of J without the score function, for a small problem with a horizon."""
+    horizon, o = checks.count("horizon", mdp.horizon), mdp.outcomes
     arrival = np.eye(mdp.shape[0])[o.next_state] * ~o.terminated[:, None] * mdp.gamma
-    here, J = np.tile(mdp.start, (theta.size, 1)), np.zeros(theta.size, complex)
-    for _ in range(horizon):
-        flow = here[:, o.state] * taken
-        here, J = flow @ arrival, J + flow @ o.reward
-    return (J.imag / h).reshape(theta.shape)
+
+    def objective(pi: Any) -> Any:
+        here, J = mdp.start, 0
+        for _ in range(horizon):
+            flow = here[o.state] * pi[o.state, o.action] * o.probability
+            here, J = flow @ arrival, J + flow @ o.reward
+        return J
+
+    return differentiate(objective, mdp, policy)
 
 
 def _squared_scores(probabilities: ArrayLike) -> Floats:

@@ -1,7 +1,17 @@
 """The notes' claims: for each, a statement, its experiments, and the checks that judge it."""
 
 from varsim.claims.definition import SECTIONS, Claim, Correction, Outcome, all_claims, claim
-from varsim.claims.evidence import Check, Verdict, above, below, differs, equal, identity, worst
+from varsim.claims.evidence import (
+    Check,
+    Verdict,
+    above,
+    aside,
+    below,
+    differs,
+    equal,
+    identity,
+    worst,
+)
 
 __all__ = [
     "SECTIONS",
@@ -12,6 +22,7 @@ __all__ = [
     "Verdict",
     "above",
     "all_claims",
+    "aside",
     "below",
     "claim",
     "differs",

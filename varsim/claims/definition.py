@@ -1,6 +1,6 @@
 """What a claim is, how it is judged, and where the claims are found."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -36,11 +36,14 @@ class Correction:
     checks: Sequence[Check]  # the example's numbers
 
 
+Argument = Iterator[Check | Correction]
+
+
 @dataclass(frozen=True, eq=False)
 class Claim:
     """A statement of the notes. ``argue`` turns its experiments' results into checks."""
 
-    argue: Callable[..., Iterable[Check | Correction]]
+    argue: Callable[..., Argument]
     id: str
     experiments: tuple[Experiment, ...]
     section: str  # a key of SECTIONS
@@ -53,19 +56,19 @@ class Claim:
     def check(self, lab: Lab | None = None) -> "Outcome":
         lab = lab or Lab()
         found = list(self.argue(*map(lab.run, self.experiments)))
+        parameters, factor = lab.parameters(*self.experiments), QUICK_WIDENING if lab.quick else 1
+        # The stated margins fit the budget at the default parameters, and may not at others.
+        changed = parameters != Lab().parameters(*self.experiments)
 
         def at_budget(checks: Iterable[object]) -> tuple[Check, ...]:
-            factor = QUICK_WIDENING if lab.quick else 1
-            return tuple(
-                replace(c, margin=c.margin * factor) for c in checks if isinstance(c, Check)
-            )
+            return tuple(c.widened(factor, to_fit=changed) for c in checks if isinstance(c, Check))
 
         checks = at_budget(found)
         return Outcome(
             claim=self,
-            parameters=lab.parameters(*self.experiments),
-            checks=tuple(c for c in checks if not c.is_planted),
-            planted=tuple(c for c in checks if c.is_planted),
+            parameters=parameters,
+            checks=tuple(c for c in checks if not c.original),
+            planted=tuple(c for c in checks if c.original),
             corrections=tuple(
                 replace(c, checks=at_budget(c.checks)) for c in found if isinstance(c, Correction)
             ),
@@ -85,7 +88,8 @@ class Outcome:
     @property
     def evidence(self) -> tuple[Check, ...]:
         """Every check that has to hold, the corrections' included."""
-        return self.checks + tuple(c for each in self.corrections for c in each.checks)
+        corrected = tuple(c for each in self.corrections for c in each.checks)
+        return tuple(c for c in self.checks + corrected if c.judged)
 
     @property
     def verdict(self) -> Verdict:

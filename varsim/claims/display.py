@@ -59,6 +59,25 @@ def rows(check: Check, language: Language) -> list[Row]:
     return table
 
 
+def advice(outcome: Outcome) -> Text | None:
+    """Why a claim was not confirmed."""
+    if outcome.verdict == "confirmed":
+        return None
+    if any(check.exact_verdict == "refuted" for check in outcome.evidence):
+        return Text(
+            "The exact engine disagrees, so this is not chance. See whether the parameters still "
+            "meet the assumptions.",
+            "精确计算与之不符，因此这并非偶然。请看看这组参数是否仍满足假设。",
+        )
+    if outcome.verdict == "refuted":
+        return Text("The samples contradict it.", "采样结果与之矛盾。")
+    return Text(
+        "Nothing contradicts it, but the samples are too noisy to confirm it and to refute the "
+        "planted errors.",
+        "没有结果与之矛盾，但样本噪声太大，不足以既证实它、又推翻植入的错误。",
+    )
+
+
 def as_data(outcome: Outcome, language: Language = "en") -> dict[str, Any]:
     """Everything in an outcome, as values that ``json.dumps`` takes."""
     claim = outcome.claim

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from varsim.common.arrays import Floats
+from varsim.common.arrays import Floats, divide_or_zero
 from varsim.common.text import Text
 from varsim.experiments.estimate import Estimate
 
@@ -25,8 +25,8 @@ TOLERANCE = 1e-9  # for rounding in exact values; relative above 1, and absolute
 _WORST_FIRST: tuple[Verdict, ...] = ("refuted", "inconclusive", "confirmed")
 
 
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    return min(verdicts, key=_WORST_FIRST.index, default="confirmed")
+def worst(verdicts: Iterable[Verdict | None]) -> Verdict:
+    return min(filter(None, verdicts), key=_WORST_FIRST.index, default="confirmed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,8 @@ class Check:
     of: ArrayLike | None = None  # by default each entry's prediction
     tolerance: float = TOLERANCE
     at: Labels = ()  # labels along the first axis
-    is_planted: bool = False
+    original: "Check | None" = None  # for a planted error, the check that it repeats
+    judged: bool = True
 
     def planted(
         self, error: Text, *, predicted: ArrayLike | None = None, measured: Measured | None = None
@@ -53,8 +54,16 @@ class Check:
             measured=self.measured if measured is None else measured,
             predicted=self.target if predicted is None else predicted,
             of=self._scale,
-            is_planted=True,
+            original=self,
         )
+
+    def widened(self, factor: float, *, to_fit: bool) -> "Check":
+        """With ``factor`` times the margin, or, up to 50%, with what the samples at hand afford."""
+        margin, lead = self.margin * factor, self.original or self
+        if to_fit and lead.sampled and lead.relation == "=" and margin > 0:
+            afforded = divide_or_zero(2.2 * lead.sampled.half_width(MISS), lead._scale).max()
+            margin = max(margin, min(afforded, 0.5))
+        return replace(self, margin=margin)
 
     @property
     def sampled(self) -> Estimate | None:
@@ -97,12 +106,14 @@ class Check:
         return "refuted" if self._overall(slack + reach) < 0 else "inconclusive"
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Verdict | None:
         """The worse of the two routes' verdicts. A planted error has to be refuted by both."""
+        if not self.judged:
+            return None
         routes = {self.exact_verdict, self.sampled_verdict} - {None}
-        if self.is_planted and len(routes) > 1:
+        if self.original and len(routes) > 1:
             return "inconclusive"
-        return worst(routes)  # type: ignore[arg-type]
+        return worst(routes)
 
     @property
     def headroom(self) -> float:
@@ -115,9 +126,9 @@ class Check:
         centre = self.exact
         if centre is None:
             centre = (
-                self.target if self.relation == "=" and not self.is_planted else self.sampled.value
+                self.target if self.relation == "=" and not self.original else self.sampled.value
             )
-        side = -1 if self.is_planted else 1
+        side = -1 if self.original else 1
         slack = self.slack(centre, self.allowance) - side * self.sampled.half_width(MISS)
         with np.errstate(divide="ignore"):
             return side * self._overall(slack / self.sampled.se)
@@ -184,3 +195,10 @@ def above(what: Text, measured: Measured, bound: ArrayLike, *, at: Labels = ()) 
 def below(what: Text, measured: Measured, bound: ArrayLike, *, at: Labels = ()) -> Check:
     """Every entry, with the whole of its interval, is less than ``bound``."""
     return Check(what, measured, "<", bound, at=at)
+
+
+def aside(
+    what: Text, measured: Measured, predicted: ArrayLike | None = None, *, at: Labels = ()
+) -> Check:
+    """Numbers worth seeing among the checks, which count neither for nor against the claim."""
+    return Check(what, measured, "=", predicted, at=at, judged=False)

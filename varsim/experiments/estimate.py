@@ -57,6 +57,11 @@ class Estimate(Result):
         *sampled, exact = zip(*(vars(each).values() for each in estimates), strict=True)
         return cls(*sampled, exact=None if any(x is None for x in exact) else exact)  # type: ignore[misc]
 
+    @property
+    def best(self) -> Floats:
+        """The exact value if it is known, and otherwise the sampled one."""
+        return self.value if self.exact is None else self.exact
+
     def half_width(self, miss: float = 0.05) -> Floats:
         """Half the length of the Student interval that misses the truth with chance ``miss``."""
         from scipy.special import stdtrit
@@ -81,6 +86,9 @@ class Estimate(Result):
         exact = None if self.exact is None else self.exact.sum(axis)
         se, dof = np.linalg.norm(self.se, axis=axis), self.dof.min(axis)
         return Estimate(self.value.sum(axis), se, dof, self.reliable.all(axis), exact)
+
+    def ravel(self) -> "Estimate":
+        return self[np.ones(np.shape(self.value), bool)]
 
     def __getitem__(self, index: Any) -> "Estimate":
         return Estimate(*(None if x is None else x[index] for x in vars(self).values()))  # type: ignore[arg-type]
