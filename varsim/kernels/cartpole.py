@@ -50,7 +50,8 @@ CREDIT = 5  # the surprise, times gamma^t or over the episode's length
 RETURN = 6  # G_t
 ERROR = 7  # G_t - b(s_t)
 SIGNAL = 8  # what is propagated back
-TAPE_SHAPE = (9, TIME_LIMIT, WIDTH)
+ACTION = 9
+TAPE_SHAPE = (10, TIME_LIMIT, WIDTH)
 
 # `linear_gradients` steps several vectors of carts in turn, to hide their latency. Each has these
 # rows after the observation's: the bias's input, 5 of summed scores, 5 of the gradient, and so on.
@@ -218,6 +219,7 @@ def play(
         state, words, _ = draw(state)
         right, surprise = _choose(_output(policy, cart), words)
         _put_four(tape, steps, TIME_LIMIT, cart)
+        store(tape, _cell(ACTION, steps), right)
         store(tape, _cell(SURPRISE, steps), where(alive, surprise, 0))
         length += convert(alive, np.float32)
         moved, up = _push(cart, right)

@@ -22,13 +22,13 @@ ALGORITHMS: tuple[Algorithm, ...] = ("note", "unbiased")
 # `sweep_cartpole(rng=1)` and `sweep_cartpole(hidden=0, rng=1)` choose.
 STEP_SIZES = {
     ("note", False, True): (0.01, 0.0),
-    ("note", True, True): (0.02, 0.03),
+    ("note", True, True): (0.02, 0.1),
     ("unbiased", False, True): (0.01, 0.0),
-    ("unbiased", True, True): (0.02, 0.03),
+    ("unbiased", True, True): (0.02, 0.1),
     ("note", False, False): (0.1, 0.0),
-    ("note", True, False): (0.1, 0.03),
+    ("note", True, False): (0.2, 0.1),
     ("unbiased", False, False): (0.1, 0.0),
-    ("unbiased", True, False): (0.1, 0.03),
+    ("unbiased", True, False): (0.2, 0.1),
 }
 
 # Pushing one way drops the pole in about 9 steps. Tossing a coin outlasts 15 in 2 episodes of 3.
@@ -172,7 +172,7 @@ class _Plan:
             on_abort=stop.set,
         )
         lengths, terminated, broken, policies, critics = (
-            frozen(np.concatenate(parts)[: runs]) for parts in zip(*blocks, strict=True)
+            frozen(np.concatenate(parts)[:runs]) for parts in zip(*blocks, strict=True)
         )
         return CartPoleTraining(
             self.algorithm,

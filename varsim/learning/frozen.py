@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from varsim.common import checks
-from varsim.common.arrays import Floats, Ints, divide_or_zero
+from varsim.common.arrays import Bools, Floats, Ints, divide_or_zero
 from varsim.common.results import Result
 from varsim.common.tasks import run_tasks
 from varsim.learning import networks
@@ -19,6 +19,21 @@ BASELINES = ("none", "constant", "value")
 
 _LINEAR_CHUNK = 1 << 15  # episodes in a task, for a linear policy without a baseline
 _CHUNK_WEIGHTS = 1 << 17  # otherwise, episodes times the weights that each passes through
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CartPoleEpisodes(Result):
+    """Episodes step by step, padded with zeros to the time limit."""
+
+    shown = ("lengths", "terminated", "seed")
+
+    observations: NDArray[np.float32]  # [episode, step, 4]
+    actions: Ints  # [episode, step]; 1 pushes right
+    returns: NDArray[np.float32]  # G_t
+    advantages: NDArray[np.float32]  # G_t - b(s_t)
+    lengths: Ints  # [episode]
+    terminated: Bools  # false where the 500-step limit ended the episode
+    seed: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +62,37 @@ class CartPoleVariance(Result):
     seed: int
 
 
+def cartpole_episodes(
+    policy: ArrayLike, baseline: ArrayLike = 0.0, *, n: int, gamma: float = 0.99, rng: Any = None
+) -> CartPoleEpisodes:
+    """Play ``n`` episodes with the network ``policy``. ``baseline`` is a number or a network."""
+    from varsim.kernels import cartpole, random
+    from varsim.kernels.vectors import WIDTH
+
+    actor, critic = networks.checked("policy", policy), _critic("baseline", baseline)
+    n, gamma, seed = checks.count("n", n), checks.number("gamma", gamma, 0, 1), checks.seed(rng)
+    check_size(f"n = {n:,} episodes", n * cartpole.TAPE_SHAPE[0] * cartpole.TIME_LIMIT)
+    lanes, generators = _in_every_lane(actor), random.seeded(seed, 0)
+    values, unused = _in_every_lane(critic), networks.lanes(*lanes.shape)
+    tapes = networks.lanes(-(-n // WIDTH), *cartpole.TAPE_SHAPE)
+    outcomes = networks.lanes(len(tapes), 2, WIDTH)
+    for tape, outcome in zip(tapes, outcomes, strict=True):
+        steps = cartpole.play(lanes, generators, gamma, False, tape, outcome)
+        cartpole.policy_gradient(lanes, values, tape, steps, unused)
+    lengths, terminated = np.hstack(tuple(outcomes))[:, :n]
+    rows = tapes.transpose(1, 0, 3, 2).reshape(len(tapes[0]), -1, cartpole.TIME_LIMIT)[:, :n]
+    rows[:, np.arange(cartpole.TIME_LIMIT) >= lengths[:, None]] = 0
+    return CartPoleEpisodes(
+        np.moveaxis(rows[:4], 0, -1),
+        rows[cartpole.ACTION].astype(np.int8),
+        rows[cartpole.RETURN],
+        rows[cartpole.ERROR],
+        lengths.astype(np.int32),
+        terminated > 0,
+        seed,
+    )
+
+
 def cartpole_gradients(
     policy: ArrayLike,
     baselines: Sequence[ArrayLike] = (0.0,),
@@ -67,10 +113,7 @@ def cartpole_gradients(
     gamma = checks.number("gamma", gamma, 0, 1)
     if not (isinstance(baselines, list | tuple) and baselines):
         raise TypeError(f"baselines must be a list of one or more, not {baselines!r:.60}")
-    critics = [  # a constant is a linear network with only a bias
-        networks.checked(f"baselines[{i}]", b if np.ndim(b) else [0, 0, 0, 0, b])  # type: ignore[arg-type]
-        for i, b in enumerate(baselines)
-    ]
+    critics = [_critic(f"baselines[{i}]", baseline) for i, baseline in enumerate(baselines)]
     check_size(f"n = {n:,} episodes", len(critics) * n * len(weights))
     gradients = np.empty((len(critics), n, len(weights)), np.float32)
     lengths = np.empty(n, np.int32)
@@ -115,6 +158,12 @@ def cartpole_variance(
     return CartPoleVariance(
         BASELINES, squares.mean(0), standard_error(squares), constant, length, n, seed
     )
+
+
+def _critic(name: str, baseline: ArrayLike) -> Floats:
+    """A constant is a linear network with only a bias."""
+    value = checks.finite(name, baseline)
+    return networks.checked(name, value if value.ndim else np.append(np.zeros(4), value))
 
 
 def _centred(gradients: NDArray[np.float32]) -> Floats:

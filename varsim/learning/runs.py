@@ -30,14 +30,14 @@ class DivergenceWarning(UserWarning):
     """Some runs diverged. They stay in every average."""
 
 
-def announce(diverged: Sequence[Divergence], runs: int) -> None:
-    """Warn the caller of a public function."""
+def announce(diverged: Sequence[Divergence], runs: int, depth: int = 1) -> None:
+    """Warn the user, whose code is ``depth`` calls above the caller."""
     if diverged:
         warnings.warn(
             f"{len(diverged):,} of {runs:,} runs diverged, and stay in the averages; `.diverged` "
             f"lists them. The first: {diverged[0]}",
             DivergenceWarning,
-            stacklevel=3,
+            stacklevel=2 + depth,
         )
 
 

@@ -1,0 +1,212 @@
+"""Gradient ascent with any estimator on a tabular problem, over many runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from varsim.common import checks
+from varsim.common.arrays import Floats, Ints, frozen
+from varsim.common.progress import progress
+from varsim.common.results import Result
+from varsim.estimators.forms import Estimator
+from varsim.learning.estimates import Update, stacks_faithfully
+from varsim.learning.runs import Divergence, announce, check_size, standard_error
+from varsim.learning.stack import Stack
+from varsim.policies import Softmax
+from varsim.problems import MDP
+
+MAX_LENGTH = 10**4  # mean steps in an episode without a horizon, unless it starts near that
+MAX_CHANGE = 1e100  # of a parameter in one update
+MAX_STEPS = 10**7  # that one run draws for one update
+_STACK_ENTRIES = 1 << 20  # in any one array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Training(Result):
+    """Every run's parameters and exact J, after each number of updates in ``steps``."""
+
+    shown = ("runs", "updates", "final", "final_se", "diverged_runs")
+    exported = (*shown, "seed", "steps", "mean", "mean_se", "diverged")
+
+    steps: Ints  # [record], from 0 to `updates`
+    J: Floats  # [run, record]
+    parameters: Floats  # [run, record, ...]
+    diverged: tuple[Divergence, ...]
+    seed: int
+    stacked: bool  # false if the estimator had to be lowered for one run at a time, which is slow
+    _exact: Callable[[], "Training"] | None
+
+    @cached_property
+    def exact(self) -> "Training":
+        """Ascent with the true gradient at the same step size: one run for each problem."""
+        return self._exact() if self._exact else self
+
+    @property
+    def runs(self) -> int:
+        return len(self.J)
+
+    @property
+    def updates(self) -> int:
+        return int(self.steps[-1])
+
+    @property
+    def diverged_runs(self) -> int:
+        return len(self.diverged)
+
+    @property
+    def mean(self) -> Floats:
+        """``[record]``: the learning curve."""
+        return self.J.mean(0)
+
+    @property
+    def mean_se(self) -> Floats:
+        return standard_error(self.J) if self._exact or self.runs > 1 else np.zeros(len(self.steps))
+
+    @property
+    def final(self) -> float:
+        return float(self.mean[-1])
+
+    @property
+    def final_se(self) -> float:
+        return float(self.mean_se[-1])
+
+
+def train(
+    mdp: MDP | Sequence[MDP],
+    policy: Softmax,
+    estimator: Estimator,
+    *,
+    step_size: float = 0.1,
+    updates: int = 1000,
+    runs: int | None = None,
+    batch: int = 1,
+    records: int = 100,
+    rng: Any = None,
+    warn: bool = True,
+) -> Training:
+    """From ``policy``, add ``step_size`` times the mean of ``batch`` fresh estimates, repeatedly.
+
+    A run that diverges keeps its last sound parameters, and stays in the averages.
+
+    Args:
+        mdp: A problem, or a list with one for each run, alike in shape, horizon and gamma.
+        estimator: Lowered anew at each update, so "value" is always the present policy's. If it
+            has ``advance(paths, memory) -> (weights, memory)``, that carries state across updates.
+        runs: By default 100, or one for each problem of a list.
+        records: At how many evenly spaced updates to keep the parameters and J, besides the start.
+        warn: Whether to warn of runs that diverge, besides listing them in ``.diverged``.
+    """
+    distinct = _problems(mdp)
+    checks.instance("policy", policy, Softmax).probabilities(distinct[0].available)
+    checks.instance("estimator", estimator, Estimator)
+    step_size, batch = checks.number("step_size", step_size, 0), checks.count("batch", batch)
+    updates, records = checks.count("updates", updates), checks.count("records", records)
+    listed, seed = not isinstance(mdp, MDP), checks.seed(rng)
+    runs = (len(distinct) if listed else 100) if runs is None else checks.count("runs", runs)
+    if listed and runs != len(distinct):
+        raise ValueError(f"runs is {runs:,}, but mdp lists {len(distinct):,} problems")
+    records = min(records, updates)
+    check_size(f"{runs:,} runs with {records:,} records", runs * records * policy.parameters.size)
+    steps = frozen(np.arange(records + 1) * updates // records)
+    problems = distinct if listed else distinct * runs
+
+    episodes = batch * estimator.lower(problems[0], policy).cost
+    if episodes * (problems[0].horizon or 1) > MAX_STEPS:
+        raise ValueError(
+            f"batch is {batch:,}, so an update would pass the limit of {MAX_STEPS:,} steps a run"
+        )
+    stacked = runs == 1 or stacks_faithfully(problems[:3], policy, estimator)
+    together = _runs_in_a_stack(problems[0], policy, episodes)
+
+    def ascend(problems: list[MDP], size: int, estimator: Estimator | None) -> Training:
+        generator, firsts = np.random.default_rng(seed), range(0, len(problems), size)
+        J = np.empty((len(problems), len(steps)))
+        parameters = np.empty((*J.shape, *policy.parameters.shape))
+        diverged = []
+        with progress("Training", len(firsts) * updates) as advance:
+            for first in firsts:
+                part = slice(first, first + size)
+                climb = _Climb(Stack(problems[part], policy.features), policy, step_size)
+                for record, step in enumerate(steps):
+                    while climb.updates < step:
+                        climb.update(estimator, batch, generator)
+                        advance()
+                    J[part, record], parameters[part, record] = climb.J, climb.theta
+                diverged += [Divergence(seed, first + r, *why) for r, why in climb.stopped.items()]
+        diverged.sort(key=lambda divergence: divergence.run)
+        exact = estimator and (lambda: ascend(distinct, together, None))
+        result = Training(
+            steps, frozen(J), frozen(parameters), tuple(diverged), seed, stacked, exact
+        )
+        if warn:
+            announce(result.diverged, len(problems), depth=2)
+        return result
+
+    return ascend(problems, together if stacked else 1, estimator)
+
+
+class _Climb:
+    """The runs of one stack, on their way."""
+
+    def __init__(self, stack: Stack, policy: Softmax, step_size: float) -> None:
+        self.stack, self.step_size = stack, step_size
+        self.theta = np.repeat(policy.parameters[None], stack.runs, 0)
+        self.updates, self.memory = 0, None
+        self.going = np.ones(stack.runs, bool)
+        self.stopped: dict[int, tuple[int, str]] = {}
+        if stack.mdp.horizon is None:
+            self.max_length = max(MAX_LENGTH, 10 * stack.longest(self.theta, 1e12).max())
+
+    @property
+    def J(self) -> Floats:
+        return self.stack.J(self.theta)
+
+    def update(self, estimator: Estimator | None, batch: int, rng: np.random.Generator) -> None:
+        """One step along the estimate, or along the true gradient if there is no estimator."""
+        self.updates += 1
+        if not self.going.any():
+            return
+        with np.errstate(over="ignore", invalid="ignore"):
+            if estimator is None:
+                direction = self.stack.gradient(self.theta)
+            else:
+                update = Update(self.stack, estimator, self.theta)
+                # A memory has a row for every run, so then the stopped ones still draw.
+                paths = update.draw(np.flatnonzero(self.going | bool(update.advance)), batch, rng)
+                direction, self.memory = update.estimate(paths, batch, self.memory)
+            change = self.step_size * direction
+        if not abs(change).max() < MAX_CHANGE:
+            sound = abs(change).reshape(len(change), -1).max(1) < MAX_CHANGE
+            self._stop(~sound, f"the update was NaN, or larger than {MAX_CHANGE:g}")
+        change[~self.going] = 0
+        if self.stack.mdp.horizon is None:
+            lengths = self.stack.longest(self.theta + change, 1000 * self.max_length)
+            why = f"episodes would last over {self.max_length:,.0f} steps; a horizon would end them"
+            self._stop(lengths > self.max_length, why)
+            change[~self.going] = 0
+        self.theta += change
+
+    def _stop(self, runs: Any, reason: str) -> None:
+        for run in np.flatnonzero(runs & self.going):
+            self.going[run], self.stopped[int(run)] = False, (self.updates, reason)
+
+
+def _problems(mdp: MDP | Sequence[MDP]) -> list[MDP]:
+    if not (isinstance(mdp, list | tuple) and mdp):
+        return [checks.instance("mdp", mdp, MDP)]
+    for i, problem in enumerate(mdp):
+        checks.instance(f"mdp[{i}]", problem, MDP)
+        for name in ("shape", "horizon", "gamma"):
+            if (own := getattr(problem, name)) != (first := getattr(mdp[0], name)):
+                raise ValueError(f"mdp[{i}] has {name} {own}, but mdp[0] has {first}")
+    return list(mdp)
+
+
+def _runs_in_a_stack(mdp: MDP, policy: Softmax, episodes: int) -> int:
+    """As many as keep the outcomes, the tables over time, the features and the paths small."""
+    pairs, features = mdp.available.size, np.size(policy.features)  # type: ignore[arg-type]
+    tables, paths = pairs * (mdp.horizon or 1), episodes * (mdp.horizon or MAX_LENGTH // 4)
+    return max(_STACK_ENTRIES // max(8 * len(mdp.outcomes.state), tables, features, paths), 1)
