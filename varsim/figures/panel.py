@@ -129,6 +129,18 @@ class Panel:
             self.line(x, y.exact, label, series=series, along=along)
         self.points(x, y, label if y.exact is None else None, series=series, along=along)
 
+    def arrows(
+        self, x: Floats, start: Floats, end: Floats, label: Label, *, series: int = 0
+    ) -> None:
+        """Upright arrows. Their rows in the CSV file hold where they end."""
+        colour = self.look(series).colour
+        self._whiskers((x, x), (start, end), colour, 4)
+        for head, which in (("v", end < start), ("^", end >= start)):
+            self.ax.plot(x[which], end[which], head, color=colour, markersize=11 * self._stroke)
+        (tip,) = self.ax.plot(x[i := np.abs(end - start).argmax()], end[i], "o", alpha=0)
+        self._label(label, colour, tip)
+        self.record(label, "arrow", x, end)
+
     def mark(self, x: float, y: float, label: Label) -> None:
         """Single out one place."""
         (dot,) = self.ax.plot(x, y, "o", color=INK, markersize=7 * self._stroke, zorder=4)
@@ -177,7 +189,7 @@ class Panel:
         """
         sampled = values if isinstance(values, Estimate) else None
         if sampled:
-            values = sampled.value if sampled.exact is None else sampled.exact
+            values = sampled.best
         ax, (lengths, kinds) = self.ax, _arrays(values, series)  # type: ignore[arg-type]
         everything = np.array([lengths, *(sampled.interval() if sampled else ())])
         tips = np.fmax.reduce(everything)
@@ -251,10 +263,12 @@ class Panel:
             self.ax.plot(x, y, marker="x", markersize=9 * self._stroke, **style)
         return dots
 
-    def _whiskers(self, x: Sequence[ArrayLike], y: Sequence[ArrayLike], colour: str) -> None:
+    def _whiskers(
+        self, x: Sequence[ArrayLike], y: Sequence[ArrayLike], colour: str, weight: float = 1.3
+    ) -> None:
         """One line, broken between intervals, from ``(x[0], y[0])`` to ``(x[1], y[1])``."""
         across, up = (np.stack(_arrays(*ends, np.nan), 1).ravel() for ends in (x, y))
-        self.ax.plot(across, up, color=colour, linewidth=1.3 * self._stroke, zorder=2.5)
+        self.ax.plot(across, up, color=colour, linewidth=weight * self._stroke, zorder=2.5)
 
     def _bar_limits(self, values: Floats, captions: list[str]) -> None:
         """Leave room for the longest caption after the longest bar."""

@@ -13,7 +13,7 @@ from varsim.figures.panel import Panel
 _SAMPLED = Text(" (sampled)", "（采样）")
 
 
-@figure(compare, section="10", about=Text("Estimators side by side", "估计量对比"))
+@figure(compare, section="10", title=Text("Estimators side by side", "估计量对比"))
 def comparison(result: Comparison, error: Panel, batch: Panel) -> tuple[Text, Text]:
     rows = result.estimators
     names = [

@@ -36,11 +36,13 @@ def markdown(text: str) -> str:
 
 
 def hypertext(text: str) -> str:
-    return convert(text, html.escape, _mathml)
+    return convert(text, html.escape, mathml)
 
 
 @functools.cache
-def _mathml(formula: str) -> str:
+def mathml(formula: str, display: str = "inline") -> str:
     from latex2mathml.converter import convert as to_mathml
 
-    return to_mathml(formula).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
+    return to_mathml(formula, display=display).replace(
+        ' xmlns="http://www.w3.org/1998/Math/MathML"', ""
+    )

@@ -61,7 +61,10 @@ class Sheet:
         return "\n".join(lines) + "\n"
 
     def csv(self) -> str:
-        """Numbers at full precision. A sampled column is followed by its intervals' ends."""
+        return csv_text(self.values())
+
+    def values(self) -> list[tuple[object, ...]]:
+        """The header and rows at full precision. A sampled column is followed by its interval."""
         columns: list[list[object]] = []
         for heading, *cells in self._columns():
             columns.append([self._raw(cell) for cell in (heading, *cells)])
@@ -74,7 +77,7 @@ class Sheet:
                     for c in cells
                 ]
                 columns += map(list, zip(names, *intervals, strict=True))
-        return csv_text(zip(*columns, strict=True))
+        return list(zip(*columns, strict=True))
 
     def html(self) -> str:
         title, header, rows, note = self.marked_up(markup.hypertext)

@@ -1,48 +1,46 @@
 """Figure 1 of the notes, measured."""
 
+import numpy as np
+
+from varsim import experiments
 from varsim.common.text import Text
 from varsim.common.typeset import number
-from varsim.experiments import variance_remedies
+from varsim.experiments.tradeoff import Tradeoffs, lengths
 from varsim.figures import Panel, figure
 
 _UNBIASED = Text("{variance}", "{variance}")
-_BIASED = Text("{variance}, but biased by {bias}%", "{variance}，但有 {bias}% 的偏差")
+_BIASED = Text("{variance}, but biased", "{variance}，但有偏")
+_BIASED_BY = Text("{variance}, but biased by {share}%", "{variance}，但有 {share}% 的偏差")
 
 
 @figure(
-    variance_remedies.variance_ladder,
+    experiments.variance_ladder,
     section="7",
-    title=Text("Figure 1: variance as remedies are added", "图 1：方差随降方差技巧的叠加而变化"),
+    title=Text("Figure 1: variance as remedies are added", "图 1：逐步叠加降方差技巧后的方差"),
 )
-def variance_ladder(ladder: variance_remedies.Ladder, panel: Panel) -> tuple[Text, Text]:
-    sampled = ladder.variance.exact is None
-    variances = ladder.variance.value if ladder.variance.exact is None else ladder.variance.exact
-    biased = (ladder.bias > 1e-7) & (not sampled)
-    panel.axes(
-        Text("Total variance of one estimate", "单次梯度估计的总方差"), xlog=variances.min() > 0
-    )
+def variance_ladder(ladder: Tradeoffs, panel: Panel) -> tuple[Text, Text]:
+    variances, bias = ladder.variance.best, lengths(ladder.mean - ladder.truth)
+    size, solved = float(np.linalg.norm(ladder.truth)), bias.exact is not None
+    biased = bias.best > (1e-9 * max(size, 1) if solved else bias.half_width(1e-6))
     captions = [
-        (_BIASED if flag else _UNBIASED).format(variance=number(v, 3), bias=number(100 * b, 2))
-        for v, b, flag in zip(variances, ladder.bias, biased, strict=True)
+        (_UNBIASED if not flag else _BIASED_BY if size > 1e-9 else _BIASED).format(
+            variance=number(variance, 3), share=number(100 * length / (size or 1), 2)
+        )
+        for variance, length, flag in zip(variances, bias.best, biased, strict=True)
     ]
-    panel.bars(ladder.labels, ladder.variance, captions=captions, series=biased.astype(int))
+    least, most = variances.min(), variances.max()
+    panel.axes(Text("Total variance of one estimate", "单次梯度估计的总方差"), xlog=least > 0)
+    panel.bars(ladder.names, ladder.variance, captions=captions, series=biased.astype(int))
 
-    if 0 < variances.min() < variances.max():
+    finding = Text("The variance of each estimator", "各估计量的方差")
+    if 0 < 1.1 * least < most:
         finding = Text(
-            "The right estimator cuts the variance {times}-fold", "选对估计量，方差相差 {times} 倍"
-        ).format(times=number(variances.max() / variances.min(), 2))
-    else:
-        finding = Text("The variance of each estimator", "各估计量的方差")
+            "The right estimator cuts the variance {times}-fold",
+            "换个估计量，方差可相差 {times} 倍",
+        ).format(times=number(most / least, 2))
     setting = Text(
-        r"{S} states, $T={T}$, $\gamma={gamma:g}$. Bars: {bars}. "
-        "Points: {n:,} estimates each, with 95% intervals.",
-        r"{S} 个状态，$T={T}$，$\gamma={gamma:g}$。"
-        "条形：{bars}；圆点：各采样 {n:,} 次，附 95% 区间。",
+        "{problem}. Bars: {bars}. Points: {n:,} trajectories each, with 95% intervals.",
+        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 区间。",
     )
-    return finding, setting.format(
-        S=ladder.states,
-        T=ladder.horizon or r"\infty",
-        gamma=ladder.gamma,
-        n=ladder.n,
-        bars=Text("sampled", "采样值") if sampled else Text("exact", "精确值"),
-    )
+    bars = Text("exact", "精确值") if solved else Text("sampled", "采样值")
+    return finding, setting.format(problem=ladder.setting, bars=bars, n=ladder.n)

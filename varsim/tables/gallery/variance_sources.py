@@ -1,7 +1,8 @@
 """The notes' three sources of variance, each with what its remedy is worth."""
 
+from varsim import experiments
 from varsim.common.text import Text
-from varsim.experiments import variance_remedies
+from varsim.experiments.variance_remedies import Sources
 from varsim.tables import Contents, table
 
 _SOURCES = (
@@ -24,11 +25,11 @@ _SOURCES = (
 
 
 @table(
-    variance_remedies.variance_sources,
+    experiments.variance_sources,
     section="7",
     title=Text("The sources of variance, and their remedies", "方差的三个来源及对策"),
 )
-def variance_sources(sources: variance_remedies.Sources) -> Contents:
+def variance_sources(sources: Sources) -> Contents:
     before, after, ratio = sources.before, sources.after, sources.before / sources.after
     return Contents(
         finding=Text(
@@ -49,11 +50,10 @@ def variance_sources(sources: variance_remedies.Sources) -> Contents:
             for i, words in enumerate(_SOURCES)
         ],
         note=Text(
-            r"Exact total variance of one trajectory's estimate on three states, with $T={T}$ and "
-            r"$\gamma={gamma:g}$. The first row adds {offset:,g} to every reward and starts from "
-            "reward-to-go; the second starts from the whole return, the third from $V(s)$.",
-            r"单条轨迹估计的精确总方差；三个状态，$T={T}$，$\gamma={gamma:g}$。"
-            "第一行给每步奖励加上 {offset:,g}，从 reward-to-go 出发；"
-            "第二行从整条轨迹回报出发；第三行从 $V(s)$ 出发。",
-        ).format(T=sources.horizon, gamma=sources.gamma, offset=sources.reward_mean),
+            "Exact total variance of one trajectory's estimate; {setting}. The first row adds "
+            "{offset:,g} to every reward and starts from reward-to-go; the second starts from the "
+            "whole return, and the third from the baseline $V(s)$.",
+            "单条轨迹估计的精确总方差；{setting}。第一行给每步奖励加上 {offset:,g}，"
+            "从 reward-to-go 出发；第二行从整条轨迹回报出发；第三行从 baseline $V(s)$ 出发。",
+        ).format(setting=sources.setting, offset=sources.reward_mean),
     )

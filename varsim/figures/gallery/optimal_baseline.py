@@ -1,0 +1,63 @@
+"""The variance as a parabola in the baseline, and where the usual choices fall on it."""
+
+import numpy as np
+
+from varsim import experiments
+from varsim.common.text import Text
+from varsim.common.typeset import interval, number
+from varsim.experiments.best_baselines import OptimalBaseline
+from varsim.figures import Panel, figure
+
+_NONE = Text("no baseline: {variance}", "不用 baseline：{variance}")
+_MEAN = Text("mean return: {variance}", "平均回报：{variance}")
+_BEST = Text(r"$b^\star$: {variance}", r"$b^\star$：{variance}")
+
+
+@figure(
+    experiments.optimal_baseline,
+    section="6",
+    title=Text("Variance against the baseline", "方差随 baseline 的变化"),
+)
+def optimal_baseline(sweep: OptimalBaseline, panel: Panel) -> tuple[Text, Text]:
+    i = sweep.component
+    best, mean = sweep.optimum[i], sweep.mean_return
+    panel.axes(
+        Text("Baseline $b$", "Baseline $b$"), Text("Variance of $g(r-b)$", "$g(r-b)$ 的方差")
+    )
+    span = np.array([*sweep.baselines, best, mean])
+    zero_is_near = np.abs(span).min() < 2 * np.ptp(span)  # or else it would flatten the rest
+    span = np.append(span, 0) if zero_is_near else span
+    b = np.linspace(span.min(), span.max(), 121)
+    panel.line(b, sweep.parabola(b), name=Text("variance", "方差"))
+    panel.points(sweep.baselines, sweep.variance[:, i])
+    for at, label in ((best, _BEST), (mean, _MEAN), (0.0, _NONE)):
+        variance = float(sweep.parabola(np.array(at)))
+        text = label.format(variance=number(variance, 3))
+        if at or zero_is_near:
+            panel.mark(at, variance, text)
+        else:
+            panel.note(text)
+    top = sweep.parabola(b).max()
+    panel.ax.set_ylim(0, 1.08 * top)
+
+    finding = Text(
+        r"Variance is least at $b^\star$ = {best}, not at the mean return, {mean}",
+        r"方差在 $b^\star$ = {best} 处最小，而不是在平均回报 {mean} 处",
+    )
+    digits = 3 + int(np.log10(max(abs(best) / np.ptp(sweep.baselines), 1)))
+    if number(best, digits) == number(mean, digits):
+        finding = Text(
+            r"Variance is least at $b^\star$ = {best}, which here is the mean return",
+            r"方差在 $b^\star$ = {best} 处最小，这里它恰好就是平均回报",
+        )
+    setting = Text(
+        r"Component {i} of REINFORCE. Line: exact, with its vertex at $b^\star=E[g^2r]/E[g^2]$. "
+        "Open points: sampled, with 95% intervals; a parabola through them is lowest at {found}.",
+        r"REINFORCE 的第 {i} 个分量。线：精确值，顶点在 $b^\star=E[g^2r]/E[g^2]$；"
+        "空心点：采样值，附 95% 区间，对其拟合的抛物线在 {found} 处最低。",
+    )
+    found = sweep.sampled_optimum[i]
+    return (
+        finding.format(best=number(best, digits), mean=number(mean, digits)),
+        setting.format(i=i, found=interval(float(found.value), float(found.half_width()))),
+    )

@@ -1,0 +1,52 @@
+"""``index.html``: one offline page that walks through the notes. It needs no script."""
+
+import base64
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from varsim.claims import SECTIONS, display
+from varsim.common import typeset
+from varsim.common.text import Text
+from varsim.figures.style import FONT
+from varsim.report import wording
+from varsim.report.assembly import Report
+from varsim.report.data import versions
+from varsim.tables.markup import hypertext, mathml
+
+
+def index_html(report: Report) -> bytes:
+    lang = report.lang
+
+    def worded(text: Text | str) -> str:
+        return text[lang] if isinstance(text, Text) else text
+
+    def typeset_with(text: Text | str, **values: Any) -> Markup:
+        return Markup(hypertext(worded(text).format(**values) if values else worded(text)))
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("varsim.report", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        t=typeset_with,
+        plain=lambda text: typeset.to_plain(worded(text)),
+        equation=lambda latex: Markup(mathml(latex, "block")),
+        number=typeset.number,
+        base64=lambda content: base64.b64encode(content).decode(),
+    )
+    page = templates.get_template("index.html").render(
+        report=report,
+        lang=lang,
+        sections=SECTIONS,
+        display=display,
+        words=wording.WORDS,
+        introductions=wording.INTRODUCTIONS,
+        versions=versions(),
+        font=FONT.read_bytes() if lang == "zh" else None,  # the reader may have no Chinese font
+    )
+    return page.encode()
