@@ -8,13 +8,13 @@ from varsim.estimators.forms import Paths
 _ROUNDING = 1e-14  # how far the order of adding can move a return, relative to it
 
 
-def to_go(x: Floats, factor: float) -> Floats:
-    """y_t = x_t + factor * y_{t+1}."""
-    if factor == 1:
+def to_go(x: Floats, factor: float | Floats) -> Floats:
+    """y_t = x_t + factor_t * y_{t+1}."""
+    if np.ndim(factor) == 0 and factor == 1:
         return np.cumsum(x[..., ::-1], axis=-1)[..., ::-1]
-    y = np.moveaxis(x, -1, 0).copy()
+    y, factors = np.moveaxis(x, -1, 0).copy(), np.moveaxis(np.broadcast_to(factor, x.shape), -1, 0)
     for t in reversed(range(len(y) - 1)):
-        y[t] += factor * y[t + 1]
+        y[t] += factors[t] * y[t + 1]
     return np.moveaxis(y, 0, -1)
 
 
