@@ -16,7 +16,7 @@ from torch import nn
 import varsim as vs
 
 ROUNDS = 7
-EPISODES = 60  # of a timed training run; the PyTorch loop takes about half a second
+EPISODES = 150  # of a timed training run, by when most have learned to balance
 HIDDEN, GAMMA, STEP_SIZE, VALUE_STEP_SIZE = 32, 0.99, 0.02, 0.1
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from varsim.claims.definition import claim
-from varsim.claims.evidence import Check, above, below, equal
+from varsim.claims.evidence import Check, above, aside, below, equal
 from varsim.common.text import Text
 from varsim.experiments.value_network import CartPole, CartPoleMean, cartpole, cartpole_mean
 
@@ -42,6 +42,14 @@ def cartpole_baseline(r: CartPole, mean: CartPoleMean) -> Iterator[Check]:
         ),
         r.value_over_none,
         1.0,
+        at=_ALGORITHMS,
+    )
+    yield aside(
+        Text(
+            "The same over the best constant for each policy, which the note expects below 1",
+            "与对每个冻结策略拟合的最优常数相比的方差之比（讲义预期小于 1）",
+        ),
+        r.value_over_constant,
         at=_ALGORITHMS,
     )
     yield above(

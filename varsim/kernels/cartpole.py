@@ -205,17 +205,23 @@ def _ascend(learner: Lanes, step_size: float, update: int, broken: Lanes) -> Non
 
 @kernel
 def play(
-    policy: Lanes, generators: Generators, gamma: float, unbiased: bool, tape: Lanes, outcome: Lanes
+    policy: Lanes,
+    generators: Generators,
+    gamma: float,
+    unbiased: bool,
+    lanes: int,
+    tape: Lanes,
+    outcome: Lanes,
 ) -> int:
-    """Tape an episode in each lane, and return the longest's length.
+    """Tape an episode in each of the first ``lanes`` lanes, and return the longest's length.
 
     ``outcome[0]`` gets the lengths, and ``outcome[1]`` 1 where the episode terminated, 0 where the
     time limit cut it. Past an episode's end the cart stands still, and credit and return are 0.
     """
-    state, cart = _reset(resume(generators))
+    state, cart = _reset(_fork(generators))
     length, steps = splat(0, np.float32), 0
     alive = length == 0
-    while steps < TIME_LIMIT and count(alive):
+    while steps < TIME_LIMIT and count(alive & (lane_numbers() < lanes)):
         state, words, _ = draw(state)
         right, surprise = _choose(_output(policy, cart), words)
         _put_four(tape, steps, TIME_LIMIT, cart)
@@ -226,7 +232,6 @@ def play(
         alive &= up
         cart = _either(alive, moved, cart)
         steps += 1
-    suspend(generators, state)
     store(outcome, 0, length)
     store(outcome, WIDTH, 1 - convert(alive, np.float32))
 
@@ -238,6 +243,17 @@ def play(
         to_go = where(length > steps - 1 - t, 1 + gamma * to_go, 0)
         store(tape, _cell(RETURN, steps - 1 - t), to_go)
     return steps
+
+
+@inlined
+def _fork(generators: Generators) -> State:
+    """A stream for one episode, so that a lane's next does not depend on how long others last."""
+    own = a, b, c, counter = resume(generators)
+    later = a, b, c, counter + 2**32
+    for _ in range(12):  # as many rounds as SFC64 takes to mix a seed
+        later = draw(later)[0]
+    suspend(generators, later)
+    return own
 
 
 @inlined
@@ -271,6 +287,7 @@ def learn(
     unbiased: bool,
     step_size: float,
     value_step_size: float,
+    lanes: int,
     first: int,
     tape: Lanes,
     outcomes: Lanes,
@@ -283,7 +300,7 @@ def learn(
     """
     for episode in range(len(outcomes)):
         outcome, update = outcomes[episode], first + episode + 1
-        steps = play(actor[0], generators, gamma, unbiased, tape, outcome)
+        steps = play(actor[0], generators, gamma, unbiased, lanes, tape, outcome)
         policy_gradient(actor[0], critic[0], tape, steps, actor[1])
         _ascend(actor, step_size, update, broken)
         if critic.size:

@@ -165,8 +165,8 @@ class _Plan:
 
         stop = threading.Event()
         blocks = run_tasks(
-            lambda block: self._block(block, stop),
-            range(-(-runs // WIDTH)),
+            lambda first: self._block(first // WIDTH, min(runs - first, WIDTH), stop),
+            range(0, runs, WIDTH),
             label="CartPole",
             workers=workers,
             on_abort=stop.set,
@@ -188,8 +188,8 @@ class _Plan:
             tuple(_divergences(lengths, broken, self.seed)),
         )
 
-    def _block(self, block: int, stop: threading.Event) -> tuple[Any, ...]:
-        """Train a run in each lane. Every array returned is ``[run, ...]``."""
+    def _block(self, block: int, runs: int, stop: threading.Event) -> tuple[Any, ...]:
+        """Train a run in each of the first lanes. Every array returned is ``[lane, ...]``."""
         from varsim.kernels import cartpole, random
         from varsim.kernels.vectors import WIDTH
 
@@ -208,7 +208,7 @@ class _Plan:
                 if stop.is_set():
                     return ()
                 part = outcomes[first : min(first + _EPISODES_BETWEEN_CHECKS, end)]
-                cartpole.learn(actor, critic, generators, *rule, first, tape, part, broken)
+                cartpole.learn(actor, critic, generators, *rule, runs, first, tape, part, broken)
             policies.append(actor[0].T.astype(float))
             critics.append(critic[0].T.astype(float))
         lengths, terminated = outcomes[:, 0].T.astype(np.int32), outcomes[:, 1].T > 0

@@ -43,7 +43,7 @@ class Update:
             weights, memory = self.advance(paths, memory)
             return self._scores(paths, weights) / paths.branches.shape[1], memory
         if isinstance(form, PathRule):
-            return self._scores(paths, form.weigh(paths)) / batch, None
+            return self._scores(paths, form.weights(paths)) / batch, None
         W, B, weights = _unroll(form, paths)
         if form.whole is None:
             return self._scores(paths, W * weights) / batch, None

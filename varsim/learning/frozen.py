@@ -77,7 +77,7 @@ def cartpole_episodes(
     tapes = networks.lanes(-(-n // WIDTH), *cartpole.TAPE_SHAPE)
     outcomes = networks.lanes(len(tapes), 2, WIDTH)
     for tape, outcome in zip(tapes, outcomes, strict=True):
-        steps = cartpole.play(lanes, generators, gamma, False, tape, outcome)
+        steps = cartpole.play(lanes, generators, gamma, False, WIDTH, tape, outcome)
         cartpole.policy_gradient(lanes, values, tape, steps, unused)
     lengths, terminated = np.hstack(tuple(outcomes))[:, :n]
     rows = tapes.transpose(1, 0, 3, 2).reshape(len(tapes[0]), -1, cartpole.TIME_LIMIT)[:, :n]
@@ -189,7 +189,7 @@ def _from_tapes(
     gradient = networks.lanes(*policy.shape)
     for first in range(0, len(lengths), WIDTH):
         part, wanted = slice(first, first + WIDTH), len(lengths) - first
-        steps = cartpole.play(*arguments, tape, outcome)  # type: ignore[call-arg]
+        steps = cartpole.play(*arguments, wanted, tape, outcome)  # type: ignore[call-arg]
         lengths[part] = outcome[0, :wanted]
         for out, critic in zip(gradients, values, strict=True):
             cartpole.policy_gradient(policy, critic, tape, steps, gradient)
