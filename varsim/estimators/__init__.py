@@ -1,5 +1,6 @@
 """Estimators: frozen descriptions, each of which lowers itself to one of two forms."""
 
+from varsim.dynamics.truth import on_policy
 from varsim.estimators.action_baseline import ActionBaseline
 from varsim.estimators.approximation import aggregated_critic, exact_critic, noisy_critic
 from varsim.estimators.batch_baselines import BatchMean, FittedBaseline, MovingAverage
@@ -47,5 +48,6 @@ __all__ = [
     "fisher",
     "natural_gradient",
     "noisy_critic",
+    "on_policy",
     "surrogate",
 ]

@@ -56,7 +56,7 @@ def natural_gradient(mdp: MDP, policy: Softmax) -> Floats:
     """The pseudo-inverse of the Fisher matrix times the gradient, shaped like the parameters."""
     g = gradient(mdp, policy)
     if policy.features is not None:
-        return np.linalg.lstsq(fisher(mdp, policy), g, rcond=1e-13)[0]
+        return np.linalg.lstsq(fisher(mdp, policy), g, rcond=1e-13)[0].astype(float)
     # A table's Fisher matrix has a block for each state: its visits times diag(pi) - pi pi'.
     weight = _pair_visits(mdp, policy).sum(0)
     return _shortest(divide_or_zero(g, weight), weight)

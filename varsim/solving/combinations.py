@@ -36,9 +36,15 @@ def sequences(p: Floats, size: int) -> tuple[Ints, Floats]:
     return picks, p[picks].prod(1)
 
 
+def runs(labels: Ints) -> list[Ints]:
+    """The indices of each run of equal labels."""
+    return list(np.split(np.arange(len(labels)), np.flatnonzero(np.diff(labels)) + 1))
+
+
 def unwind(levels: list[tuple[Ints, Ints]], leaves: int) -> Ints:
     """``[leaves, level]``: the labels down to each leaf of a tree of (parents, labels) by level."""
-    rows, node = np.empty((leaves, len(levels)), np.intp), np.arange(leaves)
+    rows = np.empty((leaves, len(levels)), np.intp)
+    node: Ints = np.arange(leaves)
     for depth, (parent, label) in reversed(list(enumerate(levels))):
         rows[:, depth], node = label[node], parent[node]
     return rows
@@ -46,7 +52,7 @@ def unwind(levels: list[tuple[Ints, Ints]], leaves: int) -> Ints:
 
 def _sorted_rows(kinds: int, size: int) -> Ints:
     last: Ints = np.zeros(1, np.intp)
-    levels = []
+    levels: list[tuple[Ints, Ints]] = []
     for _ in range(size):
         parent, last = np.repeat(np.arange(len(last)), kinds - last), ranges(last, kinds - last)
         levels.append((parent, last))

@@ -16,7 +16,7 @@ from varsim.common.checks import Intractable
 from varsim.dynamics import Chain
 from varsim.estimators.forms import PathRule, Tally
 from varsim.policies import Scores
-from varsim.solving.combinations import compositions, count_multisets, multisets
+from varsim.solving.combinations import compositions, count_multisets, multisets, runs
 from varsim.solving.listing import branches_from
 
 MAX_EDGES = 10**6  # in the dynamic programme
@@ -56,7 +56,7 @@ def moments(rule: PathRule, scores: Scores) -> tuple[Floats, Floats]:
     probability = sum_by(kind, ends.probability, len(first))
     kinds = _Kinds(ends.start[first], length[first], ends.returns[first], probability)
 
-    prompts = np.split(np.arange(len(first)), np.flatnonzero(np.diff(kinds.start)) + 1)
+    prompts = runs(kinds.start)
     entries = sum(count_multisets(len(own), size) * min(len(own), size) for own in prompts)
     totals = size * int(length.max()) + 1
     if entries > MAX_ENTRIES / 2 or entries * width / len(prompts) > 5 * MAX_WORK:
@@ -86,7 +86,8 @@ def moments(rule: PathRule, scores: Scores) -> tuple[Floats, Floats]:
 def _unroll(chain: Chain, width: int) -> tuple[list[_Step], _Kinds]:
     """The graph of (start, state, return so far), and its nodes where an episode ends."""
     S = chain.shape[0]
-    start = state = np.flatnonzero(chain.start)
+    state: Ints = np.flatnonzero(chain.start)
+    start = state
     total, probability = np.zeros(len(start)), chain.start[start]
     steps, ends, edges = [], [], 0
     for t in itertools.count():
@@ -169,14 +170,14 @@ def _of_prompt(
 
     def times(coefficient: Floats, kind: Ints, x: Floats) -> Floats:
         rows = np.arange(0, kind.size + 1, kind.shape[1])
-        return csr_array((coefficient.ravel(), kind.ravel(), rows), (len(kind), K)) @ x
+        return np.asarray(csr_array((coefficient.ravel(), kind.ravel(), rows), (len(kind), K)) @ x)
 
     once, twice = np.zeros((2, totals, D))
     block = _BLOCK_ENTRIES // (picks.shape[1] + D) + 1
     for rows in (slice(i, i + block) for i in range(0, len(picks), block)):
         kind, n = picks[rows], counts[rows].astype(float)
         c = tally.coefficients(kinds.returns[kind], n)
-        given = sum(times(n * c[j], kind, mean[:, j]) for j in range(J))
+        given = np.sum([times(n * c[j], kind, mean[:, j]) for j in range(J)], 0)
         spread = sum(times(n * c[i] * c[j], kind, covariance[:, i, j]) for i, j in np.ndindex(J, J))
         once += _add_rows(tokens[rows], chance[rows], given, totals)
         twice += _add_rows(tokens[rows], chance[rows], given**2 + spread, totals)
@@ -207,7 +208,7 @@ def _add_rows(target: Ints, weight: Floats, x: Floats, rows: int) -> Floats:
     from scipy.sparse import csc_array
 
     adder = csc_array((weight, target, np.arange(len(target) + 1)), (rows, len(target)))
-    return (adder @ x.reshape(len(x), -1)).reshape(rows, *x.shape[1:])
+    return np.asarray(adder @ x.reshape(len(x), -1)).reshape(rows, *x.shape[1:])
 
 
 def _scores_of(scores: Scores, pairs: Ints) -> Floats:

@@ -21,7 +21,8 @@ def exact(mdp: MDP, policy: Softmax, estimator: Estimator, *, batch: int = 1) ->
     checks.instance("mdp", mdp, MDP)
     scores = checks.instance("policy", policy, Softmax).scores(mdp.available)
     batch = checks.count("batch", batch)
-    form = checks.instance("estimator", estimator, Estimator).lower(mdp, policy)
+    checks.instance("estimator", estimator, Estimator)  # type: ignore[type-abstract]
+    form = estimator.lower(mdp, policy)
     if isinstance(form, Recursion):
         mean, variance = recursion.moments(form, scores)
     else:

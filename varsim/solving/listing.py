@@ -11,7 +11,7 @@ from varsim.common.checks import Intractable
 from varsim.dynamics import Chain
 from varsim.estimators.forms import PathRule, Paths
 from varsim.policies import Scores
-from varsim.solving.combinations import count_multisets, multisets, sequences, unwind
+from varsim.solving.combinations import count_multisets, multisets, runs, sequences, unwind
 
 MAX_STEPS = 2 * 10**7  # weighed in all; a few seconds
 MAX_LENGTH = 2000  # of an episode
@@ -82,8 +82,7 @@ def _draws(
 ) -> Iterator[tuple[Ints, Floats]]:
     """Blocks of ``[draw, member]`` episodes, and the draws' probabilities."""
     size, starts = rule.size // rule.groups, rule.chain.state[branches[:, 0]]
-    cuts = np.flatnonzero(np.diff(starts)) + 1 if rule.shared_start and size > 1 else []
-    pools = np.split(np.arange(len(branches)), cuts)
+    pools = runs(starts * (rule.shared_start and size > 1))
     ways = sum(
         count_multisets(len(pool), size) if rule.symmetric else _power(len(pool), size)
         for pool in pools

@@ -86,7 +86,9 @@ def behaviors(mdp: MDP) -> st.SearchStrategy[Softmax]:
 
 
 @st.composite
-def cases(draw: st.DrawFn, *, features: bool | None = None, **options: Any) -> tuple[MDP, Softmax]:
+def cases(
+    draw: st.DrawFn, /, *, features: bool | None = None, **options: Any
+) -> tuple[MDP, Softmax]:
     """Pairs of a problem and a policy for it. ``options`` go to ``problems``."""
     mdp = draw(problems(**options))
     return mdp, draw(policies(mdp, features=features))
