@@ -7,12 +7,13 @@ STYLE = "paper"  # or "slides"
 SEED = 0
 QUICK = True  # False draws 16 times as many trajectories
 
+MDP = None  # the notes' problem, with these rewards; or vs.problems.three_states(), ...
 REWARDS = {"reward_mean": 0.0, "reward_std": 1.0}  # a mean makes the growth cubic
 HORIZONS = (1, 3, 10, 30, 100, 300, 1000)
 BATCHES = (1, 3, 10, 30, 100)
 BATCH_HORIZONS = (10, 100, 1000)  # a line for each in the right panel
 
-growth = vs.experiments.horizon(horizons=HORIZONS, **REWARDS, rng=SEED, quick=QUICK)
+growth = vs.experiments.horizon(mdp=MDP, horizons=HORIZONS, **REWARDS, rng=SEED, quick=QUICK)
 batch = vs.experiments.batch(
     horizons=BATCH_HORIZONS, batches=BATCHES, **REWARDS, rng=SEED + 1, quick=QUICK
 )

@@ -109,7 +109,8 @@ class Labeller(Artist):
         cost += 1000 * (np.maximum(1 - low, 0) + np.maximum(high - grid.size, 0)).sum(1)
         best = cost.argmin()
         label.xy, label.xyann = tuple(anchors[best] / grid.size), tuple(centres[best] / grid.size)
-        leader.set_visible(gaps[best] >= (_GAPS[1] if doubtful[best] else _NEEDS_LEADER))
+        crowded = doubtful[best] and np.ptp(anchors, axis=0).any()  # a lone dot is plain enough
+        leader.set_visible(gaps[best] >= (_GAPS[1] if crowded else _NEEDS_LEADER))
         grid.fill(ink, low[best] - 1, high[best] + 1, _TEXT_INK)
 
 

@@ -41,7 +41,7 @@ def compose(draw: Draw, count: int, lang: Language, style: Style, *, shown: bool
     with settings(size.type):
         sheet = new_sheet(figsize=size.inches, dpi=size.dpi)
         # About the room that the layout will leave, for labels to be wrapped to.
-        room = {"left": 0.11, "right": 0.98, "bottom": 0.2, "top": 0.86, "wspace": 0.2}
+        room = {"left": 0.11, "right": 0.98, "bottom": 0.2, "top": 0.86}
         axes = sheet.subplots(1, count, squeeze=False, gridspec_kw=room)[0]
         panels = [Panel(ax, lang, size.type) for ax in axes]
         finding, setting = draw(*panels)
@@ -88,8 +88,8 @@ def _frame(sheet: Figure, size: Sizes, finding: str, setting: str) -> None:
         (sheet.supxlabel, setting, 0.8, GREY),
     ):
         write(
-            wrap(text, room / scale), x=margin / size.inches[0], ha="left", ma="left",
-            size=scale * size.type, color=colour,
+            wrap(text, room / scale, even=scale > 1), x=margin / size.inches[0],
+            ha="left", ma="left", size=scale * size.type, color=colour,
         )  # fmt: skip
     sheet.set_layout_engine("constrained", w_pad=margin, h_pad=margin, wspace=0.03)
     sheet.get_layout_engine().execute(sheet)  # type: ignore[union-attr]

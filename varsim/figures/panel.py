@@ -134,9 +134,17 @@ class Panel:
     ) -> None:
         """Upright arrows. Their rows in the CSV file hold where they end."""
         colour = self.look(series).colour
-        self._whiskers((x, x), (start, end), colour, 4)
-        for head, which in (("v", end < start), ("^", end >= start)):
-            self.ax.plot(x[which], end[which], head, color=colour, markersize=11 * self._stroke)
+        self._whiskers((x, x), (start, end), colour, 2.5)
+        down, up = 7, 6  # matplotlib's markers that have their tip on the point
+        for head, which in ((down, end < start), (up, end >= start)):
+            self.ax.plot(
+                x[which],
+                end[which],
+                linestyle="none",
+                marker=head,
+                color=colour,
+                markersize=13 * self._stroke,
+            )
         (tip,) = self.ax.plot(x[i := np.abs(end - start).argmax()], end[i], "o", alpha=0)
         self._label(label, colour, tip)
         self.record(label, "arrow", x, end)
@@ -268,17 +276,24 @@ class Panel:
     ) -> None:
         """One line, broken between intervals, from ``(x[0], y[0])`` to ``(x[1], y[1])``."""
         across, up = (np.stack(_arrays(*ends, np.nan), 1).ravel() for ends in (x, y))
-        self.ax.plot(across, up, color=colour, linewidth=weight * self._stroke, zorder=2.5)
+        self.ax.plot(
+            across,
+            up,
+            color=colour,
+            linewidth=weight * self._stroke,
+            zorder=2.5,
+            solid_capstyle="butt",
+        )
 
     def _bar_limits(self, values: Floats, captions: list[str]) -> None:
-        """Leave room for the longest caption after the longest bar."""
+        """Leave room for its caption after each bar; ``values`` has a column for each."""
         log = self.ax.get_xscale() == "log"
-        values = values[np.isfinite(values)]
-        scaled = np.log10(values[values > 0]) if log else np.append(values, 0)
-        low, high = (scaled.min(), scaled.max()) if len(scaled) else (0, 1)
-        low = np.floor(low - 0.3) if log else low
-        share = 1 - min(0.6, (max(map(width, captions)) + 1) / self._ems[0])
-        limits = np.array([low, low + ((high - low) or 1) / share])
+        scaled = np.ma.masked_invalid(np.ma.log10(values) if log else values)
+        least = scaled.min() if scaled.count() else 0
+        low = np.floor(least - 0.3) if log else min(least, 0)
+        tips = scaled.max(0).filled(low).clip(low if log else 0)
+        shares = np.maximum(0.4, 1 - (np.array([*map(width, captions)]) + 1) / self._ems[0])
+        limits = np.array([low, low + (((tips - low) / shares).max() or 1)])
         self.ax.set_xlim(*(10**limits if log else limits))
 
     def _beside(

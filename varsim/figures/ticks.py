@@ -12,7 +12,7 @@ from varsim.common.typeset import number
 def set_ticks(axis: Axis) -> None:
     log = axis.get_scale() == "log"
     axis.set_major_locator(_LogTicks() if log else MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(_log_tick if log else _tick))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(axis, value)))
     axis.set_minor_locator(NullLocator())
 
 
@@ -27,11 +27,10 @@ class _LogTicks(LogLocator):
         return LogLocator(subs=subs, numticks=7 if decades > 1.9 else 99).tick_values(vmin, vmax)
 
 
-def _tick(value: float, _: int | None) -> str:
-    return number(value, 6)
-
-
-def _log_tick(value: float, _: int | None) -> str:
-    power = np.log10(value) if value > 0 else 0.0
-    far = abs(power) > 3.5 and abs(power - round(power)) < 1e-9
-    return f"$\\mathdefault{{10^{{{round(power)}}}}}$" if far else number(value, 6)
+def _tick(axis: Axis, value: float) -> str:
+    """Powers of ten throughout a log axis that reaches far from 1, and else plain numbers."""
+    if axis.get_scale() == "log" and value > 0:
+        power, reach = np.log10(value), np.abs(np.log10(axis.get_view_interval())).max()
+        if reach > 5 and abs(power - round(power)) < 1e-9 and round(power) not in (0, 1):
+            return f"$\\mathdefault{{10^{{{round(power)}}}}}$"
+    return number(value, 9)

@@ -11,15 +11,15 @@ _PIECE = re.compile(
 )
 
 
-def wrap(text: str, ems: float) -> str:
-    """``text`` in lines of even length, at most about ``ems`` times the type size wide."""
-    return "\n".join(_even(line, ems) for line in text.split("\n"))
+def wrap(text: str, ems: float, *, even: bool = True) -> str:
+    """``text`` in lines at most about ``ems`` times the type size wide, and of ``even`` length."""
+    return "\n".join(_paragraph(line, ems, even) for line in text.split("\n"))
 
 
-def _even(text: str, ems: float) -> str:
+def _paragraph(text: str, ems: float, even: bool) -> str:
     pieces = [(piece, width(piece)) for piece in _PIECE.findall(text)]
     lines = _fill(pieces, ems)
-    while len(lines) > 1 and ems > 1 and len(tighter := _fill(pieces, ems - 1)) == len(lines):
+    while even and ems > 1 and 1 < len(lines) == len(tighter := _fill(pieces, ems - 1)):
         lines, ems = tighter, ems - 1
     return "\n".join(line.rstrip() for line in lines)
 

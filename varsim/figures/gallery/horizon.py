@@ -21,6 +21,11 @@ _WITH_FORMULA = Text("{name}, ${formula}$", "{name}，${formula}$")
     title=Text("Figure 2: variance against horizon and batch size", "图 2：方差与时域、批量的关系"),
 )
 def horizon(growth: Horizon, batch: Batch, left: Panel, right: Panel) -> tuple[Text, Text]:
+    left.axes(Text("Horizon $T$", "时域 $T$"), _VARIANCE, xlog=True, ylog=True)
+    right.axes(Text("Batch size $B$", "批量 $B$"), _VARIANCE, xlog=True, ylog=True)
+    right.title(Text("A batch divides it by $B$", "批平均使方差按 $1/B$ 下降"))
+    if growth.custom:
+        return _on_own_problem(growth, batch, left, right)
     _against_horizon(growth, left)
     _against_batch(batch, right)
     power = 3 if growth.reward_mean else 2
@@ -53,17 +58,37 @@ def _against_horizon(growth: Horizon, panel: Panel) -> None:
             )
         ]
         curves.append((growth.shifted, Text("rewards of mean 1: cubic", "奖励均值为 1：三次")))
-    panel.axes(Text("Horizon $T$", "时域 $T$"), _VARIANCE, title=title, xlog=True, ylog=True)
+    panel.title(title)
     for series, (curve, label) in enumerate(curves):
         panel.line(growth.horizons, curve.closed_form, label, series=series)
         panel.points(growth.horizons, curve.variance, series=series)
 
 
 def _against_batch(batch: Batch, panel: Panel) -> None:
-    title = Text("A batch divides it by $B$", "批平均使方差按 $1/B$ 下降")
-    panel.axes(Text("Batch size $B$", "批量 $B$"), _VARIANCE, title=title, xlog=True, ylog=True)
     sizes = np.array(batch.batches)
     for i, T in enumerate(batch.horizons):
         real = ~batch.derived[i]  # the rest are one trajectory's variance over B, and no evidence
         panel.line(sizes, batch.closed_form[i], formula(f"T={T}"), series=3 + i)
         panel.points(sizes[real], batch.variance[i][real], series=3 + i)
+
+
+def _on_own_problem(growth: Horizon, batch: Batch, left: Panel, right: Panel) -> tuple[Text, Text]:
+    """No formula applies, and no batch was drawn on this problem."""
+    to_go, sizes = growth.reward_to_go, np.array(batch.batches)
+    left.title(Text("One trajectory", "单条轨迹"))
+    left.curve(growth.horizons, to_go.variance, _TO_GO)
+    left.curve(growth.horizons, growth.whole_return.variance, _WHOLE, series=1)
+    for i, (T, variance) in enumerate(
+        list(zip(growth.horizons, to_go.variance.best, strict=True))[::-2]
+    ):
+        right.line(sizes, variance / sizes, formula(f"T={T}"), series=3 + i)
+    finding = Text("Variance against the horizon and the batch size", "方差与时域、批量的关系")
+    if to_go.exponent is not None:
+        finding = Text(
+            "With reward-to-go, the variance here grows like $T^{{{power:z.1f}}}$",
+            "在这个问题上，reward-to-go 的方差随时域按 $T^{{{power:z.1f}}}$ 增长",
+        ).format(power=to_go.exponent.best)
+    return finding, Text(
+        "Lines: exact. Points: sampled, with 95% intervals. Right: reward-to-go.",
+        "线：精确值；点：采样值，附 95% 区间。右图为 reward-to-go。",
+    )

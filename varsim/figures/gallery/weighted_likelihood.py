@@ -5,8 +5,7 @@ from varsim.common.text import Text
 from varsim.experiments.likelihood import WeightedLikelihood
 from varsim.figures import Panel, figure
 
-_BEFORE = Text("before", "更新前")
-_AFTER = Text("after", "更新后")
+_BEFORE = Text("before the update", "更新前")
 
 
 @figure(
@@ -21,15 +20,14 @@ def weighted_likelihood(update: WeightedLikelihood, panel: Panel) -> tuple[Text,
     )
     x, change = update.advantages, update.after - update.before
     panel.rule(x=0)
-    panel.line([x.min(), x.max()], update.before[[0, 0]], _BEFORE, series=5, along=0)
+    panel.rule(_BEFORE, y=update.before[0])
     for series, moved, label in (
         (0, change > 0, Text("pushed up", "被拉高")),
         (1, change <= 0, Text("pushed down", "被压低")),
     ):
         if moved.any():
             panel.arrows(x[moved], update.before[moved], update.after[moved], label, series=series)
-    panel.ax.margins(x=0.12)
-    panel.ax.set_ylim(0, 1.15 * update.after.max())
+    panel.ax.margins(0.14)
 
     finding = Text(
         "An update moves each action's probability with its advantage",

@@ -15,6 +15,8 @@ _PRINTED = {10: 55, 100: 5050, 1000: 500500}  # for rewards of mean 0 and varian
     title=Text("Variance against the horizon", "方差与时域的关系"),
 )
 def horizon(result: Horizon) -> Contents:
+    if result.custom:
+        raise ValueError("this table is for the notes' problem; vs.figures.horizon takes any")
     T, growth = result.horizons, result.reward_to_go
     printed = _PRINTED if (result.reward_mean, result.reward_std) == (0, 1) else {}
     base = T.index(10) if 10 in T else 0
