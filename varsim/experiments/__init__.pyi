@@ -1,4 +1,7 @@
 from .action_values import estimands as estimands
+from .ascent import biased_ascent as biased_ascent
+from .ascent import corridor as corridor
+from .ascent import gradient_bandit as gradient_bandit
 from .baselines import action_baselines as action_baselines
 from .baselines import divisors as divisors
 from .baselines import reward_offset as reward_offset

@@ -1,0 +1,14 @@
+"""The weight that a group estimator gives a prompt, against the prompt's pass rate."""
+
+import varsim as vs
+
+LANG = "en"  # or "zh"
+STYLE = "paper"  # or "slides"
+SEED = 0
+
+ESTIMATORS = [vs.RLOO(4), vs.GRPO(4), vs.GRPO(16), vs.DrGRPO(4)]
+PASS_RATES = (0.05, 0.2, 0.5, 0.8, 0.95)  # where to sample
+
+result = vs.experiments.groups(estimators=ESTIMATORS, pass_rates=PASS_RATES, rng=SEED)
+ax = vs.figures.groups(result, lang=LANG, style=STYLE)
+vs.figures.save(ax, "groups.png")

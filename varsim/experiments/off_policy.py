@@ -1,0 +1,204 @@
+"""Learning from another policy's episodes: with whole weights, capped ones, or a surrogate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import varsim as vs
+from varsim import closed_forms, estimators
+from varsim.common import checks
+from varsim.common.arrays import Floats
+from varsim.common.results import Result
+from varsim.common.text import Text
+from varsim.estimators import PPO, ImportanceWeighted, VTrace, along_paths
+from varsim.experiments.budget import Budget
+from varsim.experiments.estimate import Estimate
+from varsim.experiments.setting import standard_setting
+from varsim.experiments.tradeoff import Tradeoffs, describe, weigh_up
+from varsim.experiments.variations import ascending, chosen_setting, shifted
+from varsim.policies import Softmax
+from varsim.problems import MDP, counterexamples, toys
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OffPolicyMeans(Result):
+    """Entries are for each of ``lags``, then without weights, and last without coverage."""
+
+    shown = ("lags", "J", "estimates_of_J")
+
+    lags: tuple[float, ...]
+    J: float
+    gradient: Floats  # found without the score function
+    estimates_of_J: Estimate
+    estimates_of_gradient: Estimate
+
+
+def off_policy_means(
+    *,
+    horizon: int = 3,
+    gamma: float = 0.9,
+    lags: tuple[float, ...] = (-1.5, 0.5, 1.5),
+    rng: Any = None,
+    quick: bool = False,
+) -> OffPolicyMeans:
+    """Whole-trajectory weights, for behaviours whose logit of action 0 is higher by ``lags``."""
+    budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
+    lags = ascending("lags", lags, checks.number, -20, 20)
+    behaviors = [shifted(policy, lag) for lag in lags]
+    never_action_1 = Softmax(policy.logits - [[0, np.inf], [0, 0], [0, 0]])
+    cases: list[dict[str, Any]] = [
+        *({"behavior": behavior} for behavior in behaviors),
+        {"behavior": shifted(policy, max(lags, key=abs)), "weights": "none"},
+        {"behavior": never_action_1, "allow_uncovered": True},
+    ]
+
+    def means(estimand: Any, steps: float) -> Estimate:
+        weighted = (ImportanceWeighted(**case, estimand=estimand) for case in cases)
+        return Estimate.stack(
+            budget.measure(mdp, policy, each, n=steps / horizon).mean for each in weighted
+        )
+
+    truth = vs.values(mdp, policy).J, closed_forms.direct_gradient(mdp, policy)
+    return OffPolicyMeans(lags, *truth, means("J", 2e7), means("gradient", 6e7))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clipping(Result):
+    """Truncated weights, PPO and V-trace, each without its cap and with it."""
+
+    shown = ("free", "capped")
+
+    free: Tradeoffs
+    capped: Tradeoffs
+
+
+def clipping(
+    *,
+    horizon: int = 3,
+    lag: float = 1.0,
+    cap: float = 1.0,
+    clip: float = 0.2,
+    rng: Any = None,
+    quick: bool = False,
+) -> Clipping:
+    """``cap`` bounds the trajectory weight and V-trace's ratios, and ``clip`` is PPO's."""
+    budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon)
+    old = shifted(policy, lag)
+
+    def run(cap: float | None, clip: float | None, steps: float) -> Tradeoffs:
+        three = {
+            "truncated": ImportanceWeighted(old, cap=cap),
+            "PPO": PPO(old, clip, critic="advantage"),
+            "V-trace": VTrace(old, rho_cap=cap, trace_cap=cap),
+        }
+        return weigh_up(budget, mdp, policy, three, steps=steps)
+
+    return Clipping(run(None, None, 4e7), run(cap, clip, 8e6))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClipEscape(Result):
+    shown = ("thetas", "gradients", "kl")
+
+    clip: float
+    leverage: float
+    thetas: Floats  # on the way to the place where the clip stops the ascent
+    gradients: Estimate  # of the clipped objective
+    kl: Floats  # KL(old || new), the mean over states
+
+
+def clip_escape(
+    *, clip: float = 0.2, leverage: float = 20.0, rng: Any = None, quick: bool = False
+) -> ClipEscape:
+    """Ascend PPO's objective in one parameter, which one of two states feels ``leverage``-fold."""
+    budget, mdp = Budget(rng, quick), counterexamples.separate_states(horizon=1)
+    clip = checks.number("clip", clip, 1e-3, 0.9)
+    features = toys.plus_minus_features(2) / 2
+    features[1] *= checks.number("leverage", leverage, 1, 100)
+    thetas = np.log((1 + clip) / (1 - clip)) * np.array([0.1, 0.5, 0.99])
+    old, *new = (Softmax([theta], features=features) for theta in (0, *thetas))
+    gradients = Estimate.stack(budget.measure(mdp, at, PPO(old, clip), n=4e5).mean[0] for at in new)
+    kl = np.array([estimators.surrogate(mdp, old, at).kl for at in new])
+    return ClipEscape(clip, leverage, thetas, gradients, kl)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SurrogateError(Result):
+    """After each step, ``gain`` is J less the old J, and ``error`` is J less the surrogate."""
+
+    shown = ("step_sizes", "kl", "error")
+
+    step_sizes: Floats
+    kl: Floats
+    gain: Estimate
+    error: Estimate
+    grid: Floats  # a fine one of step sizes, for the exact engine alone
+    exact_gain: Floats
+    exact_error: Floats
+    setting: Text
+
+    def exponent(self, x: Floats) -> Estimate:
+        """The power of ``x`` that the error grows with, over the shorter half of the steps."""
+        half = max(len(x) // 2, 1)
+        growth = self.error[half] / self.error[0]
+        return growth.apply(np.abs, 1).log() / np.log(x[half] / x[0])
+
+
+def surrogate(
+    *,
+    horizon: int = 5,
+    gamma: float = 0.9,
+    step_sizes: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 2.0),
+    mdp: MDP | None = None,
+    policy: Softmax | None = None,
+    rng: Any = None,
+    quick: bool = False,
+) -> SurrogateError:
+    """TRPO's surrogate beside J, after steps of these lengths along the gradient."""
+    budget, (mdp, old) = (
+        Budget(rng, quick),
+        chosen_setting(mdp, policy, horizon=horizon, gamma=gamma),
+    )
+    sizes = np.array(ascending("step_sizes", step_sizes, checks.number, 1e-4, 20))
+    checks.count("the number of different step_sizes", len(sizes), 2)
+    gradient, J = vs.gradient(mdp, old), vs.values(mdp, old).J
+    direction = gradient / (np.linalg.norm(gradient) or 1.0)
+
+    def moved(size: float) -> Softmax:
+        return Softmax(old.parameters + size * direction, features=old.features)
+
+    def solve(sizes: Floats) -> Floats:
+        solved = (estimators.surrogate(mdp, moved(size), old) for size in sizes)
+        return np.array([(each.kl, each.J - J, each.error) for each in solved]).T
+
+    kl, *exact = solve(sizes)
+    if abs(exact[1]).min() < 1e-14 * max(abs(J), 1):
+        raise ValueError(
+            "the surrogate has no error to measure here: "
+            "that takes a gradient, and an action that changes which states count later"
+        )
+    n = budget.draws(max(2e6 / (mdp.horizon or 100), 2e4))
+    sampled = Estimate.stack(
+        Estimate.mean_of(_gain_and_error(mdp, old, moved(size), n, budget.rng), exact=solved)
+        for size, solved in zip(sizes, np.transpose(exact), strict=True)
+    )
+    grid = np.linspace(0, sizes[-1], 41)
+    return SurrogateError(
+        sizes, kl, sampled[:, 0], sampled[:, 1], grid, *solve(grid)[1:], describe(mdp)
+    )
+
+
+def _gain_and_error(mdp: MDP, old: Softmax, new: Softmax, n: int, rng: Any) -> Floats:
+    """``[n, 2]``, from the old policy's episodes.
+
+    A step adds (rho - 1) times its TD error to the surrogate. To J it adds that times the product
+    of the earlier ratios, which moves the visits from the old policy's to the new one's.
+    """
+    paths = vs.sample_paths(mdp, old, n=n, rng=rng)
+    rho = paths.at_pairs(estimators.ratios.ratios(mdp, new, old), 1.0)
+    V = np.atleast_2d(vs.values(mdp, old).V)
+    terms = (rho - 1) * along_paths.td_errors(paths, V) * paths.discounts
+    earlier = np.cumprod(rho[..., :-1], axis=-1)
+    error = np.einsum("dmt,dmt->d", earlier - 1, terms[..., 1:])
+    return np.column_stack([terms.sum((1, 2)) + error, error])

@@ -1,0 +1,224 @@
+"""The trajectory weight W, a product of T ratios: its moments, its tail, and the ESS."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import varsim as vs
+from varsim.common import checks
+from varsim.common.arrays import Floats
+from varsim.common.results import Result
+from varsim.common.text import Text
+from varsim.common.typeset import formula
+from varsim.experiments.budget import Budget
+from varsim.experiments.estimate import Estimate
+from varsim.experiments.variations import ascending
+from varsim.policies import Softmax
+from varsim.problems import MDP, counterexamples, toys
+
+PARTICLES = 10**10  # they are kept as counts, so their number costs nothing
+_LARGEST_LOG = 600
+_PLAIN_STEPS = 1e9  # at the longest horizon
+_TAIL_LEVELS = 10.0 ** -np.array([0.005, 0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SecondMoments(Result):
+    """E[W²] at each of ``horizons``. It can pass the range of float64, so it is kept as a log."""
+
+    shown = ("horizons", "v", "particles")
+
+    horizons: tuple[int, ...]
+    v: float
+    particles: Estimate
+
+    @property
+    def in_range(self) -> bool:
+        return bool(self.particles.value.max() < _LARGEST_LOG)
+
+    @property
+    def symbol(self) -> Text:
+        """What ``readable`` gives."""
+        return formula(r"\mathbb{E}[W^2]" if self.in_range else r"\log\mathbb{E}[W^2]")
+
+    def readable(self, logs: Any) -> Any:
+        """An array or ``Estimate`` of logs as plain numbers, if float64 can hold these results."""
+        if not self.in_range:
+            return logs
+        return (
+            logs.apply(np.exp, np.exp(logs.value)) if isinstance(logs, Estimate) else np.exp(logs)
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WeightMoments(SecondMoments):
+    plain: Estimate  # the log of the mean of W² over n trajectories, with the error it reports
+    mean: Estimate  # of W, over those trajectories
+    ratio_std: Estimate  # of a single step's ratio
+    n: int
+
+
+def weights(
+    *,
+    v: float = 0.1,
+    horizons: tuple[int, ...] = (10, 100, 1000),
+    rng: Any = None,
+    quick: bool = False,
+) -> WeightMoments:
+    """E[W²] by the exact engine, by particles and by plain sampling, for ratios of variance v."""
+    budget, horizons = Budget(rng, quick), _horizons(horizons)
+    n, policies = budget.draws(min(1e6, _PLAIN_STEPS / horizons[-1])), policies_apart(v)
+    problems = [toys.pure_noise(horizon=T) for T in horizons]
+    particles = Estimate.stack(_by_particles(mdp, *policies, budget) for mdp in problems)
+    plain = [
+        vs.importance_weights(mdp, *policies, method="plain", n=n, rng=budget.rng)
+        for mdp in problems
+    ]
+    exact_means = [vs.importance_weights(mdp, *policies).mean for mdp in problems]
+    variance = _by_particles(toys.pure_noise(horizon=1), *policies, budget)
+    variance = variance.apply(np.expm1, np.exp(variance.value))
+    return WeightMoments(
+        horizons=horizons,
+        v=v,
+        particles=particles,
+        plain=Estimate.stack(map(_log_second_moment, plain, particles.exact)),
+        mean=Estimate.stack(
+            Estimate(run.mean, run.mean_se, n - 1, not run.warnings, exact)
+            for run, exact in zip(plain, exact_means, strict=True)
+        ),
+        ratio_std=variance.apply(np.sqrt, 0.5 / np.sqrt(variance.value)),
+        n=n,
+    )
+
+
+def uneven_ratios(
+    *,
+    v: float = 0.1,
+    horizons: tuple[int, ...] = (10, 100, 1000),
+    rng: Any = None,
+    quick: bool = False,
+) -> SecondMoments:
+    """Half of all episodes have ratios of variance 2v at every step, and half have none."""
+    budget, horizons = Budget(rng, quick), _horizons(horizons)
+    policies = [
+        Softmax(np.vstack([policy.logits, [0, 0]]))
+        for policy in policies_apart(2 * checks.number("v", v, 1e-4, 50))
+    ]
+    particles = Estimate.stack(
+        _by_particles(counterexamples.separate_states(horizon=T), *policies, budget)
+        for T in horizons
+    )
+    return SecondMoments(horizons, v, particles)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EffectiveSamples(Result):
+    """What batches of ``batch`` weights look like, on average over many batches."""
+
+    shown = ("batch", "grid", "ess")
+
+    batch: int
+    v: float | None  # None for the caller's own policies
+    grid: tuple[int, ...]  # of horizons
+    ess: Estimate  # [grid]
+    log_second_moment: Floats  # [grid], exact
+    horizons: tuple[int, ...]  # those of the grid that the rest are for
+    ranks: tuple[int, ...]
+    shares: Estimate  # [horizon, rank]: of a batch's total weight, in its largest `rank` weights
+    log_thresholds: Floats  # [horizon, level]
+    tail: Estimate  # [horizon, level]: the share of weights that reach the threshold
+
+
+def effective_samples(
+    *,
+    v: float = 0.1,
+    horizons: tuple[int, ...] = (10, 100, 1000),
+    batch: int = 10_000,
+    mdp: MDP | None = None,
+    target: Softmax | None = None,
+    behavior: Softmax | None = None,
+    rng: Any = None,
+    quick: bool = False,
+) -> EffectiveSamples:
+    """The tail of W, the share of the largest weights, and the effective sample size.
+
+    By default each ratio has variance ``v``. Or give ``mdp``, ``target`` and ``behavior`` together.
+    """
+    from varsim.importance import sample_log_weights
+
+    budget, horizons = Budget(rng, quick), _horizons(horizons)
+    N = checks.count("batch", batch, 10, 10**5)
+    standard = mdp is None and target is None and behavior is None
+    if standard:
+        mdp, (target, behavior) = toys.pure_noise(), policies_apart(v)
+    mdp = checks.instance("mdp", mdp, MDP)
+    target = checks.instance("target", target, Softmax)
+    behavior = checks.instance("behavior", behavior, Softmax)
+    grid, ranks = tuple(sorted({*_ladder(horizons[-1]), *horizons})), _ladder(N, (1, 3))
+
+    ess, exact, shares, thresholds, tails = [], [], [], [], []
+    for T in grid:
+        problem, batches = mdp.replace(horizon=T), 32 if quick else 64
+        logs = sample_log_weights(problem, target, behavior, n=N * batches, rng=budget.rng)
+        logs = logs.reshape(batches, N)
+        if not np.isfinite(top := logs.max(1, keepdims=True)).all():
+            raise ValueError(f"at horizon {T}, every weight of a batch of {N:,} is 0")
+        W = np.exp(logs - top)
+        ess.append(Estimate.mean_of(W.sum(1) ** 2 / np.square(W).sum(1)))
+        exact.append(vs.importance_weights(problem, target, behavior).log_second_moment)
+        if T in horizons:
+            running = np.sort(W)[:, ::-1].cumsum(1)
+            shares.append(Estimate.mean_of(running[:, np.subtract(ranks, 1)] / running[:, -1:]))
+            # Half of the batches place the thresholds, and the others measure the tail there.
+            placing, measuring = np.split(logs, 2)
+            thresholds.append(np.quantile(placing, 1 - _TAIL_LEVELS, method="lower"))
+            reached = [(measuring >= each - 1e-3).mean(1) for each in thresholds[-1]]
+            tails.append(Estimate.mean_of(np.transpose(reached)))
+    return EffectiveSamples(
+        batch=N,
+        v=v if standard else None,
+        grid=grid,
+        ess=Estimate.stack(ess),
+        log_second_moment=np.array(exact),
+        horizons=horizons,
+        ranks=ranks,
+        shares=Estimate.stack(shares),
+        log_thresholds=np.array(thresholds),
+        tail=Estimate.stack(tails),
+    )
+
+
+def policies_apart(v: float) -> tuple[Softmax, Softmax]:
+    """A target and a behaviour on two actions, whose ratio has variance ``v``.
+
+    Up to v = 1/2 the behaviour is uniform, and the ratios are 1 ± sqrt(v). Beyond that the larger
+    ratio grows rarer, which keeps the smaller above 0.
+    """
+    rare = min(0.5, 1 / (1 + 2 * checks.number("v", v, 1e-4, 100)))
+    p = rare + math.sqrt(v * rare * (1 - rare))
+    return Softmax.from_probabilities([[p, 1 - p]]), Softmax.from_probabilities([[rare, 1 - rare]])
+
+
+def _horizons(given: tuple[int, ...]) -> tuple[int, ...]:
+    return ascending("horizons", given, checks.count, 1, 10_000)
+
+
+def _by_particles(mdp: MDP, target: Softmax, behavior: Softmax, budget: Budget) -> Estimate:
+    run = vs.importance_weights(
+        mdp, target, behavior, method="particles", n=budget.draws(PARTICLES), rng=budget.rng
+    )
+    return _log_second_moment(run, vs.importance_weights(mdp, target, behavior).log_second_moment)
+
+
+def _log_second_moment(run: Any, exact: float) -> Estimate:
+    return Estimate(
+        run.log_second_moment, run.log_second_moment_se, run.dof, not run.warnings, exact
+    )
+
+
+def _ladder(top: int, leading: tuple[int, ...] = (1, 2, 5)) -> tuple[int, ...]:
+    """1, 2, 5, 10, 20, ... and ``top``."""
+    rungs = (digit * 10**power for power in range(len(str(top))) for digit in leading)
+    return (*(rung for rung in rungs if rung < top), top)

@@ -1,0 +1,43 @@
+"""Figure 1′ of the notes, measured: the mirror of the variance ladder."""
+
+import numpy as np
+
+from varsim.common.text import Text
+from varsim.common.typeset import number
+from varsim.experiments import bias_accounts
+from varsim.experiments.tradeoff import Tradeoffs
+from varsim.figures import Panel, figure
+
+_CAPTION = Text("{bias}% (variance {variance})", "{bias}%（方差 {variance}）")
+
+
+@figure(
+    bias_accounts.bias_ledger,
+    section="7′",
+    title=Text("Figure 1′: bias as shortcuts are added", "图 1′：偏差账单"),
+)
+def bias_ledger(ledger: Tradeoffs, panel: Panel) -> tuple[Text, Text]:
+    percent, variance = 100 * ledger.bias, ledger.variance.best
+    biases = percent.best.round(6)
+    panel.axes(
+        Text("Length of the bias, in % of the gradient's", "偏差的长度（占真实梯度长度的 %）")
+    )
+    captions = [
+        _CAPTION.format(bias=number(bias, 2), variance=number(noise, 3))
+        for bias, noise in zip(biases, variance, strict=True)
+    ]
+    biased = biases > (percent.half_width(1e-6) if percent.exact is None else 0)
+    panel.bars(ledger.names, percent, captions=captions, series=biased.astype(int))
+
+    if len(biases) > 1 and (np.diff(biases) > 0).all():
+        finding = Text("Each shortcut adds to the bias", "每走一条捷径，就多记一笔偏差")
+    else:
+        finding = Text("The bias reaches {most}% of the gradient", "偏差最高达到梯度的 {most}%")
+    setting = Text(
+        "{problem}. Bars: {bars}. Points: {n:,} trajectories each, with 95% intervals.",
+        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 区间。",
+    )
+    bars = Text("sampled", "采样值") if percent.exact is None else Text("exact", "精确值")
+    return finding.format(most=number(biases.max(), 2)), setting.format(
+        problem=ledger.setting, bars=bars, n=ledger.n
+    )

@@ -1,0 +1,39 @@
+"""GAE's trade between bias and variance."""
+
+from varsim.common.text import Text
+from varsim.common.typeset import formula
+from varsim.experiments import bootstrapping
+from varsim.figures import Panel, figure
+
+
+@figure(
+    bootstrapping.gae,
+    section="7′",
+    title=Text("GAE: bias and variance against λ", "GAE：偏差与方差随 λ 的变化"),
+)
+def gae(sweep: bootstrapping.LambdaSweep, panel: Panel) -> tuple[Text, Text]:
+    panel.axes(
+        Text(r"$\lambda$, from TD at 0 to Monte Carlo at 1", r"$\lambda$（0 为 TD，1 为蒙特卡洛）"),
+        Text("Squared error, over the gradient's square", "平方误差与梯度长度平方之比"),
+    )
+    mse = sweep.exact_squared_bias + sweep.exact_variance
+    for series, along, label, exact, sampled in (
+        (2, 0.2, Text("mean squared error", "均方误差"), mse, sweep.mse),
+        (1, 0.9, Text("squared bias", "偏差的平方"), sweep.exact_squared_bias, sweep.squared_bias),
+        (0, 0.1, Text("variance", "方差"), sweep.exact_variance, sweep.variance),
+    ):
+        panel.line(sweep.grid, exact, label, series=series, along=along)
+        panel.points(sweep.runs.names, sampled, series=series)
+    panel.mark(sweep.best_lam, mse.min(), formula(rf"\lambda={sweep.best_lam:g}"))
+
+    finding = Text(
+        r"With this critic and {B:,} trajectories, $\lambda={lam:g}$ errs least",
+        r"对这个 critic，批量为 {B:,} 时 $\lambda={lam:g}$ 的误差最小",
+    )
+    setting = Text(
+        "{problem}. Lines: exact. Points: {n:,} trajectories each, with 95% intervals.",
+        "{problem}。线：精确值；点：各采样 {n:,} 条轨迹，附 95% 区间。",
+    )
+    return finding.format(B=sweep.batch, lam=sweep.best_lam), setting.format(
+        problem=sweep.runs.setting, n=sweep.runs.n
+    )

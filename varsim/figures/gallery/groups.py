@@ -1,0 +1,41 @@
+"""How much a group estimator makes of a prompt, by how often the prompt is solved."""
+
+import numpy as np
+
+from varsim.common.text import Text
+from varsim.common.typeset import literal, number
+from varsim.experiments import coupling
+from varsim.figures import Panel, figure
+
+
+@figure(
+    coupling.groups,
+    section="8",
+    title=Text(
+        "Groups: a prompt's weight against its pass rate", "组估计：题目的权重随通过率的变化"
+    ),
+)
+def groups(r: coupling.PromptWeights, panel: Panel) -> tuple[Text, Text]:
+    panel.axes(
+        Text("The prompt's pass rate", "题目的通过率"),
+        Text("Mean estimate over the true gradient", "估计的期望与真实梯度之比"),
+    )
+    for i, name in enumerate(r.names):
+        panel.line(r.grid, r.exact_weights[i], name, series=i, along=0.35)
+        panel.points(r.pass_rates, r.weights[i], series=i)
+    panel.ax.set(xlim=(0, 1), ylim=(min(0, r.exact_weights.min()), None))
+
+    middle = r.exact_weights[:, abs(r.grid - 0.5).argmin()]
+    ends = r.exact_weights[:, [0, -1]].min(1) / np.where(middle == 0, np.inf, middle)
+    if ends.max() > 1.01:
+        finding = Text(
+            "{name} weighs the hardest and easiest prompts {times} times as much as an even one",
+            "{name} 给最难与最易题目的权重，是中等难度题目的 {times} 倍",
+        ).format(name=literal(r.names[ends.argmax()]), times=number(ends.max(), 2))
+    else:
+        finding = Text("The weight that each estimator gives a prompt", "各估计量赋予一道题的权重")
+    return finding, Text(
+        "One prompt with rewards of 0 or 1, in groups of G responses. "
+        "Lines: exact. Points: sampled, with 95% intervals.",
+        "一道题，奖励为 0 或 1，每组 G 个回答。线：精确值；点：采样值，附 95% 区间。",
+    )
