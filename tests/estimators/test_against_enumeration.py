@@ -89,7 +89,7 @@ VARIANTS = {
     "per-decision": (1, True, partial(weighted, "per-decision")),
     "one-step": (1, True, partial(weighted, "one-step")),
     "self-normalised": (2, True, partial(weighted, "self-normalised", size=2)),
-    "v-trace": (1, True, lambda m: st.builds(vs.VTrace, testing.behaviors(m), critic(m), rho_cap=among(1.25, None), trace_cap=among(1, None), estimand=ESTIMAND)),
+    "v-trace": (1, True, lambda m: st.builds(vs.VTrace, testing.behaviors(m), critic(m), rho_cap=among(1.25, None), trace_cap=among(1, None), discount=DISCOUNTING["discount"], estimand=ESTIMAND)),
     "ppo": (1, False, lambda m: st.builds(vs.PPO, testing.behaviors(m), among(0.2, None), critic=critic(m, "advantage"), lam=among(0.5, 1), **DISCOUNTING)),
     "cloning": (1, True, lambda m: st.builds(vs.BehaviorCloning, testing.behaviors(m))),
     "rloo": (3, True, lambda m: st.builds(vs.RLOO, among(3, 2), average=among(1, 2.5))),
@@ -112,17 +112,27 @@ def affordable(mdp, size):
     return assume(False)
 
 
+def assert_enumerated(mdp, policy, estimator):
+    mean, variance = enumerator.moments(mdp, policy, estimator)
+    result = vs.exact(mdp, policy, estimator)
+    np.testing.assert_allclose(result.mean, mean, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(result.variance, variance, rtol=1e-9, atol=1e-9)
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 @given(data=st.data())
 def test_exact_equals_enumeration(variant, data):
     size, linear, estimators = VARIANTS[variant]
     sizes = {} if size == 1 else {"max_states": 2, "max_actions": 2}
     mdp = affordable(data.draw(testing.problems(noise=linear, **sizes)), size)
-    policy, estimator = data.draw(testing.policies(mdp)), data.draw(estimators(mdp))
-    mean, variance = enumerator.moments(mdp, policy, estimator)
-    result = vs.exact(mdp, policy, estimator)
-    np.testing.assert_allclose(result.mean, mean, rtol=1e-9, atol=1e-9)
-    np.testing.assert_allclose(result.variance, variance, rtol=1e-9, atol=1e-9)
+    assert_enumerated(mdp, data.draw(testing.policies(mdp)), data.draw(estimators(mdp)))
+
+
+@pytest.mark.parametrize("bootstrap", [True, False])
+def test_n_step_on_a_rollout_that_is_cut_after_more_than_n_steps(bootstrap):
+    mdp, rng = vs.problems.chain(3, horizon=4, gamma=0.75), np.random.default_rng(0)
+    estimator = vs.NStep(rng.normal(size=(4, 3)), 2, cut=3, bootstrap=bootstrap)
+    assert_enumerated(mdp, vs.Softmax(rng.normal(size=mdp.shape)), estimator)
 
 
 @given(testing.cases())

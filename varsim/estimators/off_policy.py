@@ -99,22 +99,25 @@ class VTrace(_OffPolicy):
 
     v_t = V_t + rho_t delta_t + gamma c_t (v_{t+1} - V_{t+1}), where rho_t is the ratio up to
     ``rho_cap`` and c_t the ratio up to ``trace_cap``; None is no cap. ``critic`` is a number,
-    ``[S]``, ``[T, S]`` or "value", the target's V.
+    ``[S]``, ``[T, S]`` or "value", the target's V. ``discount`` is as in ``GAE``.
     """
 
     critic: tables.Table = "value"
     _: KW_ONLY
     rho_cap: float | None = 1.0
     trace_cap: float | None = 1.0
+    discount: float | None = None
     estimand: Estimand = "gradient"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._keep(critic=tables.checked("critic", self.critic, "value"))
         self._check_numbers("rho_cap", "trace_cap", low=0, optional=True)
+        self._check_numbers("discount", low=0, high=1, optional=True)
         checks.choice("estimand", self.estimand, ("gradient", "J"))
 
     def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
+        mdp = tables.discounted(mdp, self.discount)
         chain, ratio = self._chain_and_ratios(mdp, policy)
         rho, c = _capped(ratio, self.rho_cap), _capped(ratio, self.trace_cap)
         V = tables.per_state("critic", self.critic, mdp, policy)
