@@ -6,6 +6,7 @@ from . import learning as learning
 from . import problems as problems
 from . import testing as testing
 from .auditing import audit as audit
+from .common.errors import Unreliable as Unreliable
 from .comparison import compare as compare
 from .dynamics import gradient as gradient
 from .dynamics import values as values

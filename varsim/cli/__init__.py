@@ -7,12 +7,14 @@ it runs, which keeps ``varsim --help`` quick.
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError
 
 from varsim import __version__
+from varsim.common.errors import Unreliable
 
 FAULT, BAD_INPUT, INCONCLUSIVE, INTERRUPTED = 1, 2, 3, 130
 
@@ -39,7 +41,8 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
-        return command(*bound.args, **bound.kwargs) or 0
+        with warnings.catch_warnings(action="ignore", category=Unreliable):  # results print theirs
+            return command(*bound.args, **bound.kwargs) or 0
     except CycloptsError:  # already printed
         return BAD_INPUT
     except KeyboardInterrupt:

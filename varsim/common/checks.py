@@ -10,19 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from varsim.common.arrays import Bools, Floats, frozen
+from varsim.common.errors import Intractable as Intractable
 
 # A float32 softmax over thousands of entries stays inside this; a typing slip does not.
 SUM_TOLERANCE = 1e-5
 
 _T = TypeVar("_T")
-
-
-class Intractable(ValueError):
-    """An exact answer is out of reach. The message says why, and what to use in its place."""
-
-
-class Diverges(ValueError):
-    """A sum over the steps of an episode without a horizon is infinite."""
 
 
 def require(ok: Bools, name: str, array: NDArray[Any], rule: str) -> None:

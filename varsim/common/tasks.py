@@ -30,7 +30,7 @@ def run_tasks(
     label: str,
     workers: int | None = None,
     executor: Executor | None = None,
-    on_abort: Callable[[], None] = lambda: None,
+    on_abort: Callable[[], None] | None = None,
 ) -> Iterator[_Outcome]:
     """Yield ``work(task)`` for each task, with a bounded number in flight and a progress bar.
 
@@ -40,7 +40,7 @@ def run_tasks(
     threads = usable_cores() if workers is None else checks.count("workers", workers, 1, 4096)
     with ExitStack() as stack:
         advance = stack.enter_context(progress(label, len(tasks)))
-        if executor is None and len(tasks) == 1:  # not worth a thread
+        if executor is None and len(tasks) == 1 and on_abort is None:  # not worth a thread
             yield work(tasks[0])
             return
         if executor is None:
@@ -57,7 +57,8 @@ def run_tasks(
                 yield pending.popleft().result()
                 advance()
         except BaseException:
-            on_abort()
+            if on_abort is not None:
+                on_abort()
             for future in pending:
                 future.cancel()
             raise

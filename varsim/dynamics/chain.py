@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from varsim.common.arrays import Bools, Floats, Ints, sum_by
-from varsim.common.checks import Intractable
+from varsim.common.errors import Intractable
 from varsim.dynamics.sweeps import Sweeps
 from varsim.problems import MDP, Outcomes
 from varsim.problems.graph import reachable

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from varsim.common.arrays import Bools, Floats, Ints
-from varsim.common.checks import Diverges
+from varsim.common.errors import Diverges
 
 
 class System:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varsim.common.arrays import Floats, Ints, plain_array, sum_by
-from varsim.common.checks import Intractable
+from varsim.common.errors import Intractable
 from varsim.common.tasks import run_tasks
 from varsim.policies import Scores
 

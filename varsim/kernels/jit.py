@@ -13,17 +13,21 @@ from numba.core import event
 from varsim.common.progress import watched
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_SHARED = ("jit", "vectors", "random", "walk", "ledger", "recursion")
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function that Python calls, and keep the machine code on disk."""
-    # numba's cache would miss an edit to the shared files, so their hash goes into its key.
-    function.__qualname__ += f"_{_shared_source_hash()}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # nowhere to write
-        return numba.njit(**_OPTIONS)(function)
+    """Compile a function that Python calls, and keep the machine code on disk.
+
+    It cannot make arrays, and so pays nothing to count references to them.
+    """
+    return _cached(function, _nrt=False)
+
+
+def allocating(function: _Function) -> _Function:
+    """The same for a kernel that makes arrays."""
+    return _cached(function)
 
 
 def inlined(function: _Function) -> _Function:
@@ -31,9 +35,18 @@ def inlined(function: _Function) -> _Function:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
+def _cached(function: _Function, **options: bool) -> _Function:
+    # numba's cache would miss an edit to a helper in another file, so their hash goes in its key.
+    function.__qualname__ += f"_{_source_hash()}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # nowhere to write
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
 @cache
-def _shared_source_hash() -> str:
-    shared = (Path(__file__).with_name(f"{name}.py") for name in ("jit", "vectors", "random"))
+def _source_hash() -> str:
+    shared = (Path(__file__).with_name(f"{name}.py") for name in _SHARED)
     return hashlib.sha256(b"".join(path.read_bytes() for path in shared)).hexdigest()[:8]
 
 

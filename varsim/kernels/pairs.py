@@ -3,11 +3,11 @@
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints
-from varsim.kernels.jit import kernel
+from varsim.kernels.jit import allocating
 from varsim.kernels.vectors import WIDTH, add, load, splat, store, total
 
 
-@kernel
+@allocating
 def pair_sums(
     y: Floats,  # [S + 1, J, WIDTH], carried from one call to the next
     source: Ints,

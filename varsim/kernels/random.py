@@ -23,6 +23,8 @@ from varsim.kernels.vectors import (
 Generators = NDArray[np.uint64]  # [4, WIDTH]: every lane's state, between kernels
 State = tuple[Vector, Vector, Vector, Vector]  # the same in registers
 
+SPARE = 2 * WIDTH  # filling an array may write this far past the count asked for
+
 # Chebyshev interpolants, good to 5e-7: -2 log(1 + x) / x; and, in powers of x² for |x| <= 1,
 # sin(pi x / 2) / x and cos(pi x / 2).
 LOG0, LOG1, LOG2, LOG3 = -1.99999994, 1.0000075, -0.66669212, 0.499378139
@@ -79,3 +81,24 @@ def normals(first: Vector, second: Vector) -> tuple[Vector, Vector]:
     sine = angle * (SIN0 + y * (SIN1 + y * (SIN2 + y * (SIN3 + y * SIN4))))
     cosine = COS0 + y * (COS1 + y * (COS2 + y * (COS3 + y * COS4)))
     return radius * sine, view(view(radius * cosine, np.uint32) ^ (second << 31), np.float32)
+
+
+@inlined
+def fill_words(generators: Generators, words: NDArray[np.uint32], count: int) -> None:
+    state = resume(generators)
+    for i in range(0, count, 2 * WIDTH):
+        state, first, second = draw(state)
+        store(words, i, first)
+        store(words, i + WIDTH, second)
+    suspend(generators, state)
+
+
+@inlined
+def fill_normals(generators: Generators, noise: NDArray[np.float32], count: int) -> None:
+    state = resume(generators)
+    for i in range(0, count, 2 * WIDTH):
+        state, first, second = draw(state)
+        first, second = normals(first, second)
+        store(noise, i, first)
+        store(noise, i + WIDTH, second)
+    suspend(generators, state)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints
-from varsim.kernels.jit import kernel
+from varsim.kernels.jit import allocating, kernel
 
 
 @kernel
@@ -32,7 +32,7 @@ def scan(table: Floats, source: Ints, target: Ints, move: Floats, gain: Floats, 
                 table[new, goal, a] += total
 
 
-@kernel
+@allocating
 def log_scan(logs: Floats, source: Ints, target: Ints, log_factor: Floats, steps: int) -> None:
     """``steps`` times, make ``exp(logs[s])`` the sum of ``exp(log_factor + logs[source])`` over
     the branches with ``target`` s. The last entry of ``logs`` stays as it is."""

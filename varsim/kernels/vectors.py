@@ -81,6 +81,20 @@ def _address(context, builder, kind, array, index=None):
     return data if index is None else builder.gep(data, [index])
 
 
+def _halves(builder, x):
+    half = x.type.count // 2
+    return [builder.shuffle_vector(x, x, _constant(range(i, i + half))) for i in (0, half)]
+
+
+def _gather(builder, first, places):
+    # llvmlite's gep() cannot type a vector of addresses, so that is set by hand.
+    addresses, kind = builder.gep(first, [_I32(0)]), ir.VectorType(first.type.pointee, WIDTH)
+    addresses.indices, addresses.type = [places], ir.VectorType(first.type, WIDTH)
+    everywhere = ir.Constant(ir.VectorType(_I1, WIDTH), [1] * WIDTH)
+    undefined = ir.Constant(kind, ir.Undefined)
+    return _call(builder, "llvm.masked.gather", kind, addresses, _I32(1), everywhere, undefined)
+
+
 def _has_avx512(context) -> bool:
     return "+avx512f" in context.codegen().magic_tuple()[2]
 
@@ -206,9 +220,7 @@ def split(_, x):
 
     def emit(context, builder, signature, values):
         words = builder.bitcast(values[0], ir.VectorType(_I32, 2 * WIDTH))
-        halves = (_constant(range(first, first + WIDTH)) for first in (0, WIDTH))
-        parts = [builder.shuffle_vector(words, words, half) for half in halves]
-        return context.make_tuple(builder, signature.return_type, parts)
+        return context.make_tuple(builder, signature.return_type, _halves(builder, words))
 
     return types.UniTuple(VectorType(types.uint32), 2)(x), emit
 
@@ -296,13 +308,30 @@ def gather(_, array, offset, index):
     """``array.flat[offset + index]`` for a vector of 32-bit indices below 2**31."""
 
     def emit(context, builder, signature, values):
+        return _gather(builder, _address(context, builder, array, *values[:2]), values[2])
+
+    return VectorType(array.dtype)(array, types.intp, index), emit
+
+
+@intrinsic
+def look_up(_, array, offset, index):
+    """``gather`` from WIDTH entries, which LLVM holds in registers where the CPU can."""
+
+    def emit(context, builder, signature, values):
+        first, places = _address(context, builder, array, *values[:2]), values[2]
+        if not _has_avx512(context):
+            return _gather(builder, first, places)
         kind = context.get_value_type(signature.return_type)
-        first = _address(context, builder, array, *values[:2])
-        # llvmlite's gep() cannot type a vector of addresses, so that is set by hand.
-        addresses = builder.gep(first, [_I32(0)])
-        addresses.indices, addresses.type = [values[2]], ir.VectorType(first.type, WIDTH)
-        everywhere = ir.Constant(ir.VectorType(_I1, WIDTH), [1] * WIDTH)
-        undefined = ir.Constant(kind, ir.Undefined)
-        return _call(builder, "llvm.masked.gather", kind, addresses, _I32(1), everywhere, undefined)
+        table = builder.load(builder.bitcast(first, kind.as_pointer()), align=1)
+        if array.dtype == types.uint32:
+            return _call(builder, "llvm.x86.avx512.permvar.si.512", kind, table, places)
+        assert array.dtype == types.float64
+        wide = builder.zext(places, ir.VectorType(ir.IntType(64), WIDTH))
+        low, high = _halves(builder, table)
+        found = [
+            _call(builder, "llvm.x86.avx512.vpermi2var.pd.512", low.type, low, half, high)
+            for half in _halves(builder, wide)
+        ]
+        return builder.shuffle_vector(*found, _constant(range(WIDTH)))
 
     return VectorType(array.dtype)(array, types.intp, index), emit

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from varsim.common.arrays import Floats
-from varsim.common.checks import Diverges
+from varsim.common.errors import Diverges
 from varsim.dynamics.returns import Sum, live
 from varsim.dynamics.sweeps import Sweeps, require_tractable
 from varsim.estimators.branches import Branches

@@ -3,14 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from varsim.common.arrays import Floats
+from varsim.common.arrays import Bools, Floats
 from varsim.common.results import Result
 
 Estimated = Any  # an array shaped like the parameters, or a float for an estimator of J
+
+
+class Doubts(Protocol):
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
+
+    @property
+    def components(self) -> Bools: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +72,7 @@ class SampledMoments(Moments):
     shown = ("mean", "mean_se", "total_variance", "total_variance_se", "n", "seed", "warnings")
     exported = (
         *Moments.exported,
-        *("mean_se", "variance_se", "total_variance_se", "dof", "warnings"),
+        *("mean_se", "variance_se", "total_variance_se", "dof", "warnings", "trusted"),
         *("n", "trajectories", "steps", "seed"),
     )
 
@@ -72,11 +80,21 @@ class SampledMoments(Moments):
     variance_se: Estimated
     total_variance_se: float
     dof: int  # of the variances' standard errors, for Student's t
-    warnings: tuple[str, ...]  # why the standard errors should not be trusted
     n: int
     trajectories: int
     steps: int
     seed: int  # as `rng`, it repeats the run
+    _trust: Doubts
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Why the standard errors should not be trusted; empty if they can be."""
+        return self._trust.warnings
+
+    @property
+    def trusted(self) -> Bools:
+        """By component: false also where its own action is too rare in the run."""
+        return self._trust.components
 
     @property
     def reliable(self) -> bool:

@@ -1,0 +1,62 @@
+"""Episodes of one step. An estimate is then linear in the reward's noise z, given the branch, so
+its moments need only each branch's sums of 1, z and z²."""
+
+import numpy as np
+
+from varsim.common.arrays import Floats, Ints
+from varsim.kernels.jit import kernel
+from varsim.kernels.random import Generators, fill_normals, fill_words
+from varsim.kernels.vectors import WIDTH, lane_numbers, load, splat, total, where
+from varsim.kernels.walk import Tape, Words, follow
+
+
+@kernel
+def tally_few(
+    edges: Words, generators: Generators, tape: Tape, noisy: bool, sizes: Ints, sums: Floats
+) -> None:
+    """Add groups of ``sizes`` draws to ``sums[group, K, 3]``, with one pass for each branch."""
+    words, noise, zero = tape.words, tape.noise, splat(0, np.float32)
+    for group in range(len(sizes)):
+        for left in range(sizes[group], 0, -len(tape.lengths)):
+            draws = min(left, len(tape.lengths))
+            fill_words(generators, words, draws)
+            if noisy:
+                fill_normals(generators, noise, draws)
+            whole, taken = draws - draws % WIDTH, np.uint64(0)
+            real = lane_numbers() < draws - whole
+            for k in range(len(edges) + 1):
+                low, taken = taken, np.uint64(edges[k]) if k < len(edges) else np.uint64(2**32)
+                if taken == low:
+                    continue
+                span, count, first, second = taken - low - np.uint64(1), zero, zero, zero
+                for i in range(0, draws, WIDTH):
+                    own, z = load(words, i) - low <= span, load(noise, i)
+                    if i == whole:
+                        own &= real
+                    count = where(own, count + 1, count)
+                    first, second = where(own, first + z, first), where(own, second + z * z, second)
+                sums[group, k, 0] += total(count)
+                sums[group, k, 1] += total(first)
+                sums[group, k, 2] += total(second)
+
+
+@kernel
+def tally_many(
+    links: Words, generators: Generators, tape: Tape, noisy: bool, sizes: Ints, sums: Floats
+) -> None:
+    """The same for any number of branches, to all of which the last row of ``links`` leads."""
+    root = np.uint32(len(links) - 1)
+    for group in range(len(sizes)):
+        own = sums[group]
+        for left in range(sizes[group], 0, -len(tape.lengths)):
+            draws = min(left, len(tape.lengths))
+            fill_words(generators, tape.words, draws)
+            if noisy:
+                fill_normals(generators, tape.noise, draws)
+            for i in range(draws):
+                tape.live[i] = follow(links, root, tape.words[i])
+            for i in range(draws):
+                k, z = tape.live[i], np.float64(tape.noise[i])
+                own[k, 0] += 1
+                own[k, 1] += z
+                own[k, 2] += z * z

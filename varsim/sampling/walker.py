@@ -1,0 +1,106 @@
+"""A chain's tables for drawing episodes."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from varsim.common.arrays import Floats, Ints
+from varsim.dynamics import Chain
+from varsim.kernels import walk
+from varsim.kernels.random import SPARE, Generators, seeded
+from varsim.kernels.vectors import WIDTH
+from varsim.kernels.walk import COUNT, FIRST, Tape, Words
+from varsim.problems.mdp import MAX_HORIZON
+
+MAX_STORED_STEPS = 2 * 10**8
+PILOT = 2**62  # the stream of trial draws; a task's is its number
+_PILOT_EPISODES = 32
+_SHORT = 32  # steps that a tape has room for in any case
+
+
+class Walker:
+    def __init__(self, chain: Chain) -> None:
+        self.chain, S = chain, chain.shape[0]
+        self.horizon = chain.horizon or 2 * MAX_HORIZON  # past any tape
+        self.can_end, self.noisy = bool((chain.successor == S).any()), bool(chain.reward_std.any())
+        self.room = min(self.horizon, _SHORT) if self.can_end else self.horizon
+
+    @property
+    def has_one_small_state(self) -> bool:
+        """Whether the one-state kernels apply."""
+        S, A = self.chain.shape
+        return S == 1 and not self.can_end and max(A, len(self.chain.state)) <= WIDTH
+
+    @cached_property
+    def links(self) -> Words:
+        """Rows for the K branches, for starting in each state, and one that leads to those."""
+        chain, K, S = self.chain, len(self.chain.state), self.chain.shape[0]
+        bounds = np.append(np.searchsorted(chain.state, np.arange(S + 1)), [K + S])
+        links = np.zeros((K + S + 1, 5), np.uint32)
+        leads_to = np.concatenate([chain.successor, np.arange(S), [S]])
+        links[:, FIRST], links[:, COUNT] = bounds[leads_to], np.diff(bounds)[leads_to]
+        links[:K, COUNT] *= chain.successor < S
+        walk.fill_aliases(links, np.append(chain.probability, chain.start), bounds)
+        return links
+
+    def mean_length(self, seed: int) -> float:
+        """Roughly the steps in an episode, to size the work by."""
+        if not self.can_end:
+            return self.horizon
+        starts = self.starts(np.random.default_rng(seed), _PILOT_EPISODES)
+        return float(self.record(starts, seeded(seed, PILOT)).lengths.mean())
+
+    def starts(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Ints:
+        return self._start_edges.searchsorted(rng.random(shape), "right")
+
+    def record(self, starts: Ints, generators: Generators) -> Tape:
+        """One episode from each of ``starts``, with its noise."""
+
+        def attempt(tape: Tape, generators: Generators) -> int:
+            tape.entries[:, 0] = len(self.chain.state) + starts
+            return walk.record(self.links, generators, tape, self.horizon, self.can_end, self.noisy)
+
+        return self.with_room(attempt, len(starts), generators)[0]
+
+    def with_room(
+        self, attempt: Callable[[Tape, Generators], int], episodes: int, generators: Generators
+    ) -> tuple[Tape, int]:
+        """Repeat the same draws on ever longer tapes until they fit. Returns the steps too."""
+        room, first = self.room, generators.copy()
+        while (steps := attempt(tape := blank_tape(episodes, room), generators)) < 0:
+            if room == MAX_HORIZON:
+                raise ValueError(
+                    f"horizon is None, and an episode passed the limit of {MAX_HORIZON:,} steps; "
+                    "give a horizon"
+                )
+            generators[:], room = first, min(4 * room, self.horizon, MAX_HORIZON)
+        self.room = room
+        return tape, steps
+
+    @cached_property
+    def _start_edges(self) -> Floats:
+        edges = self.chain.start.cumsum()
+        return edges / edges[-1]
+
+
+def blank_tape(episodes: int, room: int) -> Tape:
+    if episodes * room > MAX_STORED_STEPS:
+        raise ValueError(
+            f"{episodes:,} episodes of up to {room:,} steps pass the limit of "
+            f"{MAX_STORED_STEPS:,} steps stored at once"
+        )
+    # Rows of odd length fall in different cache sets.
+    return Tape(
+        np.empty((episodes, (room + 1) | 1), np.uint32),
+        np.empty(episodes, np.intp),
+        np.empty(episodes, np.uint32),
+        np.empty(episodes + SPARE, np.uint32),
+        np.zeros(episodes * (room + 1) + SPARE, np.float32),
+    )
+
+
+def edges(probability: Floats) -> Words:
+    """Where, among 32-bit words, each outcome after the first begins."""
+    bounds = np.rint(probability[:-1].cumsum() * 2.0**32)
+    return bounds[bounds < 2**32].astype(np.uint32)
