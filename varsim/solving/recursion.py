@@ -23,11 +23,12 @@ def moments(form: Recursion, scores: Scores) -> tuple[Floats, Floats]:
         require_tractable(form.chain, scores)
     with np.errstate(over="ignore", invalid="ignore"):
         try:
-            return _Solver(form, scores).moments()
+            mean, variance = _Solver(form, scores).moments()
         except Diverges:
             # Whatever depends on how hard the diverging loops are damped is infinite.
             (mean, low), (_, high) = (_Solver(form, scores, d).moments() for d in (0.25, 0.75))
-            return mean, np.where(abs(high - low) > 1e-12 * (high + mean**2), np.inf, high)
+            variance = np.where(abs(high - low) > 1e-12 * (abs(high) + mean**2), np.inf, high)
+    return mean, np.maximum(variance, 0)  # rounding can leave a true 0 just below
 
 
 class _Solver:
@@ -44,7 +45,7 @@ class _Solver:
             variance = square - mean**2
         if not np.isfinite(variance).all():
             raise ValueError("the estimate's second moment is past the range of float64")
-        return mean, np.maximum(variance, 0)  # rounding can leave a true 0 just below
+        return mean, variance
 
     @cached_property
     def first(self) -> Sum:
@@ -90,8 +91,9 @@ class _Solver:
         g, gz, _ = self.first.against_scores(shift, self.scores, 1)
         gg, ggz, ggzz = self.second.against_scores(shift, self.scores, 2)
         # On policy, E[g] is 0 exactly; its rounding error times a large gap would not be.
-        mean = gz if self.second is self.first else gz + gap * g
-        return mean, ggzz + gap * (2 * ggz + gap * gg)
+        acting = self.chain.by_pair(self.first.measure)
+        on_policy = np.allclose(acting, self.scores.pi * acting.any(1)[:, None], 1e-13, 0)
+        return gz if on_policy else gz + gap * g, ggzz + gap * (2 * ggz + gap * gg)
 
     def _of_causal(self) -> tuple[Floats, Floats]:
         chain, on, x = self.chain, self.on, self.second

@@ -1,0 +1,87 @@
+"""The sampler against tuned NumPy, JAX and numba, as ratios from interleaved runs.
+
+    python scripts/benchmarks/sampler.py              the standard workloads
+    python scripts/benchmarks/sampler.py --shapes     other shapes, from 1 to 1,000 states
+    python scripts/benchmarks/sampler.py 50x8x300     states x actions x steps of your choice
+
+Exits with 1 if an answer disagrees with a peer's.
+"""
+
+import argparse
+import sys
+
+import numpy as np
+import peers
+from timing import Contender, race
+
+import varsim as vs
+
+SHAPES = (
+    *("1x50x1", "1x3x3", "1x7x20", "1x50x200", "1x2x10000", "5x3x1", "2x2x5", "8x20x30"),
+    *("30x5x10000", "100x10x10", "300x3x1000", "1000x2x3", "1000x4x100", "1000x50x500"),
+)
+AGREEMENT = 6  # standard errors
+
+
+def workload(name):
+    if name in peers.WORKLOADS:
+        return peers.make_workload(name)
+    (S, A, T), rng = map(int, name.split("x")), np.random.default_rng(1)
+    P = np.zeros((S, A, S))
+    np.put_along_axis(P, rng.integers(S, size=(S, A, 4)), rng.exponential(size=(S, A, 4)), 2)
+    R, theta = rng.normal(size=(S, A)), 0.5 * rng.normal(size=(S, A))
+    P /= P.sum(2, keepdims=True)
+    return peers.Workload(name, P, R, np.full(S, 1 / S), theta, R.mean(1), 0.5, T, 0.999)
+
+
+def ours(w):
+    """A function from n and a seed to the result, standard errors included."""
+    mdp = vs.MDP(w.P, w.R, start=w.p0, horizon=w.T, gamma=w.gamma, reward_std=w.sigma)
+    policy = vs.Softmax(w.theta)
+    if w.behaviour is None:
+        return lambda n, seed: vs.simulate(mdp, policy, vs.RewardToGo(w.baseline), n=n, rng=seed)
+    policies = policy, vs.Softmax(w.behaviour)
+    return lambda n, seed: vs.importance_weights(mdp, *policies, method="plain", n=n, rng=seed)
+
+
+def disagreement(found, peer):
+    """The gap between two answers in standard errors: of the total variance, and of the means."""
+    widen = np.sqrt(1 + found.n / peer.n)  # a peer's error is ours at its smaller n
+    if hasattr(found, "log_second_moment"):
+        gap = found.log_second_moment - np.log(peer.second_moment[0])
+        return abs(gap) / (found.log_second_moment_se * widen)
+    total = abs(found.total_variance - peer.var.sum()) / found.total_variance_se
+    means = np.linalg.norm(found.mean.ravel() - peer.mean) / np.linalg.norm(found.mean_se)
+    return max(total, means) / widen
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("workloads", nargs="*", default=peers.WORKLOADS)
+    parser.add_argument("--shapes", action="store_true")
+    parser.add_argument("--peers", nargs="+", choices=peers.PEERS, default=list(peers.PEERS))
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    print("| Workload | varsim, M steps/s | Fastest peer | M steps/s | Ratio | Gap, SE |")
+    print("|---|--:|---|--:|--:|--:|")
+    worst = 0
+    for name in SHAPES if options.shapes else options.workloads:
+        w = workload(name)
+        field = {"varsim": Contender(ours(w))}
+        for peer in options.peers:
+            field[peer] = Contender(lambda n, seed, run=peers.PEERS[peer], w=w: run(w, n, seed))
+        rates = {who: w.T * rate / 1e6 for who, rate in race(field, options.rounds).items()}
+        best = max(options.peers, key=lambda peer, rates=rates: np.median(rates[peer]))
+        gap = max(disagreement(field["varsim"].answer, field[p].answer) for p in options.peers)
+        own, other, ratio = np.median(
+            [rates["varsim"], rates[best], rates["varsim"] / rates[best]], 1
+        )
+        print(
+            f"| {name} | {own:,.0f} | {best} | {other:,.0f} | {ratio:.1f} | {gap:.1f} |", flush=True
+        )
+        worst = max(worst, gap)
+    return int(worst > AGREEMENT)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
