@@ -21,7 +21,7 @@ from varsim.auditing.enumeration import (
 from varsim.auditing.episodes import Catalogue
 from varsim.auditing.kinds import KINDS
 from varsim.auditing.results import Audit, BatchLine, EpisodeLine, Example, Outcome, Verdict
-from varsim.auditing.verdict import judge, resolution, witnesses
+from varsim.auditing.verdict import common_factor, judge, resolution, witnesses
 from varsim.common import checks
 from varsim.common.progress import progress
 from varsim.statistics import scale_and_cosine
@@ -97,7 +97,6 @@ class Auditor:
         verdict, scale = judge(measurements)
         outcomes = tuple(map(self.outcome, measurements))
         shown = [] if verdict in ("unbiased", "inconclusive") else witnesses(measurements, verdict)
-        weights = self.prompt_weights() if self.kind.grouped and verdict != "non-finite" else ()
         findings = []
         if self.nature is not Nature.RANDOM:
             findings += probes.find_sensitivities(self.subject, catalogues, self.size)
@@ -113,9 +112,8 @@ class Auditor:
             reference="GAE" if self.has_critic else "RLOO",
             problems=outcomes,
             wrong_critic=self.wrong_critic() if "values" in self.takes else (),
-            pass_rates=PASS_RATES if weights else (),
-            prompt_weights=weights,
             findings=tuple(findings),
+            **self.prompt_weights(),
         )
         if verdict != "non-finite":
             return replace(
@@ -129,9 +127,11 @@ class Auditor:
         return self.report("failed", f"On the input below it {failure}.", failure=call)
 
     def report(self, verdict: Verdict, summary: str, **details: Any) -> Audit:
-        objective = "J" if "gamma" in self.takes else "J (undiscounted, as it takes no gamma)"
+        objective = "J"
         if self.kl_coef:
-            objective += f" - {self.kl_coef:g} × KL(policy || reference), over whole responses"
+            objective += f" - {self.kl_coef:g} × the KL from whole responses to the reference's"
+        if "gamma" not in self.takes and self.kind.name != "group":
+            objective += " (undiscounted, since the function takes no gamma)"
         return Audit(
             self.subject.signature.name,
             self.kind.name,
@@ -150,7 +150,7 @@ class Auditor:
 
     def outcome(self, m: Measurement) -> Outcome:
         catalogue, (verdict, _) = m.catalogue, judge([m])
-        mean = np.where(np.abs(m.mean) < m.tolerance / 1e6, 0.0, m.mean)  # float64's own dust
+        mean = np.where(np.abs(m.mean) < 1e-14 * catalogue.reach, 0.0, m.mean)  # float64's dust
         finite = verdict != "non-finite"
         return Outcome(
             catalogue.problem.name,
@@ -166,10 +166,21 @@ class Auditor:
             catalogue.problem.stale,
         )
 
-    def prompt_weights(self) -> tuple[float, ...]:
+    def prompt_weights(self) -> dict[str, Any]:
+        """The fields of the report that hold them, if the function has prompts to weigh."""
+        if not self.kind.grouped:
+            return {}
         catalogues = [self.kind.catalogue(battery.pass_rate(p)) for p in PASS_RATES]
-        found = [self.measure(catalogue, self.size, share=0.2) for catalogue in catalogues]
-        return tuple(float(m.mean[0] / m.catalogue.gradient[0]) for m in found)
+        found = [self.measure(catalogue, self.size, share=0.1) for catalogue in catalogues]
+        if judge(found)[0] == "non-finite":
+            return {}
+        low, _, high = common_factor(found)
+        weights = tuple(float(m.mean[0] / m.catalogue.gradient[0]) for m in found)
+        return {
+            "pass_rates": PASS_RATES,
+            "prompt_weights": weights,
+            "reweights_prompts": low > high,
+        }
 
     def wrong_critic(self) -> tuple[Outcome, ...]:
         """On problems without a time limit, where a function need not trust the critic."""
@@ -201,6 +212,7 @@ class Auditor:
                 episode.name,
                 float(catalogue.probability[i]),
                 catalogue.all.arrays["rewards"][i, : len(episode.steps)],
+                catalogue.all.mask[i, : len(episode.steps)],
                 tuple(scored[i].tolist()),
                 catalogue.scores[i, scored[i]],
             )
@@ -236,7 +248,9 @@ class Auditor:
                 "but are too noisy to rule one out."
             )
         if verdict == "rescaled":
-            return f"Its expected estimate is {scale:.6g} times the gradient {everywhere}."
+            sampled = any(outcome.standard_error is not None for outcome in outcomes)
+            factor = f"about {scale:.3g}" if sampled else f"{scale:.6g}"
+            return f"Its expected estimate is {factor} times the gradient {everywhere}."
         first = shown[0]
         if verdict == "non-finite":
             return "It gives NaN or infinity on the input below, which can occur."
@@ -247,10 +261,22 @@ class Auditor:
         elif len(shown) == 2:
             factors = " but ".join(f"{o.scale:.6g} on '{o.name}'" for o in shown)
             sentence = f"The factor on the gradient is {factors}, which no step size undoes."
+        elif first.scale is None:
+            sentence = f"On '{first.name}' it moves the policy, although the gradient is 0."
+        elif first.cosine is None or len(first.logits) == 1:
+            sentence = (
+                f"On '{first.name}' its expected estimate is 0, although the gradient is not."
+            )
         else:
-            sentence = f"On '{first.name}' it is no positive multiple of the gradient."
+            degrees = np.degrees(np.arccos(first.cosine))
+            sentence = (
+                f"On '{first.name}' it points {degrees:.2g} degrees away from the gradient, and "
+                f"goes {first.scale:.3g} times as far along it."
+            )
         if all(o.verdict == "unbiased" for o in outcomes if not o.stale):
             sentence += " On fresh samples it is unbiased."
+        if "gamma" in self.kind.arguments and "gamma" not in self.takes:
+            sentence += " It was judged without a discount: if it has one, name that `gamma`."
         if "ref_log_probs" in self.takes and not self.kl_coef:
             sentence += " The objective has no KL term: if yours has, give kl_coef."
         elif self.kl_coef and "ref_log_probs" not in self.takes:

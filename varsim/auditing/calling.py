@@ -3,9 +3,9 @@
 import functools
 import inspect
 import itertools
-import traceback
 from collections.abc import Callable, Iterator
 from inspect import Parameter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -173,8 +173,7 @@ class Subject:
         except _WrongOutput as error:
             raise Failure(f"returned {error}", batch, (self.calls, np.inf)) from None
         except (Exception, SystemExit) as error:
-            lines = (line for _, line in traceback.walk_tb(error.__traceback__))
-            raise Failure(f"raised {error!r:.300}", batch, (self.calls, *lines)) from error
+            raise self._failure(error, batch) from error
         self.calls += 1
         for name, original in before.items():
             if self.overwrites is None and given[name].tobytes() != original:
@@ -187,6 +186,18 @@ class Subject:
             return Call(self.inputs(batch), self(batch) if self.kind.loss else self.output(batch))
         except Failure:
             return Call(self.inputs(batch), None)
+
+    def _failure(self, error: BaseException, batch: Batch) -> Failure:
+        frames = []  # the function's own, and those that it called
+        frame = error.__traceback__
+        while frame := frame and frame.tb_next:
+            frames.append(frame)
+        message = f"raised {error!r:.300}"
+        if frames:
+            message += (
+                f" at {Path(frames[0].tb_frame.f_code.co_filename).name}:{frames[0].tb_lineno}"
+            )
+        return Failure(message, batch, (self.calls, *(frame.tb_lasti for frame in frames)))
 
     def _as_tensors(self, given: dict[str, Any]) -> dict[str, Any]:
         import torch

@@ -104,7 +104,9 @@ def _example(example: Example, kind: str) -> Iterator[str]:
             (
                 e.name,
                 _number(e.probability),
-                _vector(e.rewards),
+                ", ".join(
+                    _number(r) if m else "masked" for r, m in zip(e.rewards, e.mask, strict=True)
+                ),
                 ", ".join(
                     f"{_vector(s)} at step {t}" for t, s in zip(e.steps, e.scores, strict=True)
                 ),
@@ -138,10 +140,10 @@ def _batch(batch: BatchLine) -> tuple[str, str, str, str]:
 def _prompt_weights(audit: Audit) -> Iterator[str]:
     rates, weights = audit.pass_rates, audit.prompt_weights
     if not audit.reweights_prompts:
-        yield f"With rewards of 0 or 1, a prompt weighs {weights[0]:.4g} whatever its pass rate."
+        yield f"With rewards of 0 or 1, a prompt weighs {np.median(weights):.3g} at any pass rate."
         return
     yield "WEIGHT OF A PROMPT BY ITS PASS RATE (the factor on its gradient; it should be constant)"
-    lengths = np.nan_to_num(_BAR * np.abs(weights) / np.abs(weights).max())
+    lengths = _BAR * np.abs(weights) / np.abs(weights).max()
     bars = [("#" if w > 0 else "-") * round(n) for w, n in zip(weights, lengths, strict=True)]
     lines = zip(map(_number, rates), map(_number, weights), bars, strict=True)
     yield _columns(list(lines), ("pass rate", "weight", ""))

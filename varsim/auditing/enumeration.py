@@ -46,7 +46,7 @@ class Measurement:
         """How far rounding in float32, and sampling if there was any, can move each mean."""
         truth = float(np.linalg.norm(self.catalogue.gradient))
         # A function that shrinks its output shrinks its rounding errors too.
-        gain = float(np.clip(np.linalg.norm(self.mean) / truth, 0.1, 1e3)) if truth else 1.0
+        gain = float(np.clip(np.linalg.norm(self.mean) / truth, 1e-4, 1e3)) if truth else 1.0
         terms = np.abs(self.weights) + gain * self.catalogue.reach
         size = _estimates(terms, np.abs(self.catalogue.scores), self.picks)
         noise = 0.0 if self.standard_error is None else STANDARD_ERRORS * self.standard_error
@@ -58,18 +58,18 @@ def total_variance(estimates: Floats, probability: Floats) -> float:
 
 
 def find_nature(subject: Subject, catalogues: list[Catalogue], size: int) -> Nature:
-    """Call the function on the same batch twice, and on the batch shuffled."""
+    """Call the function on the same batch twice, and on the batch in other orders."""
     rng, nature = np.random.default_rng(0), Nature.SYMMETRIC
     for catalogue in catalogues:
         for _ in range(_TRIALS):
-            drawn = np.concatenate([rng.choice(rows, size) for rows in catalogue.by_prompt])
-            picks = np.array([np.sort(drawn), drawn, drawn])
+            drawn = np.array([rng.choice(rows, size) for rows in catalogue.by_prompt])
+            picks = np.reshape([drawn, drawn, np.sort(drawn), np.sort(drawn)[:, ::-1]], (4, -1))
             weights = _weigh(subject, catalogue, picks)
-            if not np.array_equal(weights[1], weights[2], equal_nan=True):
+            if not np.array_equal(weights[0], weights[1], equal_nan=True):
                 return Nature.RANDOM
-            in_order, shuffled, _ = _estimates(weights, catalogue.scores, picks)
+            spread = np.ptp(_estimates(weights, catalogue.scores, picks), axis=0)
             terms = _estimates(np.abs(weights), np.abs(catalogue.scores), picks).max(0)
-            if (np.abs(in_order - shuffled) > ROUNDING * (terms + catalogue.reach / 10)).any():
+            if (spread > ROUNDING * (terms + catalogue.reach / 10)).any():
                 nature = Nature.ORDERED
     return nature
 
@@ -133,7 +133,7 @@ def _batches(catalogue: Catalogue, size: int, *, ordered: bool = False) -> tuple
     return picks, orders * catalogue.probability[picks].prod(1)
 
 
-def _orders(group: tuple[int, ...]) -> int:
+def _orders(group: tuple[object, ...]) -> int:
     return math.factorial(len(group)) // math.prod(map(math.factorial, Counter(group).values()))
 
 

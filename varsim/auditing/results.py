@@ -4,9 +4,7 @@ import html
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-
-from varsim.common.arrays import Floats
+from varsim.common.arrays import Bools, Floats
 from varsim.common.results import Result
 
 Verdict = Literal[
@@ -52,6 +50,7 @@ class EpisodeLine:
     name: str
     probability: float
     rewards: Floats
+    mask: Bools
     steps: tuple[int, ...]  # those that have a score
     scores: Floats  # [steps, logit], times gamma^t unless the function must apply that
 
@@ -100,13 +99,9 @@ class Audit(Result):
     wrong_critic: tuple[Outcome, ...] = ()
     pass_rates: tuple[float, ...] = ()
     prompt_weights: tuple[float, ...] = ()  # the factor on the gradient at each pass rate
+    reweights_prompts: bool = False  # whether those differ, by more than rounding or sampling
     findings: tuple[Finding, ...] = ()
     failure: Call | None = None  # the input behind "failed" or "non-finite"
-
-    @property
-    def reweights_prompts(self) -> bool:
-        """Whether the factor on a prompt's gradient varies with its pass rate."""
-        return not np.allclose(self.prompt_weights, self.prompt_weights[:1], rtol=1e-4, atol=1e-6)
 
     def passed(self, *, up_to_scale: bool = False) -> bool:
         return self.verdict == "unbiased" or (up_to_scale and self.verdict == "rescaled")

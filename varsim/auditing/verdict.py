@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from varsim.auditing.enumeration import Measurement
+from varsim.auditing.enumeration import ROUNDING, Measurement
 from varsim.auditing.results import Verdict
+from varsim.common.arrays import Floats
 
 SAMPLED_MARGIN = 0.05  # a sample clears a function only if it would show a bias of this share
 
@@ -17,31 +18,36 @@ def judge(measurements: Sequence[Measurement]) -> tuple[Verdict, float | None]:
         return "non-finite", None
     if any(goes_downhill(m) for m in measurements):
         return "reversed", None
-    mean = np.concatenate([m.mean for m in measurements])
-    truth = np.concatenate([m.catalogue.gradient for m in measurements])
-    tolerance = np.concatenate([m.tolerance for m in measurements])
+    mean, truth, tolerance = _components(measurements)
     if (np.abs(mean - truth) <= tolerance).all():
         sampled = [resolution(m) or 0.0 for m in measurements if m.standard_error is not None]
-        return (
-            ("unbiased", 1.0)
-            if max(sampled, default=0) <= SAMPLED_MARGIN
-            else ("inconclusive", None)
-        )
+        if max(sampled, default=0.0) > SAMPLED_MARGIN:
+            return "inconclusive", None
+        return "unbiased", 1.0
+    low, best, high = common_factor(measurements)
+    return ("rescaled", best) if 0 < low <= high else ("biased", None)
 
-    # Each component admits an interval of constants, and all of them must share one.
+
+def common_factor(measurements: Sequence[Measurement]) -> tuple[float, float, float]:
+    """The lowest, best and highest c for which mean = c × truth. With none, lowest > highest."""
+    mean, truth, tolerance = _components(measurements)
     live = truth != 0
     if (np.abs(mean) > tolerance)[~live].any():
-        return "biased", None
+        return np.inf, 0.0, -np.inf
     ratio, slack = mean[live] / truth[live], tolerance[live] / np.abs(truth[live])
     low, high = (ratio - slack).max(), (ratio + slack).min()
-    if low > high or low <= 0:
-        return "biased", None
-    return "rescaled", float(np.clip(np.average(ratio, weights=slack**-2), low, high))
+    best = np.average(ratio, weights=np.square(slack.min() / slack))
+    return float(low), float(np.clip(best, low, high)), float(high)
+
+
+def _components(measurements: Sequence[Measurement]) -> Floats:
+    return np.hstack([(m.mean, m.catalogue.gradient, m.tolerance) for m in measurements])
 
 
 def goes_downhill(m: Measurement) -> bool:
     truth = m.catalogue.gradient
-    return bool(m.mean @ truth < -(m.tolerance @ np.abs(truth)))
+    dust = ROUNDING * m.catalogue.reach / 10  # all that is left where advantages cancel to 0
+    return bool(m.mean @ truth < -((m.tolerance + dust) @ np.abs(truth)))
 
 
 def resolution(m: Measurement) -> float | None:
@@ -62,5 +68,15 @@ def witnesses(measurements: Sequence[Measurement], verdict: Verdict) -> Sequence
         *itertools.combinations(measurements, 1),
         *itertools.combinations(measurements, 2),
     ]
-    candidates.sort(key=lambda some: sum(m.picks.size for m in some))
+    candidates.sort(key=lambda some: (sum(map(_bulk, some)), -max(map(_plainness, some))))
     return next((some for some in candidates if judge(some)[0] == verdict), measurements)
+
+
+def _bulk(m: Measurement) -> int:
+    return m.picks.size + int(m.catalogue.all.mask.sum())
+
+
+def _plainness(m: Measurement) -> float:
+    """The bias as a share of the gradient, up to 1."""
+    bias, truth = (np.abs(x).sum() for x in (m.mean - m.catalogue.gradient, m.catalogue.gradient))
+    return float(bias / truth) if bias < truth else 1.0

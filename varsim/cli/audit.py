@@ -16,7 +16,7 @@ from cyclopts import Parameter
 from varsim import auditing
 from varsim.cli import FAULT, INCONCLUSIVE
 from varsim.common import checks
-from varsim.common.output import check_writable
+from varsim.common.output import check_writable, write_files
 
 _Flag = Annotated[bool, Parameter(negative="")]
 
@@ -50,20 +50,21 @@ def audit(
     if plot is not None:
         if kind == "steps":
             raise ValueError("--plot draws the weight of a prompt, and kind 'steps' has no prompts")
-        checks.choice("file type for --plot", plot.suffix[1:].lower(), ("png", "pdf", "svg"))
+        suffix: Any = plot.suffix[1:].lower()
+        checks.choice("file type for --plot", suffix, ("png", "pdf", "svg"))
         check_writable(plot.parent)
     with redirect_stdout(sys.stderr):  # what the user's code prints is no part of the result
-        report = auditing.audit(_load(function), kind=kind, size=size, kl_coef=kl_coef)
+        fn = _load(function)
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)  # on tensors this small, threads only wait for each other
+        report = auditing.audit(fn, kind=kind, size=size, kl_coef=kl_coef)
     print(dumps(report.to_dict()) if json else report)
 
     if plot is not None and report.prompt_weights:
-        import matplotlib
+        from varsim.figures.prompt_weights import prompt_weights as figure
 
-        from varsim.figures import save
-        from varsim.figures.prompt_weights import prompt_weights
-
-        matplotlib.use("agg")  # a file needs no window
-        save(prompt_weights(report), plot)
+        files, _ = figure.files(report, formats=[suffix], lang="en", style="paper")
+        write_files(plot.parent, {plot.name: files[f"{figure.name}.{suffix}"]})
     elif plot is not None:
         print(f"varsim: no plot, since the verdict is {report.verdict}", file=sys.stderr)
     if report.verdict == "inconclusive":
