@@ -42,7 +42,7 @@ def comparison(result: Comparison, error: Panel, batch: Panel) -> tuple[Text, Te
 
     best = min(rows, key=lambda row: row.mse)
     finding = Text("{name} has the lowest error at equal cost", "相同代价下，{name} 的误差最小")
-    setting = Text("{problem}; J = {J}. Hatched: biased.", "J = {J}。斜线表示有偏。")
+    setting = Text("{problem}; J = {J}. Hatched: biased.", "{problem}；J = {J}。斜线表示有偏。")
     return finding.format(name=literal(best.name)), setting.format(
         problem=result.setting, J=number(result.J)
     )

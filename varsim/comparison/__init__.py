@@ -1,0 +1,8 @@
+"""Estimators side by side on one problem, at equal cost in trajectories."""
+
+from varsim.comparison.measuring import compare
+from varsim.comparison.policy_files import read_policy
+from varsim.comparison.results import Comparison, Row
+from varsim.comparison.standard import STANDARD, parse_estimator
+
+__all__ = ["STANDARD", "Comparison", "Row", "compare", "parse_estimator", "read_policy"]

@@ -1,0 +1,76 @@
+"""The estimators that are compared by default, and how others are spelt on the command line."""
+
+import ast
+import re
+from dataclasses import fields
+from typing import Any
+
+from varsim import estimators
+from varsim.common import checks
+from varsim.estimators import GAE, GRPO, RLOO, TD, DrGRPO, Estimator, Reinforce, RewardToGo
+
+STANDARD: dict[str, Estimator] = {
+    "reinforce": Reinforce(),
+    "reinforce-mean": Reinforce("mean"),
+    "reinforce-optimal": Reinforce("optimal"),
+    "reward-to-go": RewardToGo(),
+    "value-baseline": RewardToGo("value"),
+    "optimal-baseline": RewardToGo("optimal"),
+    "no-outer-discount": RewardToGo("value", outer_discount=False),
+    "gae": GAE("value", 0.9),
+    "td": TD("value"),
+    "rloo": RLOO(8),
+    "dr-grpo": DrGRPO(8),
+    "grpo": GRPO(8),
+}
+
+_CLASSES = {
+    name.lower(): kind
+    for name, kind in vars(estimators).items()
+    if isinstance(kind, type) and issubclass(kind, Estimator) and kind is not Estimator
+}
+
+
+def standard_for(gamma: float, *, large: bool) -> list[Estimator]:
+    """Undiscounted, the outer discount is moot; an optimal baseline takes exact second moments."""
+    return [
+        estimator
+        for name, estimator in STANDARD.items()
+        if not (name == "no-outer-discount" and gamma == 1) and not (large and "optimal" in name)
+    ]
+
+
+def label(estimator: Estimator) -> str:
+    """The call that makes ``estimator``, without the keyword of its first argument."""
+    first = next((field.name for field in fields(estimator)), "")
+    return repr(estimator).replace(f"({first}=", "(", 1)
+
+
+def parse_estimator(text: str, words: dict[str, Any]) -> Estimator:
+    """A name from ``STANDARD``, or a call such as ``GAE(value, lam=0.5)``, which is never run.
+
+    An argument is a literal or a bare word: one of ``words``, or else a string.
+    """
+    if "(" not in text:
+        name = text.strip().lower().replace("_", "-")
+        alike = (key for key in STANDARD if key.replace("-", "") == name)
+        return STANDARD[checks.choice("estimator", next(alike, name), STANDARD)]
+
+    def value(node: ast.expr) -> Any:
+        word = ast.unparse(node).replace(" ", "")
+        if re.fullmatch("[a-z][a-z-]*", word):
+            return (words | {"true": True, "false": False, "none": None}).get(word, word)
+        return ast.literal_eval(node)
+
+    try:
+        call = ast.parse(text.strip(), mode="eval").body
+        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
+            raise SyntaxError
+        arguments = list(map(value, call.args))
+        keywords = {str(keyword.arg): value(keyword.value) for keyword in call.keywords}
+    except (SyntaxError, ValueError, RecursionError):
+        raise ValueError(
+            f"cannot read the estimator {text!r:.60}; write a call such as 'GAE(value, lam=0.5)'"
+        ) from None
+    name = call.func.id.lower().replace("_", "")
+    return _CLASSES[checks.choice("estimator", name, _CLASSES)](*arguments, **keywords)
