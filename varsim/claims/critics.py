@@ -1,6 +1,5 @@
 """Sections 5 and 7′: what a return estimates, and when a critic leaves the gradient as it is."""
 
-
 import numpy as np
 
 from varsim.claims.definition import Argument, claim

@@ -1,6 +1,5 @@
 """Sections 7′ and 8: baselines from the same batch, and the group estimators built on them."""
 
-
 import numpy as np
 
 from varsim import closed_forms
@@ -28,7 +27,7 @@ from varsim.experiments import coupling
 )
 def batch_coupling(r: coupling.BatchCoupling) -> Argument:
     N, gradient = np.array(r.batches)[:, None, None], r.same_batch.truth
-    near, at = {"margin": 0.04, "of": r.same_batch.size}, [f"N = {N}" for N in r.batches]
+    near, at = {"margin": 0.02, "of": r.same_batch.size}, [f"N = {N}" for N in r.batches]
     shrunk = equal(
         Text(
             r"The batch's own mean, against $\frac{N-1}{N}\nabla J$",
@@ -113,7 +112,7 @@ def group_estimators(r: coupling.PromptWeights, rivals: coupling.RivalPrompts) -
         Text("RLOO over the true gradient, by pass rate", "各通过率下，RLOO 与真实梯度之比"),
         r.weights[0],
         1,
-        margin=0.04,
+        margin=0.03,
         at=at,
     )
     for i, G in enumerate(r.sizes[1:], 1):
@@ -121,7 +120,7 @@ def group_estimators(r: coupling.PromptWeights, rivals: coupling.RivalPrompts) -
             Text("The same for GRPO, $G={G}$", "GRPO 的同一比值，$G={G}$").format(G=G),
             r.weights[i],
             closed_forms.grpo_weight(G, r.pass_rates),
-            margin=0.04,
+            margin=0.03,
             at=at,
         )
         yield reweighted

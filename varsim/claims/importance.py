@@ -89,15 +89,13 @@ def importance_variance(
         what = what.format(moment=of.symbol)
         return equal(what, measured, of.readable(logs), margin=0.05, of=scale, at=at)
 
-    yield identity(Text(r"$\mathbb{E}[W]$", r"$\mathbb{E}[W]$"), r.mean.exact, 1, at=at)
-    if (tame := formula < np.log(4)).any():
-        yield equal(
-            Text(r"$\mathbb{E}[W]$ by plain sampling", r"普通采样得到的 $\mathbb{E}[W]$"),
-            r.mean[tame],
-            1,
-            margin=0.025,
-            at=np.array(at)[tame].tolist(),
-        )
+    yield equal(
+        Text(r"$\mathbb{E}[W]$ by particles", r"粒子法得到的 $\mathbb{E}[W]$"),
+        r.mean,
+        1,
+        margin=0.01,
+        at=at,
+    )
     headline = by_particles(Text("{moment} by particles", "粒子法得到的 {moment}"), r, formula)
     yield headline
     yield aside(

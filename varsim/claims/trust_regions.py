@@ -1,10 +1,9 @@
 """Section 9: what stands in for whole importance weights, and what that costs."""
 
-
 import numpy as np
 
 from varsim.claims.definition import Argument, claim
-from varsim.claims.evidence import above, below, equal
+from varsim.claims.evidence import above, aside, below, equal
 from varsim.common.text import Text
 from varsim.experiments import off_policy
 from varsim.experiments.tradeoff import lengths
@@ -35,11 +34,11 @@ def surrogate_error(r: off_policy.SurrogateError) -> Argument:
             r"$J-\tilde{J}$, from the old policy's episodes", r"用旧策略的轨迹测得的 $J-\tilde{J}$"
         ),
         r.error,
-        margin=0.1,
+        margin=0.06,
         at=[Text("step {size:g}", "步长 {size:g}").format(size=size) for size in r.step_sizes],
     )
     # Steps of finite length leave a little of the next order in the exact exponent.
-    near = {"margin": 0.03, "tolerance": 0.02}
+    near = {"margin": 0.02, "tolerance": 0.02}
     in_step = equal(
         Text("Its exponent in the step", "对步长的幂次"), r.exponent(r.step_sizes), 2, **near
     )
@@ -70,16 +69,22 @@ def surrogate_error(r: off_policy.SurrogateError) -> Argument:
     ),
 )
 def clipping_bias(r: off_policy.Clipping, escape: off_policy.ClipEscape) -> Argument:
-    whole = [0, 2]  # unclipped, PPO's objective is the surrogate, which has a bias of its own
     unbiased = equal(
-        Text(r"Without a cap, against $\nabla J$", r"不截断时，对照 $\nabla J$"),
-        r.free.mean[whole],
+        Text(r"Whole weights, against $\nabla J$", r"不截断的轨迹权重，对照 $\nabla J$"),
+        r.free.mean[0],
         r.free.truth,
-        margin=0.06,
+        margin=0.08,
         of=r.free.size,
-        at=[_CAPS[i] for i in whole],
     )
     yield unbiased
+    yield aside(
+        Text(
+            "The bias without a cap, in gradients: PPO and V-trace keep the old policy's visits",
+            "不截断时的偏差（以梯度长度计）：PPO 与 V-trace 本就沿用旧策略的状态占用度",
+        ),
+        r.free.bias[1:],
+        at=_CAPS[1:],
+    )
     yield above(
         Text(
             "How far the cap moves the mean, in gradients", "截断使期望移动的距离（以梯度长度计）"
@@ -114,5 +119,5 @@ def clipping_bias(r: off_policy.Clipping, escape: off_policy.ClipEscape) -> Argu
         -np.log1p(-(escape.clip**2)) / 2,
     )
     yield unbiased.planted(
-        Text("A cap only removes noise", "截断只是去掉了噪声"), measured=r.capped.mean[whole]
+        Text("A cap only removes noise", "截断只是去掉了噪声"), measured=r.capped.mean[0]
     )

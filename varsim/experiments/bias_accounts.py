@@ -100,7 +100,7 @@ def bias_sources(
         "myopia": vs.RewardToGo(discount=discount),
         "outer discount": vs.RewardToGo(outer_discount=False),
         "uncorrected": vs.ImportanceWeighted(old, "none"),
-        "capped": vs.VTrace(old),
+        "capped": vs.ImportanceWeighted(old, "per-decision", cap=1.0),
         "wrong baseline": vs.RewardToGo(V),
         "wrong Q": vs.QWeighted(Q),
         "surrogate": vs.PPO(old, None),

@@ -59,7 +59,7 @@ def critics(
 
     def uses(V: Any, Q: Any) -> Tradeoffs:
         ways = {"Q": QWeighted(Q), "TD": TD(V), "n-step": NStep(V, n_step), "GAE": GAE(V, lam)}
-        return weigh_up(budget, mdp, policy, ways, steps=1e7)
+        return weigh_up(budget, mdp, policy, ways, steps=2e7)
 
     baseline_only = weigh_up(budget, mdp, policy, {"GAE": GAE(V, 1.0)}, steps=4e7)
     return Critics(uses("value", "value"), uses(V, Q), baseline_only, critic_error)

@@ -82,7 +82,7 @@ def groups(
 
     def weight(estimator: Estimator, G: int, p: float) -> Estimate:
         # Rare passes, or rare failures, need more responses for the same relative error.
-        run = budget.measure(*_prompt(p), estimator, n=min(1e5 / (p * (1 - p)), 4e6) / G)
+        run = budget.measure(*_prompt(p), estimator, n=min(2e5 / (p * (1 - p)), 1e7) / G)
         return (run.mean / run.truth)[0, 0]
 
     weights = Estimate.stack(
@@ -117,8 +117,8 @@ def rival_prompts(*, size: int = 16, rng: Any = None, quick: bool = False) -> Ri
 
     return RivalPrompts(
         G,
-        on(counterexamples.rival_prompts(), ["RLOO", "GRPO"], 4e6),
-        on(bernoulli_bandit([[0.61, 0.39], [0.0, 0.2]]), ["GRPO"], 4e6),
+        on(counterexamples.rival_prompts(), ["RLOO", "GRPO"], 1e7),
+        on(bernoulli_bandit([[0.61, 0.39], [0.0, 0.2]]), ["GRPO"], 1e7),
     )
 
 

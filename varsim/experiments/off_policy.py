@@ -18,7 +18,7 @@ from varsim.experiments.setting import standard_setting
 from varsim.experiments.tradeoff import Tradeoffs, describe, weigh_up
 from varsim.experiments.variations import ascending, chosen_setting, shifted
 from varsim.policies import Softmax
-from varsim.problems import MDP, counterexamples, toys
+from varsim.problems import MDP, chain, counterexamples, toys
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,12 +55,14 @@ def off_policy_means(
 
     def means(estimand: Any, steps: float) -> Estimate:
         weighted = (ImportanceWeighted(**case, estimand=estimand) for case in cases)
+        shares = [1.0] * len(lags) + [0.1, 0.1]  # a bias takes fewer samples to show than none
         return Estimate.stack(
-            budget.measure(mdp, policy, each, n=steps / horizon).mean for each in weighted
+            budget.measure(mdp, policy, each, n=share * steps / horizon).mean
+            for each, share in zip(weighted, shares, strict=True)
         )
 
     truth = vs.values(mdp, policy).J, closed_forms.direct_gradient(mdp, policy)
-    return OffPolicyMeans(lags, *truth, means("J", 2e7), means("gradient", 6e7))
+    return OffPolicyMeans(lags, *truth, means("J", 2e7), means("gradient", 8e7))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,19 +149,20 @@ class SurrogateError(Result):
 
 def surrogate(
     *,
-    horizon: int = 5,
-    gamma: float = 0.9,
+    horizon: int = 6,
+    gamma: float = 1.0,
     step_sizes: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 2.0),
     mdp: MDP | None = None,
     policy: Softmax | None = None,
     rng: Any = None,
     quick: bool = False,
 ) -> SurrogateError:
-    """TRPO's surrogate beside J, after steps of these lengths along the gradient."""
-    budget, (mdp, old) = (
-        Budget(rng, quick),
-        chosen_setting(mdp, policy, horizon=horizon, gamma=gamma),
-    )
+    """TRPO's surrogate beside J, after steps of these lengths along the gradient.
+
+    The default problem is a short chain, where the policy matters much to the states visited.
+    """
+    budget = Budget(rng, quick)
+    mdp, old = chosen_setting(mdp or chain(3, horizon=horizon, gamma=gamma), policy)
     sizes = np.array(ascending("step_sizes", step_sizes, checks.number, 1e-4, 20))
     checks.count("the number of different step_sizes", len(sizes), 2)
     gradient, J = vs.gradient(mdp, old), vs.values(mdp, old).J
@@ -178,7 +181,7 @@ def surrogate(
             "the surrogate has no error to measure here: "
             "that takes a gradient, and an action that changes which states count later"
         )
-    n = budget.draws(max(2e6 / (mdp.horizon or 100), 2e4))
+    n = budget.draws(max(4e6 / (mdp.horizon or 100), 2e4))
     sampled = Estimate.stack(
         Estimate.mean_of(_gain_and_error(mdp, old, moved(size), n, budget.rng), exact=solved)
         for size, solved in zip(sizes, np.transpose(exact), strict=True)

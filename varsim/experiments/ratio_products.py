@@ -1,6 +1,7 @@
 """The trajectory weight W, a product of T ratios: its moments, its tail, and the ESS."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import varsim as vs
 from varsim.common import checks
 from varsim.common.arrays import Floats
+from varsim.common.errors import Unreliable
 from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.common.typeset import formula
@@ -18,7 +20,7 @@ from varsim.experiments.variations import ascending
 from varsim.policies import Softmax
 from varsim.problems import MDP, counterexamples, toys
 
-PARTICLES = 10**10  # they are kept as counts, so their number costs nothing
+_PARTICLES = 10**10  # they are kept as counts, so their number costs nothing
 _LARGEST_LOG = 600
 _PLAIN_STEPS = 1e9  # at the longest horizon
 _TAIL_LEVELS = 10.0 ** -np.array([0.005, 0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4])
@@ -55,9 +57,9 @@ class SecondMoments(Result):
 @dataclass(frozen=True, eq=False, repr=False)
 class WeightMoments(SecondMoments):
     plain: Estimate  # the log of the mean of W² over n trajectories, with the error it reports
-    mean: Estimate  # of W, over those trajectories
+    mean: Estimate  # of W, by particles
     ratio_std: Estimate  # of a single step's ratio
-    n: int
+    n: int  # trajectories for plain sampling
 
 
 def weights(
@@ -72,25 +74,12 @@ def weights(
     n, policies = budget.draws(min(1e6, _PLAIN_STEPS / horizons[-1])), policies_apart(v)
     problems = [toys.pure_noise(horizon=T) for T in horizons]
     particles = Estimate.stack(_by_particles(mdp, *policies, budget) for mdp in problems)
-    plain = [
-        vs.importance_weights(mdp, *policies, method="plain", n=n, rng=budget.rng)
-        for mdp in problems
-    ]
-    exact_means = [vs.importance_weights(mdp, *policies).mean for mdp in problems]
-    variance = _by_particles(toys.pure_noise(horizon=1), *policies, budget)
-    variance = variance.apply(np.expm1, np.exp(variance.value))
-    return WeightMoments(
-        horizons=horizons,
-        v=v,
-        particles=particles,
-        plain=Estimate.stack(map(_log_second_moment, plain, particles.exact)),
-        mean=Estimate.stack(
-            Estimate(run.mean, run.mean_se, n - 1, not run.warnings, exact)
-            for run, exact in zip(plain, exact_means, strict=True)
-        ),
-        ratio_std=variance.apply(np.sqrt, 0.5 / np.sqrt(variance.value)),
-        n=n,
-    )
+    with warnings.catch_warnings(action="ignore", category=Unreliable):  # the result records it
+        plain = Estimate.stack(_moments(mdp, *policies, "plain", n, budget) for mdp in problems)
+    one_step = _by_particles(toys.pure_noise(horizon=1), *policies, budget)[1]
+    variance = one_step.apply(np.expm1, np.exp(one_step.value))
+    std = variance.apply(np.sqrt, 0.5 / np.sqrt(variance.value))
+    return WeightMoments(horizons, v, particles[:, 1], plain[:, 1], particles[:, 0], std, n)
 
 
 def uneven_ratios(
@@ -110,7 +99,7 @@ def uneven_ratios(
         _by_particles(counterexamples.separate_states(horizon=T), *policies, budget)
         for T in horizons
     )
-    return SecondMoments(horizons, v, particles)
+    return SecondMoments(horizons, v, particles[:, 1])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,9 +147,10 @@ def effective_samples(
     behavior = checks.instance("behavior", behavior, Softmax)
     grid, ranks = tuple(sorted({*_ladder(horizons[-1]), *horizons})), _ladder(N, (1, 3))
 
+    batches = 2 * min((64 if quick else 128), 1_280_000 // N)
     ess, exact, shares, thresholds, tails = [], [], [], [], []
     for T in grid:
-        problem, batches = mdp.replace(horizon=T), 32 if quick else 64
+        problem = mdp.replace(horizon=T)
         logs = sample_log_weights(problem, target, behavior, n=N * batches, rng=budget.rng)
         logs = logs.reshape(batches, N)
         if not np.isfinite(top := logs.max(1, keepdims=True)).all():
@@ -206,16 +196,18 @@ def _horizons(given: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _by_particles(mdp: MDP, target: Softmax, behavior: Softmax, budget: Budget) -> Estimate:
-    run = vs.importance_weights(
-        mdp, target, behavior, method="particles", n=budget.draws(PARTICLES), rng=budget.rng
-    )
-    return _log_second_moment(run, vs.importance_weights(mdp, target, behavior).log_second_moment)
+    return _moments(mdp, target, behavior, "particles", budget.draws(_PARTICLES), budget)
 
 
-def _log_second_moment(run: Any, exact: float) -> Estimate:
-    return Estimate(
-        run.log_second_moment, run.log_second_moment_se, run.dof, not run.warnings, exact
-    )
+def _moments(
+    mdp: MDP, target: Softmax, behavior: Softmax, method: Any, n: int, budget: Budget
+) -> Estimate:
+    """E[W], and log E[W²]."""
+    run = vs.importance_weights(mdp, target, behavior, method=method, n=n, rng=budget.rng)
+    exact = vs.importance_weights(mdp, target, behavior)
+    value, solved = ((each.mean, each.log_second_moment) for each in (run, exact))
+    se = run.mean_se, run.log_second_moment_se
+    return Estimate(value, se, run.dof or np.inf, run.reliable, solved)
 
 
 def _ladder(top: int, leading: tuple[int, ...] = (1, 2, 5)) -> tuple[int, ...]:

@@ -27,7 +27,10 @@ _WORDS = {
         _OFF_POLICY,
         Text("Stale episodes are used as they are", "旧轨迹不加校正直接使用"),
     ),
-    "capped": (_OFF_POLICY, Text("V-trace caps their ratios at 1", "V-trace 把比值截断在 1")),
+    "capped": (
+        _OFF_POLICY,
+        Text("They are weighted, but each ratio is capped at 1", "加权校正，但每步比值截断在 1"),
+    ),
     "wrong baseline": (
         _APPROXIMATION,
         Text("The wrong $V$ is only a baseline, and harmless", "不准的 $V$ 只作 baseline，无害"),
