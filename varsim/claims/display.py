@@ -23,7 +23,10 @@ HEADINGS = (
     Text("margin", "容差"),
 )
 _UNRELIABLE = Text(" (unreliable)", "（不可靠）")
-_ENTRIES = Text("1 of {size} entries", "{size} 项之一")
+_ENTRIES = {
+    False: Text("worst of {size}", "{size} 项中最差的一项"),
+    True: Text("furthest of {size}", "{size} 项中相差最大的一项"),
+}
 
 
 class Row(NamedTuple):
@@ -46,7 +49,9 @@ def rows(check: Check, language: Language) -> list[Row]:
     for label, group in zip(check.at or [""], groups, strict=True):
         i = np.unravel_index(group[doubt[group].argmax()], check.target.shape)
         words = [label[language] if isinstance(label, Text) else label]
-        words += [_ENTRIES.format(size=len(group))[language]] * (len(group) > 1)
+        words += [_ENTRIES[check.relation == "≠"].format(size=len(group))[language]] * (
+            len(group) > 1
+        )
         sign = "" if check.relation == "=" else f"{check.relation} "
         predicted = "" if check.predicted is None else sign + typeset.number(check.target[i], 6)
         interval = margin = ""

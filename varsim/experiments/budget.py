@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import varsim as vs
 from varsim.common import checks
@@ -38,7 +39,6 @@ class Budget:
     def __init__(self, rng: Any, quick: bool) -> None:
         self.rng = np.random.default_rng(checks.seed(rng))
         self.quick = quick
-        self.steps = 0  # sampled so far
 
     def draws(self, n: float) -> int:
         """How many draws stand for the ``n`` of a full run."""
@@ -60,16 +60,15 @@ class Budget:
         except vs.Intractable:
             solved = None
         sampled = vs.simulate(mdp, policy, estimator, n=self.draws(n), batch=batch, rng=self.rng)
-        self.steps += sampled.steps
 
-        def both(name: str, dof: float) -> Estimate:
+        def both(name: str, dof: float, trusted: ArrayLike) -> Estimate:
             value, se = getattr(sampled, name), getattr(sampled, f"{name}_se")
-            return Estimate(value, se, dof, sampled.reliable, solved and getattr(solved, name))
+            return Estimate(value, se, dof, trusted, solved and getattr(solved, name))
 
         return Measurement(
-            mean=both("mean", sampled.n - 1),
-            variance=both("variance", sampled.dof),
-            total_variance=both("total_variance", sampled.dof),
+            mean=both("mean", sampled.n - 1, sampled.trusted),
+            variance=both("variance", sampled.dof, sampled.trusted),
+            total_variance=both("total_variance", sampled.dof, sampled.reliable),
             truth=np.asarray((solved or sampled).gradient),
             n=sampled.n,
         )

@@ -103,7 +103,7 @@ def horizon(
     if custom := mdp is not None or policy is not None:
         to_go, naive = (growth(None, own, e, 2e5) for e in (RewardToGo(), Reinforce()))
     else:
-        to_go = growth(formula(reward_mean=reward_mean), asked, RewardToGo(), 9e6)
+        to_go = growth(formula(reward_mean=reward_mean), asked, RewardToGo(), 1.2e7)
         naive = growth(whole, asked, Reinforce(), 6e5)
     return Horizon(
         horizons=T,
