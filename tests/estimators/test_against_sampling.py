@@ -1,6 +1,8 @@
 """``simulate`` agrees with ``exact`` for every estimator, within its own standard errors."""
 
+import itertools
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from scipy.special import stdtrit
 import varsim as vs
 
 FALSE_ALARM = 1e-9  # for each component that is compared
+SIMULATE_BRIEFLY = partial(vs.simulate, n=100, rng=0)
 
 _rng = np.random.default_rng(0)
 QUIET = vs.MDP(
@@ -79,6 +82,22 @@ def test_sampling_agrees_with_the_exact_moments(mdp, estimator, policy):
     z = -stdtrit(sampled.dof, FALSE_ALARM / 2)
     assert np.all(abs(sampled.mean - exact.mean) <= z * sampled.mean_se + 1e-6)
     assert np.all(abs(sampled.variance - exact.variance) <= z * sampled.variance_se + 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::varsim.Unreliable")
+@pytest.mark.parametrize(
+    ("logits", "gamma"),
+    [([700, -700], 0.75), ([-np.inf, 0], 0.75), ([0, np.log(1e-7)], 0.75), ([0, 0], 0)],
+)
+def test_extreme_policies_and_discounts_give_finite_moments_or_name_the_cause(logits, gamma):
+    policy = vs.Softmax([logits, [0, 0], [0, 0]])
+    for (mdp, estimator), solve in itertools.product(CASES, [vs.exact, SIMULATE_BRIEFLY]):
+        try:
+            result = solve(mdp.replace(gamma=gamma), policy, estimator)
+        except ValueError as error:
+            assert "KL term is infinite at state 0" in str(error)
+        else:
+            assert np.isfinite([result.mean, result.variance]).all()
 
 
 def test_every_estimator_is_sampled():

@@ -147,6 +147,14 @@ def test_counts_agree_with_contrasts_where_listing_cannot_reach():
         assert counted.variance == approx(linear.variance, rel=1e-9, abs=1e-18)
 
 
+def test_counts_survive_episodes_whose_probability_underflows():
+    mdp = vs.MDP.from_outcomes(
+        0, [0, 1, 2], 1, 0, [0, 1, 0], terminated=[True, True, False], horizon=5000
+    )
+    result = vs.exact(mdp, vs.Softmax(np.zeros((1, 3))), vs.GRPO(2, eps=0))
+    assert result.scale == approx(0.5**0.5)
+
+
 def test_a_noisy_critic_has_one_error_for_each_state():
     mdp = problems.random_sparse(2000, horizon=3)
     case = mdp, vs.Softmax(np.zeros(mdp.shape))

@@ -40,8 +40,11 @@ class ActionBaseline(Estimator):
 
     def _weigh(self, b: Floats, correction: Floats, paths: Paths) -> Floats:
         taken = along_paths.to_go(paths.rewards, paths.chain.gamma) - along_paths.at_pairs(paths, b)
+        taken = along_paths.times_discounts(paths, taken)
         rows, S, A = correction.shape
         row = np.arange(taken.shape[-1]) % rows
         weights = correction.reshape(-1, A).take(paths.states + S * row, axis=0)
+        if paths.chain.gamma < 1:
+            weights *= paths.discounts.repeat(A).reshape(-1, A)  # NumPy is slow over a short axis
         weights.reshape(-1)[paths.actions.ravel() + np.arange(0, weights.size, A)] += taken.ravel()
-        return weights * paths.discounts[:, None] if paths.chain.gamma < 1 else weights
+        return weights

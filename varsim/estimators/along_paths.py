@@ -10,12 +10,12 @@ _ROUNDING = 1e-14  # how far the order of adding can move a return, relative to 
 
 def to_go(x: Floats, factor: float | Floats) -> Floats:
     """y_t = x_t + factor_t * y_{t+1}."""
-    if np.ndim(factor) == 0 and factor == 1:
-        return np.cumsum(x[..., ::-1], axis=-1)[..., ::-1]
-    y, factors = np.moveaxis(x, -1, 0).copy(), np.moveaxis(np.broadcast_to(factor, x.shape), -1, 0)
-    for t in reversed(range(len(y) - 1)):
-        y[t] += factors[t] * y[t + 1]
-    return np.moveaxis(y, 0, -1)
+    from varsim.kernels.backward import accumulate
+
+    y, T = np.array(x, float, order="C"), x.shape[-1]
+    factors = np.broadcast_to(factor, x.shape).reshape(-1, T) if np.ndim(factor) else [[factor]]
+    accumulate(y.reshape(-1, T), np.array(factors, float, order="C"))
+    return y
 
 
 def at_states(paths: Paths, table: Floats) -> Floats:
@@ -31,8 +31,10 @@ def at_pairs(paths: Paths, table: Floats) -> Floats:
 def td_errors(paths: Paths, critic: Floats, bootstrap: Floats | None = None) -> Floats:
     """r_t + gamma * V_{t+1} - V_t, where V is ``bootstrap`` or 0 after the chain's last step."""
     chain, V = paths.chain, at_states(paths, critic)
-    errors = paths.rewards - V
-    errors[..., :-1] += chain.gamma * V[..., 1:]
+    errors = np.subtract(paths.rewards, V, order="C")
+    V *= chain.gamma
+    V[..., 0] = 0  # so that all the episodes can shift by a step as one array
+    errors.reshape(-1)[:-1] += V.reshape(-1)[1:]
     if bootstrap is not None and V.shape[-1] == chain.horizon:
         following = np.append(np.append(bootstrap, 0).take(chain.successor), 0)
         errors[..., -1] += chain.gamma * following.take(paths.branches[..., -1])
@@ -40,8 +42,10 @@ def td_errors(paths: Paths, critic: Floats, bootstrap: Floats | None = None) -> 
 
 
 def times_discounts(paths: Paths, weights: Floats, wanted: bool = True) -> Floats:
-    """``weights`` times gamma^t."""
-    return weights * paths.discounts if wanted and paths.chain.gamma < 1 else weights
+    """``weights``, multiplied by gamma^t in place."""
+    if wanted and paths.chain.gamma < 1:
+        weights *= paths.discounts
+    return weights
 
 
 def centred(returns: Floats) -> Floats:
@@ -58,5 +62,8 @@ def inverse_spread(spread: Floats, level: Floats, eps: float) -> Floats:
 def _gather(paths: Paths, table: Floats, column: Ints) -> Floats:
     if len(table) == 1:
         return paths.look_up(table[0].take(column))
-    rows = np.arange(paths.branches.shape[-1]) * table.shape[1]
-    return table.take(column.take(paths.branches) + rows) * paths.alive
+    index = column.take(paths.branches)
+    index += np.arange(paths.branches.shape[-1]) * table.shape[1]
+    entries = table.take(index)
+    entries *= paths.alive
+    return entries

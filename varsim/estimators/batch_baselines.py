@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from varsim.common.arrays import Floats, Ints, divide_or_zero
+from varsim.common.arrays import Floats, Ints, divide_or_zero, sum_by
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths
 from varsim.estimators.forms import Contrast, Estimator, PathRule, Paths
@@ -113,10 +113,14 @@ class FittedBaseline(Estimator):
         cell = _compact(paths.states + S * np.arange(len(Q))[:, None, None])
         total, visits = _totals(cell, Q, paths)
         if self.folds > 1:
-            fold = np.arange(self.size)[:, None] % self.folds
-            own_total, own_visits = _totals(_compact(cell * self.folds + fold), Q, paths)
-            total, visits = total - own_total, visits - own_visits
-        return along_paths.times_discounts(paths, (Q - divide_or_zero(total, visits)) / self.size)
+            own = _compact(cell * self.folds + np.arange(self.size)[:, None] % self.folds)
+            whole = np.zeros(own.max() + 1, np.intp)  # the cell that each fold's cell is part of
+            whole[own] = cell
+            own_total, own_visits = _totals(own, Q, paths)
+            cell, total, visits = own, total[whole] - own_total, visits[whole] - own_visits
+        Q -= divide_or_zero(total, visits).take(cell)
+        Q /= self.size
+        return along_paths.times_discounts(paths, Q)
 
 
 def centring(size: int, scale: float) -> Contrast:
@@ -133,6 +137,7 @@ def _compact(labels: Ints) -> Ints:
 
 
 def _totals(cell: Ints, x: Floats, paths: Paths) -> tuple[Floats, Floats]:
-    """For each step, the sum of ``x`` over the steps of its cell, and their number."""
-    total, visits = (np.bincount(cell.ravel(), y.ravel()).take(cell) for y in (x, paths.alive))
-    return total, visits  # type: ignore[return-value]
+    """For each cell, the sum of ``x`` over its steps, and their number."""
+    cells = int(cell.max()) + 1
+    total, visits = (sum_by(cell.ravel(), y.ravel(), cells) for y in (x, paths.alive * 1.0))
+    return total, visits

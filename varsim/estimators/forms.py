@@ -226,7 +226,7 @@ class Estimator(ABC):
     def __repr__(self) -> str:
         """The call that makes it, without the arguments left at their defaults."""
         arguments = []
-        for field in fields(self):
+        for field in sorted(fields(self), key=lambda field: bool(field.kw_only)):
             value = getattr(self, field.name)
             if isinstance(value, np.ndarray):
                 arguments.append(f"{field.name}=<array {value.shape}>")

@@ -56,7 +56,7 @@ class Normalised(Estimator):
     def _weigh(self, b: Floats | None, paths: Paths) -> Floats:
         weights = along_paths.to_go(paths.rewards, paths.chain.gamma)
         if b is not None:
-            weights = weights - along_paths.at_states(paths, b)
+            weights -= along_paths.at_states(paths, b)
         if self.by == "length":
             factor = 1 / paths.lengths
         elif self.by == "return":
@@ -67,9 +67,11 @@ class Normalised(Estimator):
         else:
             steps = paths.lengths.sum(1)
             mean = np.einsum("dmt->d", weights) / steps
-            weights = (weights - mean[:, None, None]) * paths.alive
+            weights -= mean[:, None, None]
+            weights *= paths.alive
             factor = self._standardising(weights.reshape(len(weights), -1), steps, mean)
-        return along_paths.times_discounts(paths, weights * factor[..., None], self.outer_discount)
+        weights *= factor[..., None]
+        return along_paths.times_discounts(paths, weights, self.outer_discount)
 
     def _standardising(self, deviations: Floats, count: int | Ints, level: Floats) -> Floats:
         variance = np.einsum("dk,dk->d", deviations, deviations) / np.maximum(count - 1, 1)

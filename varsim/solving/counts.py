@@ -23,7 +23,8 @@ MAX_EDGES = 10**6  # in the dynamic programme
 MAX_STEPS = 10**4
 MAX_WORK = 2 * 10**8  # edges or groups, times the components of their moments
 MAX_ENTRIES = 2 * 10**7  # in one array
-_NEGLIGIBLE = 1e-40  # the probability of the episodes left out where there is no horizon
+_NEGLIGIBLE = 1e-40  # the probability of the episodes cut short where there is no horizon
+_UNDERFLOW = 1e-300
 _BLOCK_ENTRIES = 1 << 18
 
 
@@ -102,7 +103,7 @@ def _unroll(chain: Chain, width: int) -> tuple[list[_Step], _Kinds]:
         mass = probability[source] * chain.probability[branch]
         branch, source, mass = branch[mass > 0], source[mass > 0], mass[mass > 0]
         last = t + 1 == chain.horizon or (chain.horizon is None and mass.sum() < _NEGLIGIBLE)
-        state = np.full(len(branch), S) if last else chain.successor[branch]
+        state = np.where(last | (mass < _UNDERFLOW), S, chain.successor[branch])
         start, total = start[source], total[source] + chain.gamma**t * chain.reward[branch]
         first, target = _distinct(total, state, start)
         start, state, total = start[first], state[first], total[first]

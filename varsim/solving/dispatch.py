@@ -47,6 +47,5 @@ def _of_rule(rule: PathRule, scores: Scores, estimator: Estimator) -> tuple[Floa
         if not np.isfinite(variance).all():
             raise ValueError(f"{estimator} gives NaN, or squares past the range of float64")
         return mean, np.maximum(variance, 0)  # rounding can leave a true 0 just below
-    raise Intractable(
-        f"{estimator} has no tractable exact moments here: {reasons[0]}. Use simulate instead"
-    )
+    advice = "" if "simulate" in reasons[0] else ". Use simulate instead"
+    raise Intractable(f"{estimator} has no tractable exact moments here: {reasons[0]}{advice}")

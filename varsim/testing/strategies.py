@@ -4,6 +4,7 @@ Numbers lie on coarse grids, so that a counterexample shrinks to one that can be
 """
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,7 @@ def baselines(mdp: MDP) -> st.SearchStrategy[float | Floats]:
     return st.one_of(critics(mdp), _grid(4))
 
 
+@cache
 def _grid(limit: int) -> st.SearchStrategy[float]:
     return st.sampled_from(sorted((k / 4 for k in range(-4 * limit, 4 * limit + 1)), key=abs))
 
