@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from varsim.common import checks
 from varsim.common.text import Language, Text
+from varsim.common.wrapping import wrap
 from varsim.figures.panel import Panel
 from varsim.figures.style import GREY, INK, Sizes, Style, settings, sizes
-from varsim.figures.wrapping import wrap
 
 Draw = Callable[..., tuple[Text, Text]]  # panels -> the finding and the setting
 
@@ -56,7 +56,7 @@ def draw_on(
     """The first panels on a user's axes, in type that suits their size."""
     axes = [checks.instance("ax", one, Axes) for one in np.ravel(np.array(ax, object))]
     checks.count("the number of axes in ax", len(axes), 1, count)
-    inches = axes[0].bbox.size / axes[0].figure.dpi
+    inches = np.divide(axes[0].bbox.size, axes[0].figure.dpi)
     type_size = float(np.clip(min(inches * (2.6, 3.4)), 6, sizes(style, 1).type))
     with settings(type_size):
         unseen = [Figure().add_subplot() for _ in range(count - len(axes))]

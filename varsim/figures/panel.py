@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from varsim.common.arrays import Floats
 from varsim.common.text import Language
 from varsim.common.typeset import Label, number, to_plain, wording
+from varsim.common.wrapping import width, wrap
 from varsim.experiments.estimate import Estimate
-from varsim.figures.style import FAINT, GREY, INK, LOOKS, Look, families
-from varsim.figures.wrapping import width, wrap
+from varsim.figures.style import FAINT, GREY, INK, LOOKS, MATH, Look, families
 
 if TYPE_CHECKING:  # figures can be listed without loading matplotlib
     from matplotlib.axes import Axes
@@ -40,7 +40,7 @@ class Panel:
         self._names: dict[int, Label] = {}
         self._labeller = Labeller(ax, type_size)
         self._stroke = type_size / 12.5
-        self._ems = ax.bbox.size * 72 / ax.figure.dpi / type_size  # the axes' width and height
+        self._ems = np.divide(ax.bbox.size, type_size * ax.figure.dpi / 72)  # width and height
 
         ax.spines[["top", "right"]].set_visible(False)
         ax.spines[["left", "bottom"]].set(color=GREY, linewidth=0.8 * self._stroke)
@@ -189,7 +189,7 @@ class Panel:
         values: Estimate | ArrayLike,
         *,
         captions: Sequence[Label] | None = None,
-        series: int | Sequence[int] = 0,
+        series: ArrayLike = 0,
     ) -> None:
         """Level bars from the top down, each under its label, with samples as points.
 
@@ -198,7 +198,7 @@ class Panel:
         sampled = values if isinstance(values, Estimate) else None
         if sampled:
             values = sampled.best
-        ax, (lengths, kinds) = self.ax, _arrays(values, series)  # type: ignore[arg-type]
+        ax, (lengths, kinds) = self.ax, _arrays(values, series)
         everything = np.array([lengths, *(sampled.interval() if sampled else ())])
         tips = np.fmax.reduce(everything)
         texts = (
@@ -242,7 +242,7 @@ class Panel:
 
     def font(self, size: float = 1.0) -> dict[str, Any]:
         """Options for matplotlib's text, ``size`` times as large as an axis's name."""
-        family = {"fontfamily": families(), "math_fontfamily": "stixsans"}
+        family = {"fontfamily": families(), "math_fontfamily": MATH}
         return {"fontsize": size * self.type_size, "color": INK, "usetex": False, **family}
 
     @staticmethod
@@ -290,7 +290,7 @@ class Panel:
         log = self.ax.get_xscale() == "log"
         scaled = np.ma.masked_invalid(np.ma.log10(values) if log else values)
         least = scaled.min() if scaled.count() else 0
-        low = np.floor(least - 0.3) if log else min(least, 0)
+        low = np.floor(least - 0.3) if log else least * (scaled[0].min() < 0)
         tips = scaled.max(0).filled(low).clip(low if log else 0)
         shares = np.maximum(0.4, 1 - (np.array([*map(width, captions)]) + 1) / self._ems[0])
         limits = np.array([low, low + (((tips - low) / shares).max() or 1)])
