@@ -107,6 +107,15 @@ def test_a_batch_divides_the_variance_and_keeps_the_bias(case, batch):  # 3.21â€
     assert_equal(many.bias, one.bias)
 
 
+@given(st.integers(1, 200), numbers, st.floats(0, 3))
+def test_variance_is_quadratic_in_the_horizon_and_cubic_with_a_mean_reward(T, mu, sigma):  # 3.21
+    mdp = vs.MDP(np.ones((1, 2, 1)), [[mu, mu]], horizon=T, reward_std=sigma)
+    case = mdp, vs.Softmax([0], features=[[[1], [-1]]])
+    quadratic, cubic = T * (T + 1) / 2, T * (T + 1) * (2 * T + 1) / 6
+    assert_equal(variance(case, vs.RewardToGo()), sigma**2 * quadratic + mu**2 * cubic)
+    assert_equal(variance(case, vs.RewardToGo("value")), sigma**2 * quadratic)
+
+
 @given(cases(horizons=st.none()))
 def test_no_horizon_is_the_limit_of_a_long_one(case):
     mdp, policy = case
@@ -288,6 +297,14 @@ def test_importance_weights_are_unbiased_however_far_the_behaviour(case, weights
     weighted = partial(vs.ImportanceWeighted, data.draw(behaviors(case[0])), weights)
     assert_unbiased(case, weighted())
     assert_equal(mean(case, weighted(estimand="J")), vs.values(*case).J)
+
+
+@given(cases(max_states=1, termination=False, horizons=st.integers(1, 20)), data)
+def test_in_one_state_the_weights_second_moment_is_a_power_of_the_horizon(case, data):  # 3.23
+    (mdp, policy), behavior = case, data.draw(behaviors(case[0]))
+    pi, mu = (x.probabilities(mdp.available)[mdp.available] for x in (policy, behavior))
+    v = mu @ (pi / mu - 1) ** 2
+    assert_equal(vs.importance_weights(*case, behavior).variance, (1 + v) ** mdp.horizon - 1)
 
 
 @given(cases())

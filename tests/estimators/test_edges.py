@@ -176,6 +176,15 @@ def test_the_surrogate_reports_the_kl_from_the_policy_to_the_behaviour():
     assert result.kl == result.max_kl == approx(0.9 * np.log(1.8) + 0.1 * np.log(0.2))
 
 
+def test_in_training_a_moving_average_remembers_its_window_of_earlier_batches():
+    estimator, memory, weights = vs.MovingAverage(window=2, decay=0.5), None, []
+    for reward in 3, 6, 9, 10:
+        paths = vs.sample_paths(vs.MDP.bandit([reward, reward]), ARMS, n=2, rng=0)
+        weight, memory = estimator.advance(paths, memory)
+        weights.append(weight[0].item())
+    assert weights == approx([3, 6 - 3, 9 - (6 + 3 / 2) / 1.5, 10 - (9 + 6 / 2) / 1.5])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Custom(vs.Estimator):
     weigh: object

@@ -139,5 +139,5 @@ def _compact(labels: Ints) -> Ints:
 def _totals(cell: Ints, x: Floats, paths: Paths) -> tuple[Floats, Floats]:
     """For each cell, the sum of ``x`` over its steps, and their number."""
     cells = int(cell.max()) + 1
-    total, visits = (sum_by(cell.ravel(), y.ravel(), cells) for y in (x, paths.alive * 1.0))
-    return total, visits
+    total = sum_by(cell.ravel(), x.ravel(), cells)
+    return total, sum_by(cell.ravel(), paths.alive.ravel().astype(float), cells)
