@@ -13,10 +13,10 @@ from PIL import Image
 
 import varsim as vs
 from varsim.common.text import Text
+from varsim.common.wrapping import width, wrap
 from varsim.experiments import Estimate
 from varsim.figures import FIGURES, page
 from varsim.figures.style import LOOKS
-from varsim.figures.wrapping import width, wrap
 
 pytestmark = pytest.mark.filterwarnings("error")  # matplotlib warns of a missing glyph
 
@@ -48,12 +48,10 @@ def faults(sheet):
         if not (sheet.bbox.contains(*box.p0) and sheet.bbox.contains(*box.p1)):
             yield f"{text.get_text()!r} is cut off"
         for line in text.axes.lines if text.axes and text in text.axes.texts else ():
-            path = line.get_transform().transform_path(line.get_path())
-            if line.get_linestyle() == "None":
-                covered = box.count_contains(path.vertices) > 0
-            else:
-                covered = path.intersects_bbox(box, filled=False)
-            if covered:
+            points = line.get_transform().transform(line.get_xydata())
+            if line.get_linestyle() != "None":
+                points = np.linspace(points[:-1], points[1:], 200).reshape(-1, 2)
+            if box.count_contains(points):
                 yield f"{text.get_text()!r} lies on a mark"
     for (one, here), (other, there) in itertools.combinations(found, 2):
         if here.overlaps(there):

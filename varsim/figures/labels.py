@@ -11,9 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
+from matplotlib.path import Path
 from matplotlib.text import Annotation
+from matplotlib.transforms import Bbox
 
-from varsim.common.arrays import Bools, Floats
+from varsim.common.arrays import Bools, Floats, ranges
 
 # Lengths are in cells of a grid laid over the axes.
 _CELLS_PER_EM = 6
@@ -54,12 +56,12 @@ class Labeller(Artist):
 
     def draw(self, renderer: RendererBase) -> None:
         ax = self._ax
-        pixels_per_cell = renderer.points_to_pixels(self._type_size) / _CELLS_PER_EM
-        size = ax.bbox.size / pixels_per_cell
-        state = (*size.round(), *ax.viewLim.extents, len(ax.get_children()))
+        pixels_per_cell = self._type_size / _CELLS_PER_EM * ax.figure.dpi / 72
+        grid = _Grid(ax, pixels_per_cell)
+        state = (*grid.size.round(), *ax.viewLim.extents, len(ax.get_children()))
         if self._wishes and state != self._placed_for:
             self._placed_for = state
-            self._place(renderer, _Grid(ax, pixels_per_cell))
+            self._place(renderer, grid)
 
     def _place(self, renderer: RendererBase, grid: "_Grid") -> None:
         ink = grid.blank()
@@ -67,19 +69,18 @@ class Labeller(Artist):
             ink += grid.trace(line)
         for patch in self._ax.patches:
             if isinstance(patch, Rectangle):
-                grid.fill(ink, *grid.cells(patch.get_window_extent(renderer).get_points()), 1)
+                grid.cover(ink, patch.get_window_extent(renderer), 1)
         ours = [wish.label for wish in self._wishes]
         for text in self._ax.texts:
             if text not in ours:
-                corners = grid.cells(text.get_window_extent(renderer).get_points())
-                grid.fill(ink, *corners, _TEXT_INK)
+                grid.cover(ink, text.get_window_extent(renderer), _TEXT_INK)
         for wish in sorted(self._wishes, key=lambda wish: wish.subject is None):
             self._grant(wish, renderer, grid, ink)
 
     def _grant(self, wish: _Wish, renderer: RendererBase, grid: "_Grid", ink: Floats) -> None:
         label, leader = wish.label, wish.label.arrow_patch
         assert leader is not None
-        half = super(Annotation, label).get_window_extent(renderer).size / grid.scale / 2
+        half = np.divide(super(Annotation, label).get_window_extent(renderer).size, 2 * grid.scale)
         if wish.subject is None:
             across, up = np.meshgrid(np.linspace(0, 1, 15), np.linspace(1, 0, 15))
             spots = np.stack([across.ravel(), up.ravel()], 1)
@@ -107,10 +108,16 @@ class Labeller(Artist):
         cost += 25 * doubtful + 0.2 * grid.totals(others > 0, low - 5, high + 5)
         cost += 10 * grid.totals(marks, anchors - 1, anchors + 1).clip(0, 1)
         cost += 1000 * (np.maximum(1 - low, 0) + np.maximum(high - grid.size, 0)).sum(1)
+        crowded = doubtful & np.ptp(anchors, axis=0).any()  # a lone dot is plain enough
+        led = gaps >= np.where(crowded, _GAPS[1], _NEEDS_LEADER)
+        leaders = np.linspace(anchors, centres, 16).clip(0, grid.size).astype(int)
+        crossed = others[leaders[..., 0], leaders[..., 1]].max(0)
+        cost += led * (10 * (crossed > 0) + 150 * (crossed >= _TEXT_INK))
         best = cost.argmin()
         label.xy, label.xyann = tuple(anchors[best] / grid.size), tuple(centres[best] / grid.size)
-        crowded = doubtful[best] and np.ptp(anchors, axis=0).any()  # a lone dot is plain enough
-        leader.set_visible(gaps[best] >= (_GAPS[1] if crowded else _NEEDS_LEADER))
+        leader.set_visible(led[best])
+        if led[best]:
+            ink[tuple(leaders[:, best].T)] += 1
         grid.fill(ink, low[best] - 1, high[best] + 1, _TEXT_INK)
 
 
@@ -119,23 +126,25 @@ class _Grid:
 
     def __init__(self, ax: Axes, pixels_per_cell: float) -> None:
         self.origin, self.scale = ax.bbox.p0, pixels_per_cell
-        self.size = ax.bbox.size / pixels_per_cell
+        self.size = np.divide(ax.bbox.size, pixels_per_cell)
         self.shape = self.size.astype(int) + 1
 
     def blank(self) -> Floats:
         return np.zeros(self.shape)
 
     def cells(self, pixels: Any) -> Floats:
-        return (pixels - self.origin) / self.scale
+        return np.subtract(pixels, self.origin) / self.scale
 
     def path(self, line: Line2D) -> Floats:
         """Places on a line, about one to a cell, or those of its markers."""
         points = self.cells(line.get_transform().transform(line.get_xydata()))
         if line.get_linestyle() != "None" and len(points) > 1:
-            lengths = np.nan_to_num(np.hypot(*np.diff(points, axis=0).T)).clip(0.01, 2000)
-            knots = np.append(0, lengths.cumsum())
-            steps = np.union1d(knots, np.arange(0, knots[-1]))
-            points = np.stack([np.interp(steps, knots, column) for column in points.T], 1)
+            inside = Path(points).cleaned(remove_nans=True, clip=(0, 0, *self.size))
+            points, drawn = np.array(inside.vertices), np.equal(inside.codes, Path.LINETO)
+            steps = np.diff(points, axis=0, prepend=np.nan)[drawn]
+            counts = np.hypot(*steps.T).astype(int) + 1
+            back = 1 - ranges(np.zeros_like(counts), counts) / counts.repeat(counts)
+            points = points[drawn].repeat(counts, 0) - steps.repeat(counts, 0) * back[:, None]
         return points[((points >= 0) & (points <= self.size)).all(1)]
 
     def trace(self, line: Line2D) -> Floats:
@@ -146,6 +155,9 @@ class _Grid:
             for point in points:
                 self.fill(ink, point - 1.3, point + 1.3, 1)
         return ink
+
+    def cover(self, ink: Floats, box: Bbox, value: float) -> None:
+        self.fill(ink, self.cells(box.p0), self.cells(box.p1), value)
 
     def fill(self, ink: Floats, low: Floats, high: Floats, value: float) -> None:
         (x0, y0), (x1, y1) = self._bounds(np.minimum(low, high), np.maximum(low, high))

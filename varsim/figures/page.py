@@ -57,7 +57,7 @@ def draw_on(
     axes = [checks.instance("ax", one, Axes) for one in np.ravel(np.array(ax, object))]
     checks.count("the number of axes in ax", len(axes), 1, count)
     inches = np.divide(axes[0].bbox.size, axes[0].figure.dpi)
-    type_size = float(np.clip(min(inches * (2.6, 3.4)), 6, sizes(style, 1).type))
+    type_size = float(np.clip(min(inches * (2.3, 3.2)), 6, sizes(style, 1).type))
     with settings(type_size):
         unseen = [Figure().add_subplot() for _ in range(count - len(axes))]
         panels = [Panel(one, lang, type_size) for one in axes + unseen]

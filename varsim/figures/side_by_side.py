@@ -40,8 +40,12 @@ def comparison(result: Comparison, error: Panel, batch: Panel) -> tuple[Text, Te
             series=[int(row.bias > 0) for row in rows],
         )
 
-    best = min(rows, key=lambda row: row.mse)
-    finding = Text("{name} has the lowest error at equal cost", "相同代价下，{name} 的误差最小")
+    best = min(rows, key=lambda row: (row.batch, row.mse))
+    # MSE would flatter an estimator that only shrinks, so it decides only where nothing else can.
+    if best.batch < math.inf:
+        finding = Text("{name} needs the fewest trajectories", "{name} 所需的轨迹最少")
+    else:
+        finding = Text("{name} has the lowest error at equal cost", "相同代价下，{name} 的误差最小")
     setting = Text("{problem}; J = {J}. Hatched: biased.", "{problem}；J = {J}。斜线表示有偏。")
     return finding.format(name=literal(best.name)), setting.format(
         problem=result.setting, J=number(result.J)

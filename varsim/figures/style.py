@@ -9,6 +9,7 @@ Style = Literal["paper", "slides"]
 Format = Literal["png", "pdf", "svg"]
 
 FONT = Path(__file__).parent / "font" / "VarsimSans.otf"
+MATH = "stix"
 INK, GREY, FAINT = "#1A1A1A", "#5F6368", "#E6E7E9"
 
 
@@ -51,7 +52,7 @@ def settings(type_size: float) -> AbstractContextManager[None]:
     ours = {
         "font.family": families(),
         "font.size": type_size,
-        "mathtext.fontset": "stixsans",
+        "mathtext.fontset": MATH,
         "text.color": INK,
         "axes.labelcolor": INK,
         "lines.linewidth": 2 * stroke,

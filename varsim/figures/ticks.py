@@ -30,7 +30,8 @@ class _LogTicks(LogLocator):
 def _tick(axis: Axis, value: float) -> str:
     """Powers of ten throughout a log axis that reaches far from 1, and else plain numbers."""
     if axis.get_scale() == "log" and value > 0:
-        power, reach = np.log10(value), np.abs(np.log10(axis.get_view_interval())).max()
-        if reach > 5 and abs(power - round(power)) < 1e-9 and round(power) not in (0, 1):
+        power, view = np.log10(value), axis.get_view_interval()
+        far = min(view) <= 1e-4 or max(view) >= 1e5
+        if far and abs(power - round(power)) < 1e-9 and round(power) not in (0, 1):
             return f"$\\mathdefault{{10^{{{round(power)}}}}}$"
     return number(value, 9)

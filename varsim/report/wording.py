@@ -11,9 +11,9 @@ WORDS = {
         "exact computation and against sampled trajectories, which share no arithmetic. Each claim "
         "also has a planted error, which the same checks must refute.",
         "逐条检验两份策略梯度讲义。每个预测都要同时对照精确计算与真实采样的轨迹，两条路线互不借用结果。"
-        "每条论断还配有一个故意植入的错误，同样的检验必须把它推翻。",
+        "每条命题还配有一个故意植入的错误，同样的检验必须把它推翻。",
     ),
-    "tally": Text("Of {count} claims:", "共 {count} 条论断："),
+    "tally": Text("Of {count} claims:", "共 {count} 条命题："),
     "false_alarms": Text(
         "The chance that any interval behind a verdict misses its truth is at most {rate}. Figures "
         "and tables show ordinary 95% intervals, of which one in twenty misses.",

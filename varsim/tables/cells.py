@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from varsim.common.arrays import Floats
 from varsim.common.text import Language, Text
 from varsim.common.typeset import Label, interval, number, wording
 from varsim.experiments.estimate import Estimate
@@ -15,7 +16,8 @@ SAMPLED = Text("Sampled (95%)", "采样值（95%）")
 
 UNRELIABLE = Text(" † This interval cannot be trusted.", "† 表示该区间不可信。")
 
-Cell = Label | float | Estimate | None  # an Estimate shows its sampled value and 95% interval
+# An Estimate shows its sampled value and 95% interval. An array holds one number.
+Cell = Label | float | Floats | Estimate | None
 
 
 class Contents(NamedTuple):
@@ -31,4 +33,4 @@ def show(cell: Cell, language: Language) -> str:
         return "–"
     if isinstance(cell, Estimate):
         return interval(float(cell.value), float(cell.half_width())) + " †" * (not cell.reliable)
-    return wording(cell, language) if isinstance(cell, Text | str) else number(cell)
+    return wording(cell, language) if isinstance(cell, Text | str) else number(float(cell))

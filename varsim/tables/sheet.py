@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from varsim.common.spreadsheet import csv_bytes, csv_text
 from varsim.common.text import Language, Text
 from varsim.common.typeset import to_plain
+from varsim.common.wrapping import wrap
 from varsim.experiments.estimate import Estimate
 from varsim.tables import markup
 from varsim.tables.cells import UNRELIABLE, Cell, Contents, show
@@ -36,24 +37,28 @@ class Sheet:
         return f"**{title}**\n\n{grid}\n\n{note}\n"
 
     def latex(self) -> str:
-        title, header, rows, note = self.marked_up(markup.latex)
-        kinds = self.kinds()
-        prose = r">{\raggedright\arraybackslash}X"
-        columns = "".join({"number": "r", "word": "l", "prose": prose}[kind] for kind in kinds)
-        grid, width = ("tabularx", r"{\linewidth}") if "prose" in kinds else ("tabular", "")
+        title, _, rows, note = self.marked_up(markup.latex)
+        prose = r">{\raggedright\arraybackslash}p{11em}"
+        columns = [{"number": "r", "word": "l", "prose": prose}[kind] for kind in self.kinds()]
+        header = [
+            rf"\shortstack[{'r' if column == 'r' else 'l'}]{{"
+            + r"\\".join(map(markup.latex, wrap(show(heading, self.lang), 8).split("\n")))
+            + "}"
+            for column, heading in zip(columns, self.contents.header, strict=True)
+        ]
         lines = [
-            r"% Needs \usepackage{amssymb,booktabs,graphicx,tabularx}"
+            r"% Needs \usepackage{amssymb,array,booktabs,graphicx}"
             + (r" and \usepackage{ctex}" if self.lang == "zh" else ""),
             r"\begin{table}[htbp]",
             r"\centering\small",
             rf"\caption{{{title}}}\label{{tab:{self.name}}}\smallskip",
-            rf"\sbox0{{\begin{{{grid}}}{width}{{@{{}}{columns}@{{}}}}",
+            r"\sbox0{\begin{tabular}{@{}" + "".join(columns) + "@{}}",
             r"\toprule",
             " & ".join(header) + r" \\",
             r"\midrule",
             *(" & ".join(row) + r" \\" for row in rows),
             r"\bottomrule",
-            rf"\end{{{grid}}}}}",
+            r"\end{tabular}}",
             r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
             rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {note}}}",
             r"\end{table}",

@@ -10,7 +10,7 @@ from varsim.figures import Panel, figure
 
 _NONE = Text("no baseline: {variance}", "不用 baseline：{variance}")
 _MEAN = Text("mean return: {variance}", "平均回报：{variance}")
-_BEST = Text(r"$b^*$: {variance}", r"$b^*$：{variance}")
+_BEST = Text(r"$b^{{\!*}}$: {variance}", r"$b^{{\!*}}$：{variance}")
 
 
 @figure(
@@ -41,19 +41,19 @@ def optimal_baseline(sweep: OptimalBaseline, panel: Panel) -> tuple[Text, Text]:
     panel.ax.set_ylim(0, 1.08 * top)
 
     finding = Text(
-        r"Variance is least at $b^*$ = {best}, not at the mean return, {mean}",
-        r"方差在 $b^*$ = {best} 处最小，而不是在平均回报 {mean} 处",
+        r"Variance is least at $b^{{\!*}}$ = {best}, not at the mean return, {mean}",
+        r"方差在 $b^{{\!*}}$ = {best} 处最小，而不是在平均回报 {mean} 处",
     )
     digits = 3 + int(np.log10(max(abs(best) / np.ptp(sweep.baselines), 1)))
     if number(best, digits) == number(mean, digits):
         finding = Text(
-            r"Variance is least at $b^*$ = {best}, which here is the mean return",
-            r"方差在 $b^*$ = {best} 处最小，这里它恰好就是平均回报",
+            r"Variance is least at $b^{{\!*}}$ = {best}, which here is the mean return",
+            r"方差在 $b^{{\!*}}$ = {best} 处最小，这里它恰好就是平均回报",
         )
     setting = Text(
-        r"Component {i} of REINFORCE. Line: exact, with its vertex at $b^*=E[g^2r]/E[g^2]$. "
+        r"Component {i} of REINFORCE. Line: exact, with its vertex at $b^{{\!*}}=E[g^2r]/E[g^2]$. "
         "Open points: sampled, with 95% intervals; a parabola through them is lowest at {found}.",
-        r"REINFORCE 的第 {i} 个分量。线：精确值，顶点在 $b^*=E[g^2r]/E[g^2]$；"
+        r"REINFORCE 的第 {i} 个分量。线：精确值，顶点在 $b^{{\!*}}=E[g^2r]/E[g^2]$；"
         "空心点：采样值，附 95% 区间，对其拟合的抛物线在 {found} 处最低。",
     )
     found = sweep.sampled_optimum[i]

@@ -5,7 +5,7 @@ import numpy as np
 from varsim import experiments
 from varsim.common.text import Text
 from varsim.common.typeset import number
-from varsim.experiments.tradeoff import Tradeoffs, lengths
+from varsim.experiments.tradeoff import Tradeoffs
 from varsim.figures import Panel, figure
 
 _UNBIASED = Text("{variance}", "{variance}")
@@ -19,7 +19,7 @@ _BIASED_BY = Text("{variance}, but biased by {share}%", "{variance}，但有 {sh
     title=Text("Figure 1: variance as remedies are added", "图 1：逐步叠加降方差技巧后的方差"),
 )
 def variance_ladder(ladder: Tradeoffs, panel: Panel) -> tuple[Text, Text]:
-    variances, bias = ladder.variance.best, lengths(ladder.mean - ladder.truth)
+    variances, bias = ladder.variance.best, ladder.bias_length
     size, solved = float(np.linalg.norm(ladder.truth)), bias.exact is not None
     biased = bias.best > (1e-9 * max(size, 1) if solved else bias.half_width(1e-6))
     captions = [

@@ -34,8 +34,7 @@ def weighted_likelihood(update: WeightedLikelihood, panel: Panel) -> tuple[Text,
         "一次更新按优势拉高或压低各动作的概率",
     )
     setting = Text(
-        "A bandit with {arms} arms. Arrows: one step of gradient ascent on a sampled batch, "
-        "from the uniform policy.",
-        "{arms} 臂赌博机。箭头：从均匀策略出发，在一批采样数据上做一步梯度上升。",
+        "A bandit with {arms} arms. Arrows: one step of gradient ascent on a sampled batch.",
+        "{arms} 臂赌博机。箭头：在一批采样数据上做一步梯度上升。",
     )
     return finding, setting.format(arms=len(x))
