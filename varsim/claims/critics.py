@@ -147,7 +147,8 @@ def critic_bias(r: bootstrapping.Critics) -> Argument:
     yield unbiased
     yield equal(
         Text(
-            r"A critic {error:.0%} off, at $\lambda=1$", r"误差 {error:.0%} 的 critic，$\lambda=1$"
+            r"A critic shrunk {error:.0%} of the way to its mean over states, at $\lambda=1$",
+            r"向各状态的均值收缩了 {error:.0%} 的 critic，$\lambda=1$",
         ).format(error=r.critic_error),
         r.baseline_only.mean[0],
         exact.truth,

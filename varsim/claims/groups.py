@@ -50,7 +50,7 @@ def batch_coupling(r: coupling.BatchCoupling) -> Argument:
         Text(
             "$b(s)$ fitted on a batch of {N}: the bias, as a share of the gradient",
             "在 {N} 条轨迹的本批上拟合 $b(s)$：偏差与梯度的长度之比",
-        ).format(N=r.batches[0]),
+        ).format(N=r.fitted_batch),
         r.fitted.bias[0],
         0,
     )

@@ -1,12 +1,13 @@
 """Section 9: importance weights are unbiased, and their variance is exponential in T."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from varsim import closed_forms
 from varsim.claims.definition import Argument, Correction, claim
-from varsim.claims.evidence import Check, above, aside, below, differs, equal, identity
+from varsim.claims.evidence import Check, above, aside, below, differs, equal
 from varsim.common.text import Text
 from varsim.experiments import off_policy, ratio_products
 
@@ -40,7 +41,7 @@ def importance_unbiased(r: off_policy.OffPolicyMeans) -> Argument:
     at = [Text("logits {lag:+g} apart", "logit 相差 {lag:+g}").format(lag=lag) for lag in r.lags]
     J, gradient = r.estimates_of_J, r.estimates_of_gradient
     yield equal(Text("The estimate of $J$", "$J$ 的估计"), J[:-2], r.J, margin=0.02, at=at)
-    near = {"margin": 0.1, "of": np.linalg.norm(r.gradient)}
+    near: dict[str, Any] = {"margin": 0.1, "of": np.linalg.norm(r.gradient)}
     unbiased = equal(
         Text(r"The estimate of $\nabla J$", r"$\nabla J$ 的估计"),
         gradient[:-2],
@@ -115,12 +116,15 @@ def importance_variance(
         uneven,
         closed_forms.log_uneven_second_moment(T, r.v),
     )
-    yield differs(
-        Text("Its log, against the formula at the mean $v$", "它的对数，对照代入平均 $v$ 的公式"),
-        uneven.particles,
-        formula,
-        at=at,
-    )
+    if T[-1] > 1:  # a single step cannot tell the two apart
+        yield differs(
+            Text(
+                "Its log, against the formula at the mean $v$", "它的对数，对照代入平均 $v$ 的公式"
+            ),
+            uneven.particles,
+            formula,
+            at=at,
+        )
     yield headline.planted(
         Text(r"The variances add up: $\mathrm{Var}[W]=Tv$", r"方差逐步相加：$\mathrm{Var}[W]=Tv$"),
         predicted=r.readable(np.log1p(T * r.v)),
@@ -139,8 +143,8 @@ def _corrections(r: ratio_products.WeightMoments) -> Iterator[Correction]:
             ),
             instead=Text(r"It is $2.4699\times10^{41}$.", r"应为 $2.4699\times10^{41}$。"),
             example=Text(
-                r"$1000\log_{10}1.1=41.39269$, and $10^{0.39269}=2.47$.",
-                r"$1000\log_{10}1.1=41.39269$，而 $10^{0.39269}=2.47$。",
+                r"$1000\log_{10}(1.1)=41.39269$, and $10^{0.39269}=2.47$.",
+                r"$1000\log_{10}(1.1)=41.39269$，而 $10^{0.39269}=2.47$。",
             ),
             checks=[
                 equal(r.symbol, moment, 2.4699e41, margin=0.05, tolerance=2e-5, at=["T = 1000"]),
@@ -214,6 +218,6 @@ def ess_collapse(r: ratio_products.EffectiveSamples) -> Argument:
             **where,
         )
     yield follows.planted(
-        Text("A share $1/(1+Tv)$ is left", "剩下的比例为 $1/(1+Tv)$"),
-        predicted=r.batch / (1 + T[early] * r.v),
+        Text(r"The ESS is $N/\mathrm{Var}[W]$", r"ESS 等于 $N/\mathrm{Var}[W]$"),
+        predicted=r.batch / closed_forms.weight_variance(T[early], r.v),
     )

@@ -29,13 +29,17 @@ _CAPS = (Text("truncated weights", "截断权重"), "PPO", "V-trace")
     ),
 )
 def surrogate_error(r: off_policy.SurrogateError) -> Argument:
+    # After a long step the ratios' product can be too heavy-tailed to sample.
+    rows = np.flatnonzero(r.error.reliable | ~r.error.reliable.any())
     yield equal(
         Text(
             r"$J-\tilde{J}$, from the old policy's episodes", r"用旧策略的轨迹测得的 $J-\tilde{J}$"
         ),
-        r.error,
+        r.error[rows],
         margin=0.06,
-        at=[Text("step {size:g}", "步长 {size:g}").format(size=size) for size in r.step_sizes],
+        at=[
+            Text("step {size:g}", "步长 {size:g}").format(size=size) for size in r.step_sizes[rows]
+        ],
     )
     # Steps of finite length leave a little of the next order in the exact exponent.
     near = {"margin": 0.02, "tolerance": 0.02}

@@ -55,7 +55,7 @@ def bias_ledger(
             ).format(error=critic_error),
             Text(r"and $\gamma$ changed to {g:g}", r"再把 $\gamma$ 改为 {g:g}").format(g=discount),
             Text("and clipped ratios, on stale data (V-trace)", "再用旧数据并裁剪比值（V-trace）"),
-            Text("and a critic that cannot tell states apart", "再换成分不清状态的近似 critic"),
+            Text("and a critic that cannot tell states apart", "再改用分不清状态的近似 critic"),
         ]
         entries = [
             vs.Reinforce(),

@@ -110,7 +110,9 @@ def gae(
     solved = [vs.exact(mdp, policy, GAE(V, lam), batch=batch) for lam in grid]
     curves = np.array([(np.sum(m.bias**2), m.total_variance) for m in solved]) / runs.size**2
     best = float(grid[curves.sum(1).argmin()])
-    return LambdaSweep(runs, squared, variance, squared + variance, grid, *curves.T, best, batch)
+    return LambdaSweep(
+        runs, squared, variance, squared + variance, grid, curves[:, 0], curves[:, 1], best, batch
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -144,7 +146,7 @@ def compatible_critic(
     return CompatibleFit(runs, weights, natural_gradient(mdp, policy))
 
 
-def _fit_to_returns(mdp: MDP, policy: Softmax, n: int, rng: np.random.Generator) -> Floats:
+def _fit_to_returns(mdp: MDP, policy: Softmax, n: int, rng: np.random.Generator) -> Any:
     """The shortest w that brings psi·w nearest to the centred reward-to-go of ``n`` episodes."""
     paths, psi = vs.sample_paths(mdp, policy, n=n, rng=rng), policy.scores().table
     returns = along_paths.to_go(paths.rewards, mdp.gamma)

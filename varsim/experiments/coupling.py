@@ -14,7 +14,7 @@ from varsim.estimators import GRPO, RLOO, BatchMean, FittedBaseline
 from varsim.estimators.forms import Estimator
 from varsim.experiments.budget import Budget
 from varsim.experiments.estimate import Estimate
-from varsim.experiments.tradeoff import Tradeoffs, weigh_up
+from varsim.experiments.tradeoff import Tradeoffs, labelled, weigh_up
 from varsim.experiments.variations import ascending
 from varsim.policies import Softmax
 from varsim.problems import MDP, bernoulli_bandit, counterexamples, toys
@@ -29,7 +29,8 @@ class BatchCoupling(Result):
     batches: tuple[int, ...]
     same_batch: Tradeoffs  # by batch size
     leave_one_out: Tradeoffs
-    fitted: Tradeoffs  # "in-batch" and "cross-fitted", at the smallest batch size
+    fitted: Tradeoffs  # "in-batch" and "cross-fitted", on batches of `fitted_batch`
+    fitted_batch: int
     two_arms: Tradeoffs  # the same-batch mean of two pulls of arms that pay 1 and 0
 
 
@@ -38,16 +39,16 @@ def batch_coupling(
 ) -> BatchCoupling:
     """Baselines that are taken from the batch whose gradient they are for."""
     budget, batches = Budget(rng, quick), ascending("batches", batches, checks.count, 2, 1024)
+    N, batches = batches[0], tuple(sorted({2, *batches}))  # the bias is plainest at 2
     setting = counterexamples.detour(), Softmax(np.zeros((3, 2)))
     same_batch, leave_one_out = (
-        weigh_up(budget, *setting, {N: BatchMean(N, leave_out) for N in batches}, steps=2e6)
+        weigh_up(budget, *setting, {B: BatchMean(B, leave_out) for B in batches}, steps=2e6)
         for leave_out in (False, True)
     )
-    N = batches[0]
     fits = {"in-batch": FittedBaseline(N), "cross-fitted": FittedBaseline(N, folds=2)}
     fitted = weigh_up(budget, *setting, fits, steps=4e6)
     two_arms = weigh_up(budget, *_prompt(0.5), {2: BatchMean(2)}, steps=1e6)
-    return BatchCoupling(batches, same_batch, leave_one_out, fitted, two_arms)
+    return BatchCoupling(batches, same_batch, leave_one_out, fitted, N, two_arms)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +57,7 @@ class PromptWeights(Result):
 
     shown = ("names", "pass_rates", "weights")
 
-    names: tuple[str, ...]
+    names: tuple[Any, ...]
     sizes: tuple[int, ...]
     pass_rates: Floats
     weights: Estimate  # [estimator, pass rate]
@@ -66,19 +67,23 @@ class PromptWeights(Result):
 
 def groups(
     *,
-    sizes: tuple[int, ...] = (4, 16),
+    sizes: tuple[int, ...] = (4, 16, 64),
     pass_rates: tuple[float, ...] = (0.05, 0.2, 0.5, 0.8, 0.95),
-    estimators: Sequence[Estimator] | None = None,
+    estimators: dict[Any, Estimator] | None = None,
     rng: Any = None,
     quick: bool = False,
 ) -> PromptWeights:
-    """A prompt's weight against its pass rate: by default under RLOO, then GRPO at ``sizes``."""
+    """A prompt's weight against its pass rate: for ``estimators`` given by their labels.
+
+    By default they are RLOO, and then GRPO at each of ``sizes``.
+    """
     budget, sizes = Budget(rng, quick), ascending("sizes", sizes, checks.count, 2, _LARGEST_GROUP)
     rates = np.array(ascending("pass_rates", pass_rates, checks.number, 1e-3, 1 - 1e-3))
     if estimators is None:
-        estimators = [RLOO(sizes[0]), *(GRPO(G, eps=0.0) for G in sizes)]
-    checks.count("the number of estimators", len(estimators))
-    sizes = tuple(getattr(each, "size", 1) for each in estimators)
+        estimators = {f"RLOO (G = {sizes[0]})": RLOO(sizes[0])}
+        estimators |= {f"GRPO (G = {G})": GRPO(G, eps=0.0) for G in sizes}
+    names, chosen = zip(*labelled(estimators).items(), strict=True)
+    sizes = tuple(getattr(each, "size", 1) for each in chosen)
 
     def weight(estimator: Estimator, G: int, p: float) -> Estimate:
         # Rare passes, or rare failures, need more responses for the same relative error.
@@ -87,12 +92,12 @@ def groups(
 
     weights = Estimate.stack(
         Estimate.stack(weight(estimator, G, p) for p in rates)
-        for estimator, G in zip(estimators, sizes, strict=True)
+        for estimator, G in zip(chosen, sizes, strict=True)
     )
     grid = np.linspace(min(rates[0], 0.02), max(rates[-1], 0.98), 49)
     prompts = [_prompt(p) for p in grid]
-    exact = np.array([[vs.exact(*prompt, each).scale for prompt in prompts] for each in estimators])
-    return PromptWeights(tuple(map(_short_name, estimators)), sizes, rates, weights, grid, exact)
+    exact = np.array([[vs.exact(*prompt, each).scale for prompt in prompts] for each in chosen])
+    return PromptWeights(names, sizes, rates, weights, grid, exact)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,8 +129,3 @@ def rival_prompts(*, size: int = 16, rng: Any = None, quick: bool = False) -> Ri
 
 def _prompt(pass_rate: float) -> tuple[MDP, Softmax]:
     return MDP.bandit([1.0, 0.0]), Softmax.from_probabilities([[pass_rate, 1 - pass_rate]])
-
-
-def _short_name(estimator: Estimator) -> str:
-    size = getattr(estimator, "size", None)
-    return f"{type(estimator).__name__}, G = {size}" if size else repr(estimator)

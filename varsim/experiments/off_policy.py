@@ -46,11 +46,11 @@ def off_policy_means(
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
     lags = ascending("lags", lags, checks.number, -20, 20)
     behaviors = [shifted(policy, lag) for lag in lags]
-    never_action_1 = Softmax(policy.logits - [[0, np.inf], [0, 0], [0, 0]])
+    never_action_0 = Softmax(policy.logits - [[np.inf, 0], [0, 0], [0, 0]])
     cases: list[dict[str, Any]] = [
         *({"behavior": behavior} for behavior in behaviors),
         {"behavior": shifted(policy, max(lags, key=abs)), "weights": "none"},
-        {"behavior": never_action_1, "allow_uncovered": True},
+        {"behavior": never_action_0, "allow_uncovered": True},
     ]
 
     def means(estimand: Any, steps: float) -> Estimate:
@@ -182,14 +182,17 @@ def surrogate(
             "that takes a gradient, and an action that changes which states count later"
         )
     n = budget.draws(max(4e6 / (mdp.horizon or 100), 2e4))
-    sampled = Estimate.stack(
-        Estimate.mean_of(_gain_and_error(mdp, old, moved(size), n, budget.rng), exact=solved)
-        for size, solved in zip(sizes, np.transpose(exact), strict=True)
-    )
+
+    def sample(new: Softmax, solved: Floats) -> Estimate:
+        means = Estimate.mean_of(_gain_and_error(mdp, old, new, n, budget.rng))
+        # A product of ratios needs about E[W²]⁴ draws before its standard error means anything.
+        enough = n * vs.importance_weights(mdp, new, old).ess_fraction ** 4 > 10
+        return Estimate(means.value, means.se, means.dof, enough, solved)
+
+    sampled = Estimate.stack(map(sample, map(moved, sizes), np.transpose(exact)))
     grid = np.linspace(0, sizes[-1], 41)
-    return SurrogateError(
-        sizes, kl, sampled[:, 0], sampled[:, 1], grid, *solve(grid)[1:], describe(mdp)
-    )
+    _, gain, error = solve(grid)
+    return SurrogateError(sizes, kl, sampled[:, 0], sampled[:, 1], grid, gain, error, describe(mdp))
 
 
 def _gain_and_error(mdp: MDP, old: Softmax, new: Softmax, n: int, rng: Any) -> Floats:

@@ -23,7 +23,7 @@ from varsim.problems import MDP, counterexamples, toys
 _PARTICLES = 10**10  # they are kept as counts, so their number costs nothing
 _LARGEST_LOG = 600
 _PLAIN_STEPS = 1e9  # at the longest horizon
-_TAIL_LEVELS = 10.0 ** -np.array([0.005, 0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4])
+_TAIL_LEVELS = np.array([0.5, 0.1, 0.03, 0.01, 0.003, 1e-3, 3e-4, 1e-4])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,12 +91,12 @@ def uneven_ratios(
 ) -> SecondMoments:
     """Half of all episodes have ratios of variance 2v at every step, and half have none."""
     budget, horizons = Budget(rng, quick), _horizons(horizons)
-    policies = [
+    target, behavior = [
         Softmax(np.vstack([policy.logits, [0, 0]]))
         for policy in policies_apart(2 * checks.number("v", v, 1e-4, 50))
     ]
     particles = Estimate.stack(
-        _by_particles(counterexamples.separate_states(horizon=T), *policies, budget)
+        _by_particles(counterexamples.separate_states(horizon=T), target, behavior, budget)
         for T in horizons
     )
     return SecondMoments(horizons, v, particles[:, 1])
@@ -116,7 +116,7 @@ class EffectiveSamples(Result):
     horizons: tuple[int, ...]  # those of the grid that the rest are for
     ranks: tuple[int, ...]
     shares: Estimate  # [horizon, rank]: of a batch's total weight, in its largest `rank` weights
-    log_thresholds: Floats  # [horizon, level]
+    log_thresholds: Floats  # [horizon, level], from the median up
     tail: Estimate  # [horizon, level]: the share of weights that reach the threshold
 
 
@@ -147,7 +147,7 @@ def effective_samples(
     behavior = checks.instance("behavior", behavior, Softmax)
     grid, ranks = tuple(sorted({*_ladder(horizons[-1]), *horizons})), _ladder(N, (1, 3))
 
-    batches = 2 * min((64 if quick else 128), 1_280_000 // N)
+    batches = 2 * min((64 if quick else 128), 3_200_000 // N)
     ess, exact, shares, thresholds, tails = [], [], [], [], []
     for T in grid:
         problem = mdp.replace(horizon=T)

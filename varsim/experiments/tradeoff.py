@@ -51,9 +51,8 @@ def weigh_up(
     budget: Budget, mdp: MDP, policy: Softmax, estimators: Mapping[Any, Estimator], *, steps: float
 ) -> Tradeoffs:
     """Measure each estimator on about so many ``steps``."""
-    if not isinstance(estimators, Mapping) or not estimators:
-        raise TypeError('estimators must map labels to estimators, as in {"plain": vs.Reinforce()}')
-    n = max(steps / (mdp.horizon or 100), 2e4)
+    estimators = labelled(estimators)
+    n = float(f"{max(steps / (mdp.horizon or 100), 2e4):.2g}")  # a round number, for captions
     runs = [
         budget.measure(mdp, policy, estimator, n=n / getattr(estimator, "size", 1))
         for estimator in estimators.values()
@@ -63,6 +62,13 @@ def weigh_up(
     return Tradeoffs(
         tuple(estimators), mean, variance, runs[0].truth, budget.draws(n), describe(mdp)
     )
+
+
+def labelled(estimators: Mapping[Any, Estimator]) -> dict[Any, Estimator]:
+    """A caller's estimators by their labels, checked."""
+    if not isinstance(estimators, Mapping) or not estimators:
+        raise TypeError('estimators must map labels to estimators, as in {"plain": vs.Reinforce()}')
+    return dict(estimators)
 
 
 def describe(mdp: MDP) -> Text:

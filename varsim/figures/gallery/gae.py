@@ -14,7 +14,7 @@ from varsim.figures import Panel, figure
 def gae(sweep: bootstrapping.LambdaSweep, panel: Panel) -> tuple[Text, Text]:
     panel.axes(
         Text(r"$\lambda$, from TD at 0 to Monte Carlo at 1", r"$\lambda$（0 为 TD，1 为蒙特卡洛）"),
-        Text("Squared error, over the gradient's square", "平方误差与梯度长度平方之比"),
+        Text("Squared error ÷ squared gradient", "平方误差 ÷ 梯度长度的平方"),
     )
     mse = sweep.exact_squared_bias + sweep.exact_variance
     for series, along, label, exact, sampled in (
@@ -27,7 +27,7 @@ def gae(sweep: bootstrapping.LambdaSweep, panel: Panel) -> tuple[Text, Text]:
     panel.mark(sweep.best_lam, mse.min(), formula(rf"\lambda={sweep.best_lam:g}"))
 
     finding = Text(
-        r"With this critic and {B:,} trajectories, $\lambda={lam:g}$ errs least",
+        r"With this critic and batches of {B:,}, $\lambda={lam:g}$ errs least",
         r"对这个 critic，批量为 {B:,} 时 $\lambda={lam:g}$ 的误差最小",
     )
     setting = Text(

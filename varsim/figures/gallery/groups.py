@@ -18,24 +18,26 @@ from varsim.figures import Panel, figure
 def groups(r: coupling.PromptWeights, panel: Panel) -> tuple[Text, Text]:
     panel.axes(
         Text("The prompt's pass rate", "题目的通过率"),
-        Text("Mean estimate over the true gradient", "估计的期望与真实梯度之比"),
+        Text("Weight: mean ÷ true gradient", "权重：期望 ÷ 真实梯度"),
     )
     for i, name in enumerate(r.names):
-        panel.line(r.grid, r.exact_weights[i], name, series=i, along=0.35)
+        panel.line(r.grid, r.exact_weights[i], name, series=i, along=0.08)
         panel.points(r.pass_rates, r.weights[i], series=i)
     panel.ax.set(xlim=(0, 1), ylim=(min(0, r.exact_weights.min()), None))
 
     middle = r.exact_weights[:, abs(r.grid - 0.5).argmin()]
     ends = r.exact_weights[:, [0, -1]].min(1) / np.where(middle == 0, np.inf, middle)
     if ends.max() > 1.01:
+        name = r.names[ends.argmax()]
         finding = Text(
-            "{name} weighs the hardest and easiest prompts {times} times as much as an even one",
-            "{name} 给最难与最易题目的权重，是中等难度题目的 {times} 倍",
-        ).format(name=literal(r.names[ends.argmax()]), times=number(ends.max(), 2))
+            "{name} gives very hard and very easy prompts {times} times the usual weight",
+            "{name} 给极难、极易题目的权重是中等题的 {times} 倍",
+        ).format(
+            name=name if isinstance(name, Text) else literal(str(name)), times=number(ends.max(), 2)
+        )
     else:
         finding = Text("The weight that each estimator gives a prompt", "各估计量赋予一道题的权重")
     return finding, Text(
-        "One prompt with rewards of 0 or 1, in groups of G responses. "
-        "Lines: exact. Points: sampled, with 95% intervals.",
-        "一道题，奖励为 0 或 1，每组 G 个回答。线：精确值；点：采样值，附 95% 区间。",
+        "Groups of G responses, rewarded 0 or 1. Lines: exact. Points: sampled, 95% intervals.",
+        "每组 G 个回答，奖励为 0 或 1。线：精确值；点：采样值，附 95% 区间。",
     )

@@ -3,7 +3,6 @@
 import numpy as np
 
 from varsim.common.text import Text
-from varsim.common.typeset import formula
 from varsim.experiments import off_policy
 from varsim.figures import Panel, figure
 
@@ -17,7 +16,7 @@ def surrogate(r: off_policy.SurrogateError, error: Panel, gain: Panel) -> tuple[
     in_kl, in_step = (float(r.exponent(x).best) for x in (r.kl, r.step_sizes))
     error.axes(
         Text("KL from the old policy", "新旧策略的 KL 散度"),
-        formula(r"|J-\tilde{J}\,|"),
+        Text("Error of the surrogate", "代理目标的误差"),
         title=Text("The error has slope {k:.2f} against KL", "误差对 KL 的斜率为 {k:.2f}").format(
             k=in_kl
         ),
@@ -29,16 +28,16 @@ def surrogate(r: off_policy.SurrogateError, error: Panel, gain: Panel) -> tuple[
     gain.axes(
         Text("Length of the step along the gradient", "沿梯度方向的步长"),
         Text("Gain over the old policy", "相对旧策略的提升"),
-        title=Text("They start out tangent", "两者在起点相切"),
+        title=Text("The objectives start out tangent", "两个目标在起点相切"),
     )
-    gain.line(r.grid, r.exact_gain, Text("objective $J$", "真实目标 $J$"), along=0.75)
+    gain.line(r.grid, r.exact_gain, Text("true objective", "真实目标"), along=0.75)
     gain.points(r.step_sizes, r.gain)
-    promised = Text(r"surrogate $\tilde{J}$", r"代理目标 $\tilde{J}$")
+    promised = Text("surrogate", "代理目标")
     gain.line(r.grid, r.exact_gain - r.exact_error, promised, series=1, along=0.75)
 
     finding = Text(
         "The surrogate's error is of order {a:.2g} in KL, and of order {b:.2g} in the step",
-        "代理目标的误差是 KL 的 {a:.2g} 阶量、步长的 {b:.2g} 阶量",
+        "代理目标的误差按 KL 的 {a:.2g} 次方、步长的 {b:.2g} 次方增长",
     )
     setting = Text(
         "{problem}. Lines: exact. Points: from the old policy's episodes, with 95% intervals.",

@@ -78,10 +78,11 @@ def bias_sources(r: bias_accounts.BiasSources) -> Contents:
         ],
         note=Text(
             r"{problem}. A bias's length, as a share of the true gradient's. "
-            r"Critics are {error:.0%} off, the smaller $\gamma$ is {discount:g}, "
+            r"Critics are shrunk {error:.0%} to their mean, the smaller $\gamma$ is {discount:g}, "
             "the old policy is {lag:g} away in logits, and a batch has {batch} episodes.",
-            r"{problem}。表中是偏差长度占真实梯度长度的比例。critic 的误差为 {error:.0%}，调小后的 "
-            r"$\gamma$ 为 {discount:g}，旧策略的 logit 相差 {lag:g}，每批 {batch} 条轨迹。",
+            r"{problem}。表中是偏差长度占真实梯度长度的比例。"
+            r"critic 向均值收缩了 {error:.0%}，调小后的 $\gamma$ 为 {discount:g}，"
+            "旧策略的 logit 相差 {lag:g}，每批 {batch} 条轨迹。",
         ).format(
             problem=r.setting, error=r.critic_error, discount=r.discount, lag=r.lag, batch=r.batch
         ),

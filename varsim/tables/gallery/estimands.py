@@ -58,7 +58,9 @@ def estimands(
             Text("The gradient, by GAE", "用 GAE 优势的梯度"),
             Text(r"An exact critic, or $\lambda=1$", r"critic 精确，或 $\lambda=1$"),
             critics.exact_critic.bias[-1],
-            Text("A critic {e:.0%} off", "critic 有 {e:.0%} 的误差").format(e=critics.critic_error),
+            Text("A critic shrunk {e:.0%} to its mean", "critic 向均值收缩了 {e:.0%}").format(
+                e=critics.critic_error
+            ),
             critics.wrong_critic.bias[-1],
         ),
         (
