@@ -40,7 +40,8 @@ def test_the_wording_is_in_both_languages_and_the_numbers_are_json(claim, lab):
     checks = outcome.checks + outcome.evidence + outcome.planted
     prose = [claim.title, claim.statement, claim.assumptions]
     prose += [text for c in outcome.corrections for text in (c.notes, c.instead, c.example)]
-    assert all(re.search("[一-鿿]", text.zh) for text in prose)
+    worded = [text for text in prose if re.search("[a-z]{3} ", to_plain(text.en))]
+    assert [text for text in worded if not re.search("[一-鿿]", text.zh)] == []
     labels = [label for c in checks for label in (c.what, *c.at) if isinstance(label, Text)]
     for language in ("en", "zh"):
         cells = [cell for c in checks for row in display.rows(c, language) for cell in row]

@@ -85,6 +85,16 @@ def test_a_correction_counts_and_an_aside_does_not():
     assert (outcome.verdict, len(outcome.checks), outcome.false_alarm_rate) == ("confirmed", 2, 0)
 
 
+def test_only_an_aside_may_lack_something_to_compare_with():
+    assert display.rows(aside(WORDS, Estimate(2, 0.1)), "en") == [("", "", "", "2.00 ± 0.57", "")]
+    with pytest.raises(ValueError, match="neither a prediction nor an exact value"):
+        display.rows(equal(WORDS, Estimate(2, 0.1), margin=0.5), "en")
+
+
+def test_rounding_in_huge_terms_refutes_nothing():
+    assert equal(WORDS, Estimate(0, 1e6, exact=1 + 1e-7), 1, margin=0.01).verdict == "inconclusive"
+
+
 def test_margins_follow_the_budget():
     def margin(se, lab):
         check = equal(WORDS, Estimate(1, se), 1, margin=0.01)

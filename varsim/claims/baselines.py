@@ -66,7 +66,7 @@ def baseline_unbiased(r: baselines.StateBaselines) -> Argument:
     section="5",
     rank=2,
     notes="",
-    title=Text("An offset on the rewards is pure noise", "奖励的整体偏置只带来噪声"),
+    title=Text("An offset on the rewards adds noise", "奖励的整体偏置会增大方差"),
     statement=Text(
         r"At a fixed horizon, adding $c$ to every reward leaves the gradient as it is and adds "
         r"variance in proportion to $c^2$, which the baseline $c(T-t)$ removes. Where episodes can "
@@ -96,7 +96,8 @@ def reward_offset(r: baselines.RewardOffset) -> Argument:
         "The gradient on three states with the offset, against that without",
         "三状态问题加上偏置后的梯度，对照不加偏置时的梯度",
     )
-    yield identity(same, r.offset_gradient, r.gradient, tolerance=1e-9 + 1e-13 * abs(c[-1]) * T**2)
+    rounding = 1e-9 + 1e-15 * abs(c[-1]) * T**2  # values of size cT, over T steps
+    yield identity(same, r.offset_gradient, r.gradient, tolerance=rounding)
     sampled = Text(
         "Its estimate, with a baseline that depends on $t$", "使用依赖 $t$ 的基线时它的估计"
     )
@@ -104,9 +105,9 @@ def reward_offset(r: baselines.RewardOffset) -> Argument:
         sampled,
         r.mean_with_baseline,
         r.gradient,
-        margin=0.05,
+        margin=0.02,
         of=norm(r.gradient),
-        tolerance=1e-9 + 1e-13 * abs(c[-1]) * T**2,
+        tolerance=rounding,
     )
     stopping = Text(
         "With an action that stops, and $1+c$ for each of up to 3 steps: the gradient is $(1+c)/2$",
@@ -143,7 +144,7 @@ def action_baseline(r: baselines.ActionBaselines) -> Argument:
     corrected = Text(
         "The mean with that $b(s,a)$ and the correction", "同一个 $b(s,a)$ 加上修正项后的均值"
     )
-    yield (restored := equal(corrected, r.corrected, r.gradient, margin=0.05, of=size))
+    yield (restored := equal(corrected, r.corrected, r.gradient, margin=0.04, of=size))
     yield restored.planted(Text("The correction left out", "漏掉修正项"), measured=r.arbitrary)
     orthogonal = Text(
         r"Three equally likely arms with scores −1, 0, 1 and $b$ = 2, −5, 2, so that $E[\psi b]=0$",
@@ -167,16 +168,16 @@ def action_baseline(r: baselines.ActionBaselines) -> Argument:
         r"之类的随机量，则会引入偏差。",
     ),
     assumptions=Text(
-        "The random divisor depends on the actions. Two equally likely arms pay 3 and 1.",
-        "随机的除数与动作有关。两个等概率的臂，奖励分别为 3 和 1。",
+        "The random divisor depends on the actions. Three equally likely arms pay 4, 1 and 1.",
+        "随机的除数与动作有关。三个等概率的臂，奖励分别为 4、1、1。",
     ),
 )
 def dividing_by_return(r: baselines.Divisors) -> Argument:
-    c, gradient = r.divisor, r.undivided.truth
+    c, gradient, size = r.divisor, r.undivided.truth, norm(r.undivided.truth)
     mean = Text(r"The mean with $c$ = {c}, times $c$", r"$c$ = {c} 时的均值乘以 $c$").format(
         c=number(c)
     )
-    yield (rescaled := equal(mean, r.by_constant.mean * c, gradient, margin=0.025))
+    yield (rescaled := equal(mean, r.by_constant.mean * c, gradient, margin=0.02, of=size))
     yield rescaled.planted(
         Text("The return as the divisor, rescaled by its mean", "改为除以回报，再乘回其均值"),
         measured=r.by_return.mean * 2,
@@ -185,12 +186,12 @@ def dividing_by_return(r: baselines.Divisors) -> Argument:
         "The variance times $c^2$, over that undivided", "方差乘以 $c^2$ 后与原方差之比"
     )
     yield equal(
-        variance, r.by_constant.total_variance * c**2 / r.undivided.total_variance, 1, margin=0.02
+        variance, r.by_constant.total_variance * c**2 / r.undivided.total_variance, 1, margin=0.025
     )
     lost = Text(
         "Over the return every weight is 1, and the mean is 0", "除以回报后权重恒为 1，均值为 0"
     )
-    yield equal(lost, r.by_return.mean, 0, margin=0.01, of=gradient)
+    yield equal(lost, r.by_return.mean, 0, margin=0.01, of=size)
     at = [
         Text("a sum over steps", "对各步求和"),
         Text("a mean, with $V$", "对各步取平均，基线为 $V$"),

@@ -95,9 +95,7 @@ class Outcome:
     def verdict(self) -> Verdict:
         """The worst of the checks'. Checks that let a planted error through confirm nothing."""
         verdicts = [check.verdict for check in self.evidence]
-        # At some parameters, such as T = 1, the wrong formula is right: there is nothing to catch.
-        errors = [check for check in self.planted if check.exact_verdict != "confirmed"]
-        if any(check.verdict != "refuted" for check in errors):
+        if any(check.verdict != "refuted" and not check.is_void for check in self.planted):
             verdicts.append("inconclusive")
         return worst(verdicts)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.linalg import norm
 
 from varsim.claims.definition import Argument, Correction, claim
-from varsim.claims.evidence import above, aside, differs, equal
+from varsim.claims.evidence import above, aside, below, differs, equal
 from varsim.common.text import Text
 from varsim.experiments import discounting
 
@@ -114,7 +114,7 @@ def discount_myopia(r: discounting.Myopia) -> Argument:
     yield discounted.planted(
         Text("A discount leaves the gradient as it is", "折扣不改变梯度"), predicted=r.gradient
     )
-    means = r.means.best.reshape(len(at), -1)
+    means = r.discounted_gradients.reshape(len(at), -1)
     bias = norm(means - r.gradient.ravel(), axis=1) / size
     yield above(
         Text(
@@ -130,4 +130,8 @@ def discount_myopia(r: discounting.Myopia) -> Argument:
     yield aside(
         Text("The cosine with the undiscounted gradient", "与无折扣梯度的夹角余弦"), cosine, at=at
     )
-    yield aside(Text("Total variance", "总方差"), r.total_variance, at=at)
+    variance = Text(
+        r"Total variance, against that at the $\gamma$ before",
+        r"总方差，对照前一个 $\gamma$ 处的值",
+    )
+    yield below(variance, r.total_variance[1:], r.total_variance.best[:-1], at=at[1:])

@@ -53,12 +53,14 @@ def rows(check: Check, language: Language) -> list[Row]:
             len(group) > 1
         )
         sign = "" if check.relation == "=" else f"{check.relation} "
-        predicted = "" if check.predicted is None else sign + typeset.number(check.target[i], 6)
+        predicted = (
+            "" if check.predicted is None else sign + typeset.number(float(check.target[i]), 6)
+        )
         interval = margin = ""
         if sampled:
             interval = typeset.interval(float(sampled.value[i]), float(sampled[i].half_width(MISS)))
             interval += "" if sampled.reliable[i] else _UNRELIABLE[language]
-            margin = f"± {typeset.number(check.allowance[i], 2)}" if check.margin else ""
+            margin = f"± {typeset.number(float(check.allowance[i]), 2)}" if check.margin else ""
         solved = "" if exact is None else typeset.number(float(exact[i]), 6)
         table.append(Row(", ".join(filter(None, words)), predicted, solved, interval, margin))
     return table
@@ -77,9 +79,9 @@ def advice(outcome: Outcome) -> Text | None:
     if outcome.verdict == "refuted":
         return Text("The samples contradict it.", "采样结果与之矛盾。")
     return Text(
-        "Nothing contradicts it, but the samples are too noisy to confirm it and to refute the "
-        "planted errors.",
-        "没有结果与之矛盾，但样本噪声太大，不足以既证实它、又推翻植入的错误。",
+        "No exact value contradicts it, but the samples cannot both confirm it and refute the "
+        "planted errors: the noise is too great, or the effect too small.",
+        "精确值均与之相符，但样本不足以既证实它、又推翻植入的错误：噪声太大，或效应太小。",
     )
 
 

@@ -76,10 +76,15 @@ class Check:
     @cached_property
     def target(self) -> Floats:
         """The prediction for each entry."""
-        if self.predicted is None and self.exact is None:
+        if self.predicted is None and self.exact is None and self.judged:
             raise ValueError(f"{self.what.en!r} has neither a prediction nor an exact value")
-        shape = np.shape(self.sampled.value if self.sampled else self.exact)  # type: ignore[arg-type]
-        return np.full(shape, self.exact if self.predicted is None else self.predicted, float)
+        best: Any = self.sampled.best if self.sampled else self.exact
+        return np.full(np.shape(best), best if self.predicted is None else self.predicted, float)
+
+    @property
+    def is_void(self) -> bool:
+        """Whether this is a planted error that is right at these parameters, such as T = 1."""
+        return self.original is not None and self.exact_verdict == "confirmed"
 
     @property
     def allowance(self) -> Floats:
@@ -150,7 +155,9 @@ class Check:
 
     @property
     def _rounding(self) -> Floats:
-        return self.tolerance * np.maximum(np.nan_to_num(abs(self.target), posinf=0), 1)
+        # Where huge terms cancel, rounding goes with their size, and so does the standard error.
+        terms = np.maximum(abs(self.target), 1000 * self.sampled.se if self.sampled else 0)
+        return self.tolerance * np.maximum(np.nan_to_num(terms, posinf=0), 1)
 
 
 def identity(

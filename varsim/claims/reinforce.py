@@ -64,8 +64,8 @@ def reinforce_unbiased(r: unbiasedness.ReinforceMean) -> Argument:
     at = [f"N = {N}" for N in r.batches]
     yield (unbiased := equal(what, r.means, r.gradient, margin=0.025, of=norm(r.gradient), at=at))
     yield unbiased.planted(
-        Text("The gradient of the undiscounted return", "不打折扣的回报的梯度"),
-        predicted=r.undiscounted_gradient,
+        Text("The mean is a gradient per step", "均值是平均到每一步的梯度"),
+        predicted=r.gradient / r.horizon,
     )
 
 

@@ -40,6 +40,9 @@ def check(
     for claim in claims:
         outcomes.append(outcome := claim.check(lab))
         if not json:
+            if ids and len(outcomes) > 1:
+                page.console.print()
+                page.console.rule(characters="-")
             (page.explain if ids else page.headline)(outcome)
     if json:
         print(json_module.dumps([display.as_data(each, lang) for each in outcomes], indent=2))
@@ -70,10 +73,8 @@ class Page:
         self._print("")
         self._labelled(Text("Claim: ", "命题："), claim.statement)
         self._labelled(Text("Assumptions: ", "假设："), claim.assumptions)
-        if outcome.parameters:
-            self._labelled(
-                Text("Parameters: ", "参数："), parameters.as_options(outcome.parameters)
-            )
+        if typed := parameters.as_options(outcome.parameters):
+            self._labelled(Text("Parameters: ", "参数："), typed)
         for each in outcome.checks:
             self._check(each)
         self._print("")
@@ -88,19 +89,17 @@ class Page:
             for each in correction.checks:
                 self._check(each)
         self._print("")
-        self._print(
-            self._words(Text("Verdict: ", "结论："), "bold") + self._verdict(outcome.verdict)
-        )
+        label = self._words(Text("Verdict: ", "结论："), "bold")
+        self._print(label + self._verdict(outcome.verdict))
         if advice := display.advice(outcome):
             self._print(self._words(advice))
 
     def summarise(self, outcomes: list[Outcome], lab: Lab, *, explained: bool) -> None:
         self._print("")
         if len(outcomes) > 1:
-            tally = Counter(outcome.verdict for outcome in outcomes)
-            self._print(
-                Styled(", ").join(Styled(f"{n} ") + self._verdict(v) for v, n in tally.items())
-            )
+            tally = Counter(outcome.verdict for outcome in outcomes).items()
+            counts = (_COUNT.format(n=n, verdict=display.VERDICTS[v]) for v, n in tally)
+            self._print(Styled(", ").join(self._words(count, "bold") for count in counts))
         rate = number(sum(outcome.false_alarm_rate for outcome in outcomes), 2)
         notes = [_RATE.format(seed=lab.seed, miss=number(MISS), rate=rate)]
         notes += [_QUICK] * lab.quick + [_REFIT] * bool(lab.overrides) + [_MORE] * (not explained)
@@ -110,21 +109,17 @@ class Page:
     def _check(self, check: Check) -> None:
         self._print("")
         heading = self._words(check.what)
-        if check.verdict:
-            void = check.original and check.exact_verdict == "confirmed"
-            heading += Styled(" … ") + (
-                self._words(_VOID)
-                if void
-                else self._verdict(check.verdict, wanted=check.original is None)
-            )
+        if check.is_void:
+            heading += Styled(" … ") + self._words(_VOID)
+        elif check.verdict:
+            heading += Styled(" … ") + self._verdict(check.verdict, wanted=not check.original)
         self._print(heading, indent=2)
         rows = display.rows(check, self.language)
         used = [i for i in range(len(display.HEADINGS)) if any(row[i] for row in rows)]
         table = Table(box=None, header_style="dim", pad_edge=False)
         for i in used:
-            table.add_column(
-                self._words(display.HEADINGS[i]), justify="right" if i else "left", overflow="fold"
-            )
+            title = self._words(display.HEADINGS[i])
+            table.add_column(title, justify="right" if i else "left", overflow="fold")
         for row in rows:
             table.add_row(*(self._words(row[i]) for i in used))
         self._print(table, indent=4)
@@ -142,9 +137,13 @@ class Page:
         return Styled.assemble((plain, style))
 
     def _print(self, shown: RenderableType, indent: int = 0) -> None:
-        self.console.print(Padding.indent(shown, indent) if indent else shown)
+        if isinstance(shown, Styled) and self.language == "zh":  # rich would break only at spaces
+            self.console.print(Styled(" " * indent) + shown, soft_wrap=True)
+        else:
+            self.console.print(Padding.indent(shown, indent) if indent else shown)
 
 
+_COUNT = Text("{n} {verdict}", "{verdict} {n} 项")
 _MUST_REFUTE = Text("which the same checks must refute:", "同样的检验必须把它们推翻：")
 _VOID = Text("no error at these parameters", "在这组参数下并不是错误")
 _RATE = Text(

@@ -42,6 +42,8 @@ def state_baselines(
     quick: bool = False,
 ) -> StateBaselines:
     """Reward-to-go less the constant ``baseline``, and less other baselines good and bad."""
+    # A baseline cancels a larger mean in the samples, but not to 1e-9 in the exact values.
+    checks.number("reward_mean", reward_mean, -10_000, 10_000)
     setting = standard_setting(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
     budget = Budget(rng, quick)
 
@@ -51,7 +53,7 @@ def state_baselines(
     return StateBaselines(
         gradient=closed_forms.direct_gradient(*setting),
         none=measure(RewardToGo(), 1e7),
-        constant=measure(RewardToGo(checks.number("baseline", baseline, -1e9, 1e9)), 4e7),
+        constant=measure(RewardToGo(checks.number("baseline", baseline, -(10**9), 10**9)), 4e7),
         by_state=measure(RewardToGo(np.array([4.0, 1.0, 5.0])), 4e7),
         value=measure(RewardToGo("value"), 4e7),
         bad=measure(RewardToGo(-vs.values(*setting).V), 1e7),
@@ -119,13 +121,13 @@ def action_baselines(
     budget, setting = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
     arms = MDP.bandit([0, 1, 3]), Softmax([0.0], [[[-1], [0], [1]]])
 
-    def mean(estimator: ActionBaseline) -> Estimate:
-        return budget.measure(*setting, estimator, n=4e7 / horizon).mean
+    def mean(estimator: ActionBaseline, steps: float = 4e7) -> Estimate:
+        return budget.measure(*setting, estimator, n=steps / horizon).mean
 
     return ActionBaselines(
         gradient=closed_forms.direct_gradient(*setting),
         arbitrary=mean(ActionBaseline(_BY_ACTION)),
-        corrected=mean(ActionBaseline(_BY_ACTION, corrected=True)),
+        corrected=mean(ActionBaseline(_BY_ACTION, corrected=True), 1.5e7),
         q=mean(ActionBaseline("value")),
         arms_gradient=closed_forms.direct_gradient(*arms),
         orthogonal=budget.measure(*arms, ActionBaseline(np.array([[2.0, -5, 2]])), n=4e6).mean,
@@ -135,7 +137,7 @@ def action_baselines(
 @dataclass(frozen=True, eq=False, repr=False)
 class Divisors(Result):
     divisor: float
-    undivided: Measurement  # on two arms that pay 3 and 1, as are the next two
+    undivided: Measurement  # on arms that pay 4, 1 and 1, as are the next two
     by_constant: Measurement
     by_return: Measurement
     example: Estimate  # on stop or go: undivided, over the length with V, and without
@@ -144,7 +146,7 @@ class Divisors(Result):
 def divisors(*, divisor: float = 4.0, rng: Any = None, quick: bool = False) -> Divisors:
     """Divide the weights by a constant, by the return, and by the episode's length."""
     budget, divisor = Budget(rng, quick), checks.number("divisor", divisor, 1e-6, 10**6)
-    arms, stopping = uniform(MDP.bandit([3, 1])), uniform(toys.stop_or_go())
+    arms, stopping = uniform(MDP.bandit([4, 1, 1])), uniform(toys.stop_or_go())
     losses = RewardToGo(), Normalised("length", "value"), Normalised("length")
     return Divisors(
         divisor=divisor,

@@ -58,7 +58,8 @@ def optimal_baseline(
 ) -> OptimalBaseline:
     """Sweep the baseline on ``mdp``: by default a bandit that pays ``means`` + ``reward_mean``."""
     if mdp is None:
-        arms = checks.finite("means", means) + checks.number("reward_mean", reward_mean, -1e6, 1e6)
+        arms = checks.finite("means", means) + checks.number("reward_mean", reward_mean)
+        checks.require(abs(arms) <= 1e9, "means", arms, "it must lie within ±1e9")
         mdp, policy = MDP.bandit(arms, reward_std), policy or _over_arms(probabilities, len(arms))
     budget, policy = Budget(rng, quick), policy or uniform(mdp)[1]
     scores, values = policy.scores(mdp.available), vs.values(mdp, policy)
@@ -75,7 +76,7 @@ def optimal_baseline(
     first = int(mdp.start.argmax())
     Q = (values.Q if mdp.horizon is None else values.Q[0])[first]
     low, high = Q[mdp.available[first]].min(), Q[mdp.available[first]].max()
-    pad = 0.4 * (high - low or 1)
+    pad = 0.4 * (max(high - low, mdp.outcomes.reward_std.max()) or 1)
     baselines = np.linspace(low - pad, high + pad, 10)
     swept = Estimate.stack(map(variance, baselines))
     return OptimalBaseline(
@@ -146,7 +147,7 @@ def _over_arms(probabilities: tuple[float, ...], arms: int) -> Softmax:
 
 def _vertex(x: Floats, y: Estimate) -> Estimate:
     """Where the least-squares parabola through each column of ``y`` is lowest."""
-    _, linear, square = np.linalg.pinv(np.vander(x - x.mean(), 3, increasing=True))
+    _, linear, square = np.linalg.pinv(np.vander((x - x.mean()) / x.std(), 3, increasing=True))
 
     def vertex(heights: Floats) -> Floats:
         return -divide_or_zero(linear @ heights, 2 * square @ heights)
@@ -156,4 +157,4 @@ def _vertex(x: Floats, y: Estimate) -> Estimate:
     slope = divide_or_zero(linear[:, None] + 2 * np.outer(square, found), 2 * square @ y.value)
     spread = (y * slope).sum()
     exact = None if y.exact is None else vertex(y.exact)
-    return Estimate(found, spread.se, spread.dof, spread.reliable, exact) + x.mean()
+    return Estimate(found, spread.se, spread.dof, spread.reliable, exact) * x.std() + x.mean()

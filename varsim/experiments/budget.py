@@ -63,7 +63,7 @@ class Budget:
 
         def both(name: str, dof: float, trusted: ArrayLike) -> Estimate:
             value, se = getattr(sampled, name), getattr(sampled, f"{name}_se")
-            return Estimate(value, se, dof, trusted, solved and getattr(solved, name))
+            return Estimate(value, se, dof, trusted, getattr(solved, name, None))
 
         return Measurement(
             mean=both("mean", sampled.n - 1, sampled.trusted),

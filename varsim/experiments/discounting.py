@@ -67,6 +67,8 @@ def myopia(
     """An estimator that discounts, on a problem that does not."""
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=1)
     falling = sorted({1.0, *(checks.number("gammas", x, 0, 1) for x in gammas)}, reverse=True)
+    if len(falling) == 1:
+        raise ValueError(f"gammas is {gammas}, but it needs a discount below 1")
     discounted = [mdp.replace(gamma=gamma) for gamma in falling]
     measured = [budget.measure(m, policy, RewardToGo("value"), n=2e7 / horizon) for m in discounted]
     gradients = np.array([closed_forms.direct_gradient(m, policy) for m in discounted])

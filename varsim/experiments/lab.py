@@ -57,12 +57,12 @@ class Lab:
         return self.runs[name].result  # type: ignore[return-value]
 
     def parameters(self, *experiments: Experiment) -> dict[str, Any]:
-        """The values that these experiments' parameters have in this lab."""
-        return {
-            name: self.overrides.get(name, default)
-            for experiment in experiments
-            for name, default in defaults(experiment).items()
-        }
+        """These experiments' parameters with their values; the first's, where they differ."""
+        values: dict[str, Any] = {}
+        for experiment in experiments:
+            for name, default in defaults(experiment).items():
+                values.setdefault(name, self.overrides.get(name, default))
+        return values
 
 
 def defaults(experiment: Experiment) -> dict[str, Any]:

@@ -81,7 +81,8 @@ def horizon(
         if len(T) == 1 or not (variance.value > 0).all():
             return Growth(formula, variance, None, None)
         slope = _slope_weights(T)
-        return Growth(formula, variance, slope @ np.log(formula), (variance.log() * slope).sum())
+        fitted = (variance.log() * slope).sum()
+        return Growth(formula, variance, float(slope @ np.log(formula)), fitted)
 
     def correlated(steps: int) -> Setting:
         return toys.lasting_luck(horizon=steps), Softmax([0.0], toys.plus_minus_features(2))

@@ -45,10 +45,10 @@ def score_mean(*, rng: Any = None, quick: bool = False) -> ScoreMean:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ReinforceMean(Result):
+    horizon: int
     batches: tuple[int, ...]
     means: Estimate  # [batch, S, A]
     gradient: Floats  # found without the score function
-    undiscounted_gradient: Floats
 
 
 def reinforce_mean(
@@ -64,11 +64,9 @@ def reinforce_mean(
     mdp, policy = standard_setting(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
     budget, sizes = Budget(rng, quick), [checks.count("batches", B, 1, 10**4) for B in batches]
     means = Estimate.stack(
-        budget.measure(mdp, policy, Reinforce(), n=2e8 / horizon / B, batch=B).mean for B in sizes
+        budget.measure(mdp, policy, Reinforce(), n=1.2e8 / horizon / B, batch=B).mean for B in sizes
     )
-    gradient = closed_forms.direct_gradient(mdp, policy)
-    undiscounted = closed_forms.direct_gradient(mdp.replace(gamma=1), policy)
-    return ReinforceMean(batches, means, gradient, undiscounted)
+    return ReinforceMean(horizon, batches, means, closed_forms.direct_gradient(mdp, policy))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
