@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ def test_frozen_lake_with_the_standard_estimators(compare):
 
 
 def test_the_options_reach_the_problem_and_the_policy(compare):
-    options = "--horizon 2 --gamma 0.5 --start station --budget 10 --snr 4".split()
+    options = shlex.split("--horizon 2 --gamma 0.5 --start station --budget 10 --snr 4")
     result = compare(COMMUTE, *options, "--policy", POLICY, "-e", "rloo,td", "GAE(0, lam=0.5)")
     mdp = vs.MDP.from_csv(COMMUTE, horizon=2, gamma=0.5, start="station")
     estimators = [vs.RLOO(8), vs.TD("value"), vs.GAE(0, 0.5)]

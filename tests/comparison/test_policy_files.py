@@ -15,6 +15,7 @@ COMMUTE = vs.MDP.from_csv(EXAMPLES / "commute.csv", horizon=50)
 CSV = (EXAMPLES / "commute-policy.csv").read_text("utf-8")
 TABLE = [[0.8, 0.2, 0], [0, 0.1, 0.9], [0, 1, 0], [0, 1, 0], [0, 0, 0]]
 JSON = json.dumps({"probabilities": TABLE})
+LOGS = re.sub(r"0\.\d", lambda p: str(np.log(float(p[0]))), CSV)
 LOGITS = np.log([[8, 2, 1], [1, 1, 9], [1, 1, 1], [1, 1, 1], [1, 1, 1]])
 
 
@@ -34,7 +35,7 @@ def read(tmp_path_factory):
     [
         ("csv", CSV),
         ("csv", CSV.replace(",", ";").replace(".", ",").replace("probability", "Probabilities")),
-        ("csv", re.sub(r"0\.\d", lambda p: str(np.log(float(p[0]))), CSV).replace("probability", "logits")),
+        ("csv", LOGS.replace("probability", "logits")),
         ("json", JSON),
         ("JSON", json.dumps({"Logits": LOGITS.tolist(), "note": "mine"})),
     ],
@@ -50,7 +51,7 @@ def test_a_state_that_is_never_reached_may_be_left_out(read):
 @pytest.mark.parametrize(
     ("suffix", "content", "message"),
     [
-        ("csv", CSV.replace("probability", "value"), "either a column probability or a column logit"),
+        ("csv", CSV.replace("probability", "value"), "probability or a column logit"),
         ("csv", CSV.replace("home,bus", "hom,bus"), "no state 'hom'. Did you mean 'home'?"),
         ("csv", CSV.replace("home,bus", "home,train"), "not available"),
         ("csv", CSV.replace("0.8", "0.7"), "line 2 (state 'home', action 'bus'): probability sums"),

@@ -1,6 +1,7 @@
 """``compare``: each estimator's moments, exact where that is quick and otherwise sampled."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from varsim.common import checks
 from varsim.common.arrays import Floats
-from varsim.common.checks import Intractable
+from varsim.common.errors import Intractable, Unreliable
 from varsim.common.progress import progress
 from varsim.comparison.results import DISAGREEMENT, Comparison, CrossCheck, Row
 from varsim.comparison.standard import label, standard_for
@@ -24,11 +25,11 @@ from varsim.sampling import simulate
 from varsim.solving import exact
 from varsim.statistics import Moments, SampledMoments, scale_and_cosine
 
-# Past either limit, `exact` takes more than a few seconds for each estimator.
+# Past either limit, `exact` takes seconds for each estimator, and sampling is quicker.
 _MAX_WORK = 10**10  # steps x outcomes x parameters
-_MAX_SWEEP = 10**7  # steps x outcomes
+_MAX_SWEEP = 2 * 10**6  # steps x outcomes
 _SAMPLED_STEPS = 10**7  # for an estimator, unless `sample` says otherwise
-_MIN_DRAWS, _MAX_TRAJECTORIES = 1000, 10**6
+_MIN_DRAWS, _MAX_TRAJECTORIES = 200, 10**6
 
 
 def compare(
@@ -118,7 +119,8 @@ class _Bench:
             n = max(int(trajectories) // cost, _MIN_DRAWS)
         else:
             n = max(self.sample // cost, 2)
-        return simulate(self.mdp, self.policy, lowered, n=n, rng=self.seed)
+        with warnings.catch_warnings(action="ignore", category=Unreliable):  # the table shows them
+            return simulate(self.mdp, self.policy, lowered, n=n, rng=self.seed)
 
     def _summary(self, name: str, cost: int, moments: Moments, **evidence: Any) -> Row:
         variance, mean = moments.total_variance * cost, moments.mean
@@ -128,9 +130,13 @@ class _Bench:
             evidence |= {"trajectories": moments.trajectories, "warnings": moments.warnings}
         if bias <= DISAGREEMENT * bias_se + 1e-9 * _norm(self.truth) + self.rounding:
             bias, mean = 0.0, self.truth
-        else:  # sampling noise adds its square to that of the bias
-            bias = math.sqrt((bias - bias_se) * (bias + bias_se))
         scale, cosine = scale_and_cosine(mean, self.truth)
+        if bias and bias_se:  # sampling noise adds its square to that of any length
+            bias, length = math.sqrt(bias**2 - bias_se**2), _norm(mean)
+            if cosine is None or length < 2 * bias_se:
+                cosine = None
+            else:
+                cosine = float(np.clip(cosine / math.sqrt(1 - (bias_se / length) ** 2), -1, 1))
         # Only the part of the mean that goes along the gradient is signal.
         signal = max(scale or 0.0, 0.0) * _norm(self.truth)
         ratio = self.snr * math.sqrt(variance) / signal if signal else math.inf

@@ -18,7 +18,7 @@ from varsim.problems import MDP
 from varsim.statistics import Moments, SampledMoments
 
 DISAGREEMENT = 5.0  # standard errors that chance does not explain
-_LINE = 88
+_LINE, _NAME = 80, 24  # widths in a terminal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,9 +129,12 @@ class Comparison(Result):
     def __repr__(self) -> str:
         from tabulate import tabulate
 
-        header, *cells = self._table()
-        align = ["left"] + ["right"] * (len(header) - 1)
-        table = tabulate(cells, header, disable_numparse=True, colalign=align)
+        cells = [
+            [textwrap.fill(name, _NAME, subsequent_indent="  "), *rest]
+            for name, *rest in self._table()
+        ]
+        align = ["left"] + ["right"] * (len(cells[0]) - 1)
+        table = tabulate(cells, tablefmt="plain", disable_numparse=True, colalign=align)
         notes = (textwrap.fill(note, _LINE, subsequent_indent="  ") for note in self._notes())
         return "\n".join([*self._heading(), "", table, "", *notes])
 
@@ -162,7 +165,8 @@ class Comparison(Result):
             if row.bias_se and not row.bias:
                 bias = [f"< {2 * DISAGREEMENT * row.bias_se:.2g}", "?", "?"]
             else:
-                bias = [_figure(row.bias, 3), _figure(row.scale, 4), _figure(row.cosine, 4)]
+                digits = 2 if row.bias_se else 4
+                bias = [_figure(x, digits) for x in (row.bias, row.scale, row.cosine)]
             variance = _with_error(row.variance, row.variance_se)
             batch = "never" if row.batch == math.inf else _figure(row.batch, 3)
             table.append([name, *bias, variance, _figure(row.mse, 4), batch])
@@ -185,7 +189,7 @@ class Comparison(Result):
                 "'value' is the exact value function; a learned critic only approaches it."
             )
         if not self.gradient.any():
-            notes.append("The gradient is 0 at this policy, so there is no signal to find.")
+            notes.append("The gradient is 0 here, to rounding, so there is no signal to find.")
         about: dict[str, list[Row]] = defaultdict(list)
         for row in self.estimators:
             if row.why_sampled is not None:

@@ -10,18 +10,14 @@ from varsim.comparison import Comparison, compare
 from varsim.figures.definition import figure
 from varsim.figures.panel import Panel
 
-_SAMPLED = Text(" (sampled)", "（采样）")
+_NAMES = {"exact": Text("{name}", "{name}"), "sampled": Text("{name} (sampled)", "{name}（采样）")}
+_OFF_SCALE = Text("{name}: {value}", "{name}：{value}")
 
 
 @figure(compare, section="10", title=Text("Estimators side by side", "估计量对比"))
 def comparison(result: Comparison, error: Panel, batch: Panel) -> tuple[Text, Text]:
     rows = result.estimators
-    names = [
-        Text("{name}{how}", "{name}{how}").format(
-            name=literal(row.name), how=_SAMPLED if row.method == "sampled" else ""
-        )
-        for row in rows
-    ]
+    names = [_NAMES[row.method].format(name=literal(row.name)) for row in rows]
     budget, snr = number(result.budget), number(result.snr)
     error.axes(Text(f"MSE from {budget} trajectories", f"{budget} 条轨迹的均方误差"), xlog=True)
     batch.axes(
@@ -31,10 +27,13 @@ def comparison(result: Comparison, error: Panel, batch: Panel) -> tuple[Text, Te
         xlog=True,
     )
     for panel, values in ((error, [r.mse for r in rows]), (batch, [r.batch for r in rows])):
-        # A log axis has no place for 0 or infinity, so their captions stand without a bar.
+        # A log axis has no place for 0 or infinity, so those follow the name, without a bar.
         drawn = np.array([value if 0 < value < math.inf else np.nan for value in values])
         panel.bars(
-            names,
+            [
+                _OFF_SCALE.format(name=name, value=number(value)) if np.isnan(bar) else name
+                for name, value, bar in zip(names, values, drawn, strict=True)
+            ],
             drawn,
             captions=[Text(number(value, 3), number(value, 3)) for value in values],
             series=[int(row.bias > 0) for row in rows],
