@@ -7,6 +7,7 @@ from varsim.claims.definition import Argument, Correction, claim
 from varsim.claims.evidence import above, below, equal, identity
 from varsim.common.text import Text
 from varsim.experiments import coupling
+from varsim.statistics import scale_and_cosine
 
 
 @claim(
@@ -30,8 +31,8 @@ def batch_coupling(r: coupling.BatchCoupling) -> Argument:
     near, at = {"margin": 0.02, "of": r.same_batch.size}, [f"N = {N}" for N in r.batches]
     shrunk = equal(
         Text(
-            r"The batch's own mean, against $\frac{N-1}{N}\nabla J$",
-            r"减去本批均值，对照 $\frac{N-1}{N}\nabla J$",
+            r"The batch's own mean, against $(1-1/N)\nabla J$",
+            r"减去本批均值，对照 $(1-1/N)\nabla J$",
         ),
         r.same_batch.mean,
         (N - 1) / N * gradient,
@@ -54,6 +55,9 @@ def batch_coupling(r: coupling.BatchCoupling) -> Argument:
         r.fitted.bias[0],
         0,
     )
+    if r.fitted.mean.exact is not None:
+        _, cosine = scale_and_cosine(r.fitted.mean.exact[0], gradient)
+        yield below(Text("Its cosine with the gradient", "它与真实梯度夹角的余弦"), cosine or 0, 1)
     yield equal(
         Text("$b(s)$ cross-fitted", "交叉拟合的 $b(s)$"), r.fitted.mean[1], gradient, **near
     )

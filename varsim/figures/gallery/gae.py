@@ -12,11 +12,13 @@ from varsim.figures import Panel, figure
     title=Text("GAE: bias and variance against λ", "GAE：偏差与方差随 λ 的变化"),
 )
 def gae(sweep: bootstrapping.LambdaSweep, panel: Panel) -> tuple[Text, Text]:
+    mse = sweep.exact_squared_bias + sweep.exact_variance
+    steep = bool(0 < 8 * mse.min() < mse.max())  # a linear scale would flatten the minimum
     panel.axes(
         Text(r"$\lambda$, from TD at 0 to Monte Carlo at 1", r"$\lambda$（0 为 TD，1 为蒙特卡洛）"),
         Text("Squared error ÷ squared gradient", "平方误差 ÷ 梯度长度的平方"),
+        ylog=steep,
     )
-    mse = sweep.exact_squared_bias + sweep.exact_variance
     for series, along, label, exact, sampled in (
         (2, 0.2, Text("mean squared error", "均方误差"), mse, sweep.mse),
         (1, 0.9, Text("squared bias", "偏差的平方"), sweep.exact_squared_bias, sweep.squared_bias),
@@ -25,6 +27,8 @@ def gae(sweep: bootstrapping.LambdaSweep, panel: Panel) -> tuple[Text, Text]:
         panel.line(sweep.grid, exact, label, series=series, along=along)
         panel.points(sweep.runs.names, sampled, series=series)
     panel.mark(sweep.best_lam, mse.min(), formula(rf"\lambda={sweep.best_lam:g}"))
+    if steep:
+        panel.ax.set_ylim(mse.min() / 20, mse.max() * 2)
 
     finding = Text(
         r"With this critic and batches of {B:,}, $\lambda={lam:g}$ errs least",

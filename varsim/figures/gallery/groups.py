@@ -30,7 +30,8 @@ def groups(r: coupling.PromptWeights, panel: Panel) -> tuple[Text, Text]:
     if ends.max() > 1.01:
         name = r.names[ends.argmax()]
         finding = Text(
-            "{name} gives very hard and very easy prompts {times} times the usual weight",
+            "{name} gives very hard and very easy prompts "
+            "{times} times the weight of middling ones",
             "{name} 给极难、极易题目的权重是中等题的 {times} 倍",
         ).format(
             name=name if isinstance(name, Text) else literal(str(name)), times=number(ends.max(), 2)

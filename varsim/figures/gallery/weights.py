@@ -35,11 +35,11 @@ def weights(
             formula(f"T={horizon}"),
         )
         powers = r.log_thresholds[i, seen] / np.log(10)
-        for panel, x, y in (
-            (tail, powers - powers[:1], r.tail[i, seen]),
-            (shares, r.ranks, r.shares[i]),
+        for panel, x, y, along in (
+            (tail, powers - powers[:1], r.tail[i, seen], 1.0),
+            (shares, r.ranks, r.shares[i], 0.5),
         ):
-            panel.line(x, y.value, label, series=i, along=0.5)
+            panel.line(x, y.value, label, series=i, along=along)
             panel.points(x, y, series=i)
 
     ess.axes(
