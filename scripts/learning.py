@@ -19,7 +19,7 @@ ESTIMATORS = {
 STEP_SIZE = 0.5
 
 bandit = vs.experiments.gradient_bandit(runs=BANDITS, updates=UPDATES, rng=SEED)
-corridor = vs.experiments.corridor(updates=UPDATES, rng=SEED)
+corridor = vs.experiments.corridor(corridor_runs=300, rng=SEED)
 biased = vs.experiments.biased_ascent(
     mdp=MDP, policy=POLICY, estimators=ESTIMATORS, step_size=STEP_SIZE, updates=UPDATES, rng=SEED
 )

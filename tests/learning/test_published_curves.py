@@ -12,13 +12,14 @@ def test_figure_2_5():
     assert (abs(final.value - published) < 4.5 * error).all()
 
 
-def test_the_baseline_takes_the_corridor_to_its_best_policy_sooner():
-    r = vs.experiments.corridor(updates=400, rng=0)
+def test_the_baseline_keeps_more_runs_near_the_corridors_best_policy():
+    r = vs.experiments.corridor(corridor_step_size=2**-8, corridor_updates=150, rng=0)
     best = -2 * (2 - (p := 2 - np.sqrt(2))) / (p * (1 - p))
     np.testing.assert_allclose(r.J.value[:, 0], -2 * 1.95 / (0.05 * 0.95))
-    assert best - 0.2 < r.exact[-1] <= best
-    gain = r.final[1] - r.final[0]
-    assert gain.value > 5 * gain.se
+    assert best - 0.001 < r.exact[-1] <= best
+    value, none = map(len, r.diverged)
+    assert none - value > 4 * np.sqrt(none + value)
+    assert r.deciles[1, 0, -1] < r.deciles[0, 0, -1]
 
 
 def test_dropping_the_outer_discount_settles_on_the_worst_policy():

@@ -63,7 +63,7 @@ def test_an_update_has_the_exact_mean_and_variance(estimator, kind):
     squares = (moves - exact.mean) ** 2
     error = squares.std(0) / np.sqrt(runs)
     assert (abs(squares.mean(0) - exact.variance) <= 6 * error + 1e-12).all()
-    assert training.stacked or kind == "features"
+    assert training.stacked or (kind, type(estimator)) == ("features", vs.CompatibleCritic)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,6 @@
 """Training on tabular problems: what variance and bias do to the policy that is learned."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +48,8 @@ def gradient_bandit(
     runs, updates = budget.draws(checks.count("runs", runs, 2, 10**5)), _updates(updates, quick)
     means = budget.rng.normal(checks.number("reward_mean", reward_mean), 1, (runs, 10))
     bandits, uniform = [vs.MDP.bandit(own, 1.0) for own in means], vs.Softmax(np.zeros((1, 10)))
-    shares, diverged = [], []
+    shares: list[Floats] = []
+    diverged: list[learning.Divergence] = []
     for estimator in (vs.Reinforce(), learning.AverageSoFar()):
         for step_size in step_sizes:
             training = learning.train(
@@ -70,15 +71,16 @@ def gradient_bandit(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ascent(Result):
-    shown = ("labels", "step_sizes", "final")
+    shown = ("labels", "step_size", "final")
 
     labels: tuple[Label, ...]
-    step_sizes: tuple[float, ...]
+    step_size: float
     runs: int
     steps: Ints  # [record]
-    J: Estimate  # [estimator, record]
-    exact: Floats  # [record]: J under the true gradient, at the largest step size
-    diverged: tuple[learning.Divergence, ...]
+    J: Estimate  # [estimator, record]: the mean over runs
+    deciles: Floats  # [estimator, the first, the median and the last, record]
+    exact: Floats  # [record]: J along the true gradient
+    diverged: tuple[tuple[learning.Divergence, ...], ...]  # [estimator]
 
     @property
     def final(self) -> Estimate:
@@ -87,25 +89,27 @@ class Ascent(Result):
 
 def corridor(
     *,
-    corridor_step_sizes: tuple[float, ...] = (2**-13, 2**-9),
-    runs: int = 100,
-    updates: int = 1000,
+    corridor_step_size: float = 2**-9,
+    corridor_runs: int = 1000,
+    corridor_updates: int = 200,
     rng: Any = None,
     quick: bool = False,
 ) -> Ascent:
     """The short corridor, from going right one time in 20, without and with the value baseline.
 
-    Each has its own step size: without a baseline, the larger one throws runs out of the corridor.
+    Both take the same step size: a larger one for the baseline would be mistaken for its effect.
     """
-    if len(corridor_step_sizes) != 2:
-        raise ValueError("corridor_step_sizes must be two numbers: without and with the baseline")
     policy = vs.Softmax(np.log([0.95, 0.05]), features=vs.problems.short_corridor_features())
     estimators: dict[Label, vs.Estimator] = {
-        Text("no baseline", "无基线"): vs.RewardToGo(),
         Text("baseline $V(s)$", "基线 $V(s)$"): vs.RewardToGo("value"),
+        Text("no baseline", "无基线"): vs.RewardToGo(),
     }
-    mdp, budget = vs.problems.short_corridor(), Budget(rng, quick)
-    return _ascent(mdp, policy, estimators, corridor_step_sizes, runs, updates, budget)
+    runs = checks.count("corridor_runs", corridor_runs, 2)
+    updates = checks.count("corridor_updates", corridor_updates)
+    if quick:
+        runs, updates = min(runs, 200), min(updates, 100)
+    mdp = vs.problems.short_corridor()
+    return _ascent(mdp, policy, estimators, corridor_step_size, runs, updates, rng)
 
 
 def biased_ascent(
@@ -132,33 +136,34 @@ def biased_ascent(
         Text(r"with $\gamma^t$", r"保留 $\gamma^t$"): vs.RewardToGo("value"),
         Text(r"without $\gamma^t$", r"去掉 $\gamma^t$"): vs.RewardToGo("value", False),
     }
-    step_sizes = [step_size] * len(estimators)
-    return _ascent(mdp, policy, estimators, step_sizes, runs, updates, Budget(rng, quick))
+    runs, updates = checks.count("runs", runs, 2), _updates(updates, quick)
+    return _ascent(mdp, policy, estimators, step_size, runs, updates, rng)
 
 
 def _ascent(
     mdp: "vs.MDP",
     policy: "vs.Softmax",
     estimators: "Mapping[Label, vs.Estimator]",
-    step_sizes: Sequence[float],
+    step_size: float,
     runs: int,
     updates: int,
-    budget: Budget,
+    rng: Any,
 ) -> Ascent:
-    runs, updates = checks.count("runs", runs, 2), _updates(updates, budget.quick)
-    settings: dict[str, Any] = {"runs": runs, "updates": updates, "records": 50, "warn": False}
+    settings: dict[str, Any] = {"step_size": step_size, "runs": runs, "updates": updates}
+    generator = np.random.default_rng(checks.seed(rng))
     trained = [
-        learning.train(mdp, policy, estimator, step_size=step_size, rng=budget.rng, **settings)
-        for estimator, step_size in zip(estimators.values(), step_sizes, strict=True)
+        learning.train(mdp, policy, estimator, rng=generator, warn=False, **settings)
+        for estimator in estimators.values()
     ]
     return Ascent(
         labels=tuple(estimators),
-        step_sizes=tuple(step_sizes),
+        step_size=step_size,
         runs=runs,
         steps=trained[0].steps,
         J=Estimate.stack(Estimate.mean_of(training.J) for training in trained),
-        exact=trained[np.argmax(step_sizes)].exact.mean,
-        diverged=sum((training.diverged for training in trained), ()),
+        deciles=np.array([np.quantile(training.J, [0.1, 0.5, 0.9], 0) for training in trained]),
+        exact=trained[0].exact.mean,
+        diverged=tuple(training.diverged for training in trained),
     )
 
 

@@ -36,7 +36,7 @@ class CartPole(Result):
     diverged: dict[str, tuple[learning.Divergence, ...]]  # they stay in every mean
     frozen_runs: int
     frozen_at: Ints  # [stop]: episodes of training, with the baseline
-    variance: Estimate  # [algorithm, baseline, stop]: total variance, averaged over runs
+    variance: Estimate  # [algorithm, baseline, stop]: total variance, the median over runs
     value_over_none: Estimate  # [algorithm]: a typical run's ratio of variances, summed over stops
     value_over_constant: Estimate
 
@@ -79,7 +79,7 @@ def cartpole(
         )
 
     trained = [[train(algorithm, b) for b in (False, True)] for algorithm in ALGORITHMS]
-    lengths = np.moveaxis([[t.lengths for t in pair] for pair in trained], 2, 0)
+    lengths = np.array([[t.lengths for t in pair] for pair in trained]).transpose(2, 0, 1, 3)
     stretches = np.array_split(np.arange(episodes), min(episodes, _CURVE_POINTS))
     frozen_runs, n = (min(runs, 32), 48) if quick else (min(runs, 64), 256)
     variance = np.stack([_variances(pair[1], frozen_runs, n, budget) for pair in trained], 1)
@@ -91,7 +91,9 @@ def cartpole(
         episodes=np.array([1 + stretch.mean() for stretch in stretches]),
         curves=Estimate.mean_of(np.stack([lengths[..., s].mean(-1) for s in stretches], -1)),
         score=Estimate.mean_of(lengths.mean(-1)),
-        final=Estimate.mean_of(np.moveaxis([[t.finals for t in pair] for pair in trained], 2, 0)),
+        final=Estimate.mean_of(
+            np.transpose([[t.finals for t in pair] for pair in trained], (2, 0, 1))
+        ),
         diverged={
             f"{t.algorithm}, {'with' if t.baseline else 'no'} baseline": t.diverged
             for pair in trained
@@ -99,7 +101,7 @@ def cartpole(
         },
         frozen_runs=frozen_runs,
         frozen_at=stops,
-        variance=Estimate.mean_of(variance),
+        variance=_median(variance),
         value_over_none=_typical_ratio(value, none),
         value_over_constant=_typical_ratio(value, constant),
     )
@@ -200,6 +202,13 @@ def _variances(training: learning.CartPoleTraining, runs: int, n: int, budget: B
         return np.transpose([each.total_variance for each in found])
 
     return np.array(list(run_tasks(measure, range(runs), label="Frozen policies")))
+
+
+def _median(per_run: Floats) -> Estimate:
+    """Its standard error comes from the order statistics that bound a 95% interval."""
+    reach = min(0.98 / np.sqrt(len(per_run)), 0.5)
+    low, median, high = np.quantile(per_run, [0.5 - reach, 0.5, 0.5 + reach], 0)
+    return Estimate(median, (high - low) / (2 * 1.96))
 
 
 def _typical_ratio(top: Floats, bottom: Floats) -> Estimate:

@@ -368,7 +368,7 @@ def linear_gradients(
             _put_four(carts, 0, 1, cart)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _bits(_, mask):  # type: ignore[no-untyped-def]
     """A mask as an integer, with a bit for each lane."""
 

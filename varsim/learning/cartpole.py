@@ -24,7 +24,7 @@ STEP_SIZES = {
     ("note", False, True): (0.01, 0.0),
     ("note", True, True): (0.02, 0.1),
     ("unbiased", False, True): (0.01, 0.0),
-    ("unbiased", True, True): (0.02, 0.1),
+    ("unbiased", True, True): (0.02, 0.3),
     ("note", False, False): (0.1, 0.0),
     ("note", True, False): (0.2, 0.1),
     ("unbiased", False, False): (0.1, 0.0),

@@ -59,7 +59,7 @@ class Update:
         chain, alive = paths.chain, paths.alive
         (S, A), taken = chain.shape, paths.branches[alive]
         if np.ndim(weights) == 4:
-            pairs = chain.state[taken, None] * A + np.arange(A)
+            pairs: Ints = chain.state[taken, None] * A + np.arange(A)
             weights = np.broadcast_to(weights, (*alive.shape, A))
         else:
             pairs, weights = chain.pair[taken], np.broadcast_to(weights, alive.shape)

@@ -1,15 +1,15 @@
 """Many runs as one: their problems side by side, so that an estimator is lowered once for all."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from varsim.common.arrays import Floats, Ints
+from varsim.common.arrays import Bools, Floats, Ints
 from varsim.dynamics import Chain, gradient, values
-from varsim.policies import Softmax
+from varsim.policies import Scores, Softmax
 from varsim.problems import MDP, Outcomes
 
 _TICKS = 2**40  # start probabilities are drawn in whole numbers of these
@@ -27,15 +27,63 @@ class _SideBySide(MDP):
         return super().describe(state % (self.shape[0] // self.copies), action)
 
 
-class _WeightsPerCopy(Softmax):
-    """A policy with features, whose parameters are ``[copy, D]``."""
+class _Policies(Softmax):
+    """A policy for each copy. With features, the parameters are ``[copy, D]``."""
 
-    def __init__(self, weights: Floats, features: Floats, logits: Floats) -> None:
-        vars(self).update(parameters=weights, features=features, _logits=logits)
+    def __init__(self, copies: int, theta: Floats, features: Floats | None, logits: Floats) -> None:
+        parameters = logits if features is None else theta
+        vars(self).update(parameters=parameters, features=features, copies=copies, logits=logits)
 
     @property
     def logits(self) -> Floats:
-        return vars(self)["_logits"]
+        return vars(self)["logits"]
+
+    def scores(self, available: Bools | None = None) -> Scores:
+        return _ScoresPerCopy(self.probabilities(available), self.features, vars(self)["copies"])
+
+
+@dataclass(frozen=True, eq=False)
+class _ScoresPerCopy(Scores):
+    """The copies never meet, so the same component of all of them shares one column.
+
+    Sums over pairs of steps, as the optimal baselines need, then grow with the copies and not
+    with their square.
+    """
+
+    copies: int = 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pi.shape if self.features is None else (self.copies, self.size)
+
+    @property
+    def size(self) -> int:
+        """Of one copy."""
+        return self.pi.size // self.copies if self.features is None else self.features.shape[2]
+
+    def block(self, start: int, stop: int) -> tuple[slice, Floats]:
+        if self.features is not None:
+            return super().block(start, stop)
+        state, action = np.divmod(np.arange(self.size)[start:stop], self.pi.shape[1])
+        pi, complement = (
+            x.reshape(self.copies, -1, x.shape[1]) for x in (self.pi, self.complement)
+        )
+        psi, column = np.zeros((*pi.shape, len(state))), np.arange(len(state))
+        psi[:, state, :, column] = -pi[:, state, action].T[..., None]
+        psi[:, state, action, column] = complement[:, state, action]
+        return slice(0, self.pi.size), psi.reshape(self.pi.size, -1)
+
+    def sum(self, weights: Floats) -> Floats:
+        return super().sum(weights) if self.features is None else self._each(weights, self.table)
+
+    def sum_squares(self, weights: Floats) -> Floats:
+        if self.features is None:
+            return super().sum_squares(weights)
+        return self._each(weights, self.table**2)
+
+    def _each(self, weights: Floats, table: Floats) -> Floats:
+        own = weights.reshape(*weights.shape[:-2], self.copies, -1)
+        return np.einsum("...cp,cpd->...cd", own, table.reshape(self.copies, -1, self.size))
 
 
 class Stack:
@@ -55,11 +103,9 @@ class Stack:
         return own.reshape(self.mdp.shape)
 
     def policy(self, theta: Floats) -> Softmax:
-        if self.features is None:
-            return Softmax(self.logits(theta))
         if self.runs == 1:
             return Softmax(theta[0], self.features)
-        return _WeightsPerCopy(theta, self._all_features, self.logits(theta))
+        return _Policies(self.runs, theta, self._all_features, self.logits(theta))
 
     def to_parameters(self, by_logit: Floats) -> Floats:
         """A gradient with respect to the logits, as one with respect to ``theta``."""
@@ -96,9 +142,8 @@ class Stack:
         return (own + np.arange(self.runs)[:, None] * _TICKS).ravel()
 
     @cached_property
-    def _all_features(self) -> Floats:
-        assert self.features is not None
-        return np.tile(self.features, (self.runs, 1, 1))
+    def _all_features(self) -> Floats | None:
+        return None if self.features is None else np.tile(self.features, (self.runs, 1, 1))
 
 
 def _side_by_side(problems: Sequence[MDP]) -> MDP:

@@ -52,7 +52,7 @@ class Sweep(Result):
 def sweep_cartpole(
     *,
     step_sizes: Sequence[float] = (0.002, 0.003, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.5, 1),
-    value_step_sizes: Sequence[float] = (0.01, 0.03, 0.1, 0.3),
+    value_step_sizes: Sequence[float] = (0.01, 0.03, 0.1, 0.3, 1),
     rng: Any = None,
     **settings: Any,
 ) -> Sweep:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,7 @@ def train(
     """
     distinct = _problems(mdp)
     checks.instance("policy", policy, Softmax).probabilities(distinct[0].available)
-    checks.instance("estimator", estimator, Estimator)
+    checks.instance("estimator", estimator, Estimator)  # type: ignore[type-abstract]
     step_size, batch = checks.number("step_size", step_size, 0), checks.count("batch", batch)
     updates, records = checks.count("updates", updates), checks.count("records", records)
     listed, seed = not isinstance(mdp, MDP), checks.seed(rng)
@@ -137,7 +137,7 @@ def train(
                     J[part, record], parameters[part, record] = climb.J, climb.theta
                 diverged += [Divergence(seed, first + r, *why) for r, why in climb.stopped.items()]
         diverged.sort(key=lambda divergence: divergence.run)
-        exact = estimator and (lambda: ascend(distinct, together, None))
+        exact = None if estimator is None else partial(ascend, distinct, together, None)
         result = Training(
             steps, frozen(J), frozen(parameters), tuple(diverged), seed, stacked, exact
         )
@@ -206,7 +206,8 @@ def _problems(mdp: MDP | Sequence[MDP]) -> list[MDP]:
 
 
 def _runs_in_a_stack(mdp: MDP, policy: Softmax, episodes: int) -> int:
-    """As many as keep the outcomes, the tables over time, the features and the paths small."""
-    pairs, features = mdp.available.size, np.size(policy.features)  # type: ignore[arg-type]
-    tables, paths = pairs * (mdp.horizon or 1), episodes * (mdp.horizon or MAX_LENGTH // 4)
-    return max(_STACK_ENTRIES // max(8 * len(mdp.outcomes.state), tables, features, paths), 1)
+    """As many as keep the outcomes, the tables over time, the scores and the paths small."""
+    pairs, horizon = mdp.available.size, mdp.horizon
+    scores = pairs * policy.parameters.size // 16  # only some estimators tabulate them
+    tables, paths = pairs * (horizon or 1), episodes * (horizon or MAX_LENGTH // 4)
+    return max(_STACK_ENTRIES // max(8 * len(mdp.outcomes.state), tables, scores, paths), 1)

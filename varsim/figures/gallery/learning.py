@@ -1,14 +1,14 @@
-"""Training on tabular problems, where J is exact: variance slows learning, and bias misleads it."""
+"""Training on tabular problems, where J is exact: what variance and bias each do."""
 
 from varsim.common.text import Text
-from varsim.common.typeset import formula, number
+from varsim.common.typeset import number
 from varsim.experiments import ascent
 from varsim.figures import Panel, figure
 
 _UPDATES = Text("Updates", "更新次数")
 _BANDIT = (
-    Text("none, step {step:g}", "无基线，步长 {step:g}"),
-    Text("baseline, step {step:g}", "有基线，步长 {step:g}"),
+    Text(r"no baseline, $\alpha={step:g}$", r"无基线，$\alpha={step:g}$"),
+    Text(r"baseline, $\alpha={step:g}$", r"有基线，$\alpha={step:g}$"),
 )
 _BANDIT_SERIES = ((1, 4), (0, 3))
 
@@ -33,8 +33,8 @@ def learning(
         _UPDATES,
         Text("Chance of the best arm", "选中最优臂的概率"),
         title=Text(
-            "Ten arms: {average:.0%} right with a baseline, {none:.0%} without",
-            "十臂赌博机：有基线选对 {average:.0%}，无基线 {none:.0%}",
+            "Ten arms: {average:.0%} against {none:.0%}",
+            "十臂赌博机：{average:.0%} 对 {none:.0%}",
         ).format(none=none, average=average),
     )
     for baseline, (label, series) in enumerate(zip(_BANDIT, _BANDIT_SERIES, strict=True)):
@@ -49,37 +49,48 @@ def learning(
                 along=0.8,
             )
     left.ax.set_ylim(0, 1)
-    _draw(middle, corridor, Text("Short corridor", "短走廊"), first_series=(1, 0))
-    _draw(right, biased, Text("Bias", "偏差"), first_series=(0, 1))
+
+    value, none = map(len, corridor.diverged)
+    _draw(middle, corridor, Text("Short corridor: the spread", "短走廊：训练间的差异"))
+    counts = Text(
+        "{none:,} runs diverge, or {value:,} with $V(s)$",
+        "发散 {none:,} 次；有 $V(s)$ 时 {value:,} 次",
+    )
+    middle.note(counts.format(value=value, none=none))
+    best = corridor.deciles.max()
+    middle.ax.set_ylim(min(1.7 * best, 1.2 * corridor.deciles[..., -1].min()), 0.9 * best)
+
+    title = Text("Bias: {worst}, not {best}", "偏差：停在 {worst}，而非 {best}")
+    worst, true = biased.deciles[:, 1, -1].min(), biased.exact[-1]
+    _draw(right, biased, title.format(worst=number(worst, 2), best=number(true, 2)))
 
     setting = Text(
-        "Means with 95% bands. Left: {bandits:,} bandits, as in Sutton and Barto's Figure 2.5. "
-        "Others: exact $J$ of {runs:,} runs; the corridor's step sizes are {none} without the "
-        "baseline and {value} with it. {diverged:,} runs diverged, and are included.",
-        "均值及 95% 区间。左：{bandits:,} 个赌博机，同 Sutton 与 Barto 的图 2.5。"
-        "其余：{runs:,} 次训练的精确 $J$；短走廊的步长，无基线为 {none}，有基线为 {value}。"
-        "有 {diverged:,} 次训练发散，均已计入。",
+        "Left: Sutton and Barto's Figure 2.5; means of {bandits:,} bandits with 95% bands. Others: "
+        "the median of {corridors:,} and of {runs:,} runs at a shared step size; bands hold 80% "
+        "of runs.{diverged}",
+        "左：Sutton 与 Barto 的图 2.5，{bandits:,} 个赌博机的均值及 95% 区间。中、右：步长相同，"
+        "分别为 {corridors:,} 次和 {runs:,} 次训练的中位数，色带包含 80% 的训练。{diverged}",
     ).format(
         bandits=bandit.runs,
-        runs=corridor.runs,
-        none=number(corridor.step_sizes[0], 2),
-        value=number(corridor.step_sizes[1], 2),
-        diverged=sum(len(r.diverged) for r in (bandit, corridor, biased)),
+        corridors=corridor.runs,
+        runs=biased.runs,
+        diverged=included(sum(map(len, (bandit.diverged, *corridor.diverged, *biased.diverged)))),
     )
     finding = Text(
-        "Variance slows learning down; bias changes where it ends",
-        "方差拖慢学习，偏差则改变学习的终点",
+        "Variance throws runs off course; bias changes where they end",
+        "方差让训练偏离正轨，偏差则改变训练的终点",
     )
     return finding, setting
 
 
-def _draw(panel: Panel, r: ascent.Ascent, name: Text, first_series: tuple[int, int]) -> None:
-    title = Text(
-        "{name}: $J$ ends at {best} against {worst}", "{name}：$J$ 最终为 {best} 对 {worst}"
-    )
-    best, worst = number(r.final.value.max(), 3), number(r.final.value.min(), 3)
-    panel.axes(_UPDATES, formula("J"), title=title.format(name=name, best=best, worst=worst))
-    for i, label in enumerate(r.labels):
-        series = first_series[i] if i < 2 else 2 + i % 3
-        panel.line(r.steps, r.J.value[i], label, series=series, band=r.J[i].interval(), along=0.7)
-    panel.line(r.steps, r.exact, Text("true gradient", "真实梯度"), series=5, along=0.3)
+def included(diverged: int) -> Text:
+    """A sentence for the foot of a figure, if any run diverged."""
+    sentence = Text(" Diverged runs are included ({n:,}).", "发散的 {n:,} 次训练均已计入。")
+    return sentence.format(n=diverged) if diverged else Text("", "")
+
+
+def _draw(panel: Panel, r: ascent.Ascent, title: Text) -> None:
+    panel.axes(_UPDATES, Text("Expected return $J$", "期望回报 $J$"), title=title)
+    for i, (label, (low, median, high)) in enumerate(zip(r.labels, r.deciles, strict=True)):
+        panel.line(r.steps, median, label, series=i % 5, band=(low, high), along=0.7)
+    panel.line(r.steps, r.exact, Text("true gradient", "真实梯度"), series=5, along=0.4)

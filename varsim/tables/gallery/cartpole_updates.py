@@ -6,9 +6,9 @@ from varsim.experiments import value_network
 from varsim.tables import Contents, table
 
 _PRINTED = (
-    (Text("Lucky", "运气好"), "150, +50"),
-    (Text("Average", "运气一般"), "100, 0"),
-    (Text("Unlucky", "运气差"), "50, −50"),
+    (Text("Lucky", "运气好"), 150, 50),
+    (Text("Average", "运气一般"), 100, 0),
+    (Text("Unlucky", "运气差"), 50, -50),
 )
 
 
@@ -21,9 +21,6 @@ _PRINTED = (
     ),
 )
 def cartpole_updates(r: value_network.CartPoleUpdates) -> Contents:
-    def signed(x: float) -> str:
-        return f"{round(x):+}".replace("-", "−") if round(x) else "0"
-
     return Contents(
         finding=Text(
             "The value network discourages {share:.0%} of an unlucky episode's actions; "
@@ -32,20 +29,21 @@ def cartpole_updates(r: value_network.CartPoleUpdates) -> Contents:
         ).format(share=r.pushed_down[2, 1]),
         header=[
             Text("Episode", "情况"),
-            Text("As printed: $G$, $G-V$", "讲义所印：$G$，$G-V$"),
+            Text("Printed $G$", "讲义的 $G$"),
+            Text("Printed $G-V$", "讲义的 $G-V$"),
             Text("Measured $G_0$", "实测 $G_0$"),
             Text("Minus the mean", "减去均值"),
             Text("Minus the learned $V$", "减去学到的 $V$"),
-            Text("Discouraged, no baseline", "被抑制的动作（无基线）"),
-            Text("Discouraged, learned $V$", "被抑制的动作（学到的 $V$）"),
+            Text("Discouraged, no baseline (%)", "被抑制的动作，无基线（%）"),
+            Text("Discouraged, learned $V$ (%)", "被抑制的动作，学到的 $V$（%）"),
         ],
         rows=[
             [
                 *words,
-                f"{r.lengths[i]:.0f}",
-                signed(r.lengths[i] - float(r.value.value)),
-                signed(r.learned_advantage[i]),
-                *(f"{share:.0%}" for share in r.pushed_down[i]),
+                round(r.lengths[i]),
+                round(r.lengths[i] - float(r.value.value)),
+                round(r.learned_advantage[i]),
+                *(round(100 * share) for share in r.pushed_down[i]),
             ]
             for i, words in enumerate(_PRINTED)
         ],
