@@ -82,7 +82,7 @@ def test_a_run_depends_on_its_seed_and_number_alone():
     np.testing.assert_array_equal(part.policies[13], shorter.policies[13])
 
 
-@pytest.mark.parametrize("hidden", [0, 32])
+@pytest.mark.parametrize("hidden", [0, 32, 256])
 def test_it_learns_to_reach_the_time_limit(hidden):
     training = vs.train_cartpole(runs=32, episodes=300, hidden=hidden, rng=0, warn=False)
     assert training.mean[0] < 40 and training.final > 350

@@ -37,6 +37,7 @@ class CartPole(Result):
     frozen_runs: int
     frozen_at: Ints  # [stop]: episodes of training, with the baseline
     variance: Estimate  # [algorithm, baseline, stop]: total variance, the median over runs
+    variance_band: Floats  # [algorithm, baseline, low or high, stop]: its 95% interval
     value_over_none: Estimate  # [algorithm]: a typical run's ratio of variances, summed over stops
     value_over_constant: Estimate
 
@@ -84,6 +85,8 @@ def cartpole(
     frozen_runs, n = (min(runs, 32), 48) if quick else (min(runs, 64), 256)
     variance = np.stack([_variances(pair[1], frozen_runs, n, budget) for pair in trained], 1)
     none, constant, value = np.moveaxis(variance.sum(-1), -1, 0)
+    reach = min(0.98 / np.sqrt(frozen_runs), 0.5)  # order statistics that hold the median at 95%
+    low, median, high = np.quantile(variance, [0.5 - reach, 0.5, 0.5 + reach], 0)
     return CartPole(
         runs=runs,
         gamma=gamma,
@@ -101,7 +104,8 @@ def cartpole(
         },
         frozen_runs=frozen_runs,
         frozen_at=stops,
-        variance=_median(variance),
+        variance=Estimate(median, (high - low) / (2 * 1.96)),
+        variance_band=np.stack([low, high], 2),
         value_over_none=_typical_ratio(value, none),
         value_over_constant=_typical_ratio(value, constant),
     )
@@ -202,13 +206,6 @@ def _variances(training: learning.CartPoleTraining, runs: int, n: int, budget: B
         return np.transpose([each.total_variance for each in found])
 
     return np.array(list(run_tasks(measure, range(runs), label="Frozen policies")))
-
-
-def _median(per_run: Floats) -> Estimate:
-    """Its standard error comes from the order statistics that bound a 95% interval."""
-    reach = min(0.98 / np.sqrt(len(per_run)), 0.5)
-    low, median, high = np.quantile(per_run, [0.5 - reach, 0.5, 0.5 + reach], 0)
-    return Estimate(median, (high - low) / (2 * 1.96))
 
 
 def _typical_ratio(top: Floats, bottom: Floats) -> Estimate:

@@ -1,6 +1,7 @@
 """REINFORCE on CartPole-v1, with and without a learned value baseline, over many runs."""
 
 import itertools
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -124,6 +125,7 @@ def train_cartpole(
     hidden = checks.count("hidden", hidden, 0, networks.MAX_HIDDEN)
     value_hidden = checks.count("value_hidden", value_hidden, 0, networks.MAX_HIDDEN)
     tuned, value_tuned = STEP_SIZES[algorithm, baseline, hidden > 0]
+    tuned *= math.sqrt(32 / (hidden or 32))  # Adam moves every weight, so a wider layer moves more
     stops = {checks.count("snapshots", n, 0, episodes) for n in np.ravel(snapshots)} | {episodes}
     kept = episodes + len(stops) * (networks.size(hidden) + networks.size(value_hidden))
     check_size(f"{runs:,} runs of {episodes:,} episodes", max(runs, 16) * kept)

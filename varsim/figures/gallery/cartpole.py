@@ -1,8 +1,5 @@
 """Section 5.4's comparison, over many seeds."""
 
-import numpy as np
-
-from varsim.common.arrays import divide_or_zero
 from varsim.common.text import Text
 from varsim.common.typeset import number
 from varsim.experiments import value_network
@@ -60,11 +57,10 @@ def cartpole(
             ylog=bool(r.variance.value[algorithm].min() > 0),
         )
         for baseline, (label, series) in enumerate(_BASELINES):
-            variance = r.variance[algorithm, baseline]
-            median = variance.value
-            times = np.exp(divide_or_zero(variance.half_width(), median).clip(max=20))  # in logs
-            band = median / times, median * times
-            panel.line(r.frozen_at, median, label, series=series, band=band, along=0.7)
+            median, (low, high) = (
+                x[algorithm, baseline] for x in (r.variance.value, r.variance_band)
+            )
+            panel.line(r.frozen_at, median, label, series=series, band=(low, high), along=0.7)
             panel.points(r.frozen_at, median, series=series)
 
     setting = Text(
