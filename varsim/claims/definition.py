@@ -1,14 +1,17 @@
 """What a claim is, how it is judged, and where the claims are found."""
 
+import importlib
+import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from varsim.claims.evidence import MISS, Check, Verdict, worst
 from varsim.common.text import Text
 from varsim.experiments.budget import QUICK_WIDENING
-from varsim.experiments.lab import Experiment, Lab, definitions
+from varsim.experiments.lab import Experiment, Lab
 
 # In the notes' order. The last is the second note.
 SECTIONS = {
@@ -112,7 +115,11 @@ def claim(id: str, *experiments: Experiment, **wording: Any) -> Callable[[Any], 
 
 @cache
 def all_claims() -> dict[str, Claim]:
-    """Every claim by its id, in the notes' order."""
-    found = definitions("varsim.claims", Claim)
+    """Every claim in this package's modules, by its id, in the notes' order."""
+    names = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    modules = (importlib.import_module(f"varsim.claims.{name}") for name in names)
+    found = [
+        each for module in modules for each in vars(module).values() if isinstance(each, Claim)
+    ]
     ordered = sorted(found, key=lambda each: (list(SECTIONS).index(each.section), each.rank))
     return {each.id: each for each in ordered}

@@ -11,10 +11,11 @@ from varsim.common.arrays import Floats, divide_or_zero
 from varsim.common.results import Result
 from varsim.dynamics.optimal import whole_baseline
 from varsim.dynamics.truth import on_policy
-from varsim.estimators import Reinforce, RewardToGo
+from varsim.estimators import ImportanceWeighted, Reinforce, RewardToGo
 from varsim.experiments.budget import Budget
 from varsim.experiments.estimate import Estimate
-from varsim.experiments.setting import Setting, random_settings, uniform
+from varsim.experiments.setting import Setting, random_settings
+from varsim.experiments.variations import chosen_setting
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -61,7 +62,7 @@ def optimal_baseline(
         arms = checks.finite("means", means) + checks.number("reward_mean", reward_mean)
         checks.require(abs(arms) <= 1e9, "means", arms, "it must lie within ±1e9")
         mdp, policy = MDP.bandit(arms, reward_std), policy or _over_arms(probabilities, len(arms))
-    budget, policy = Budget(rng, quick), policy or uniform(mdp)[1]
+    budget, (mdp, policy) = Budget(rng, quick), chosen_setting(mdp, policy)
     scores, values = policy.scores(mdp.available), vs.values(mdp, policy)
     component = checks.count("component", component, 0, scores.size - 1)
     weighted, curvature = map(np.ravel, whole_baseline(on_policy(mdp, policy), scores))
@@ -69,15 +70,16 @@ def optimal_baseline(
         raise ValueError(f"component is {component}, whose score is always 0: no baseline matters")
 
     def variance(b: float | str) -> Estimate:
-        n = 4e6 / (mdp.horizon or 100)
+        n = min(4e6, 4e7 / (mdp.horizon or 40))
         return budget.measure(mdp, policy, Reinforce(b), n=n).variance.ravel()
 
-    # The sweep is laid out by the action values, so it owes nothing to the optimum it looks for.
+    # The sweep spans the usual returns, and so owes nothing to the optimum that it looks for.
     first = int(mdp.start.argmax())
     Q = (values.Q if mdp.horizon is None else values.Q[0])[first]
-    low, high = Q[mdp.available[first]].min(), Q[mdp.available[first]].max()
-    pad = 0.4 * (max(high - low, mdp.outcomes.reward_std.max()) or 1)
-    baselines = np.linspace(low - pad, high + pad, 10)
+    spread = np.sqrt(vs.exact(mdp, policy, ImportanceWeighted(policy, estimand="J")).variance)
+    usual = [*Q[mdp.available[first]], values.J - spread, values.J + spread]
+    pad = 0.3 * (np.ptp(usual) or 1)
+    baselines = np.linspace(min(usual) - pad, max(usual) + pad, 10)
     swept = Estimate.stack(map(variance, baselines))
     return OptimalBaseline(
         component=component,
@@ -157,4 +159,6 @@ def _vertex(x: Floats, y: Estimate) -> Estimate:
     slope = divide_or_zero(linear[:, None] + 2 * np.outer(square, found), 2 * square @ y.value)
     spread = (y * slope).sum()
     exact = None if y.exact is None else vertex(y.exact)
-    return Estimate(found, spread.se, spread.dof, spread.reliable, exact) * x.std() + x.mean()
+    bend = (y * square[:, None]).sum()  # the error above is only good where this is well measured
+    reliable = spread.reliable & (bend.se < bend.value / 10)
+    return Estimate(found, spread.se, spread.dof, reliable, exact) * x.std() + x.mean()

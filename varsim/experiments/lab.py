@@ -1,10 +1,8 @@
 """Runs each experiment once, so that its claim, table and figure show the same numbers."""
 
-import importlib
 import inspect
-import pkgutil
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -15,7 +13,6 @@ from varsim.common.results import Result
 
 Experiment = Callable[..., Result]
 
-_T = TypeVar("_T")
 _Result = TypeVar("_Result", bound=Result)
 
 
@@ -77,10 +74,3 @@ def defaults(experiment: Experiment) -> dict[str, Any]:
         if name != "rng"
         and (numeric(p.default) or (isinstance(p.default, tuple) and all(map(numeric, p.default))))
     }
-
-
-def definitions(package: str, kind: type[_T]) -> Iterator[_T]:
-    """The instances of ``kind`` in a package's modules, so that none has to be listed by hand."""
-    for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
-        found = vars(importlib.import_module(module.name)).values()
-        yield from (value for value in found if isinstance(value, kind))

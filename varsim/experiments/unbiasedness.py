@@ -125,7 +125,7 @@ def score_times_reward(
     def products(u: int) -> Estimate:
         paying = steps._replace(reward=o.reward * (t == u), reward_std=o.reward_std * (t == u))
         unrolled = MDP.from_outcomes(*paying, start=start, horizon=T)
-        mean = budget.measure(unrolled, copies, Reinforce(), n=5e7 / T**2).mean
+        mean = budget.measure(unrolled, copies, Reinforce(), n=1e7 / T).mean
         return mean[np.arange(T * S).reshape(T, S)]
 
     return ScoreTimesReward(Estimate.stack(map(products, range(T))))
