@@ -9,6 +9,7 @@ import shutil
 import subprocess
 
 import pytest
+from fontTools.ttLib import TTFont
 
 import varsim as vs
 from varsim import report
@@ -16,6 +17,8 @@ from varsim.claims import all_claims, identity
 from varsim.cli import reproduce, run
 from varsim.common.text import Text
 from varsim.figures import FIGURES
+from varsim.figures.style import FONT
+from varsim.report.page import MATH_FONT
 from varsim.tables import TABLES
 
 # Opens the report in frames of two widths, and writes what it finds into its own body.
@@ -120,8 +123,17 @@ def test_the_page_in_a_browser(made):
 
 def test_the_page_needs_nothing_else(made):
     page = (made[0] / "zh" / "index.html").read_text("utf-8")
+    assert page.count("<figure ") == len(FIGURES) + len(TABLES)
     assert "<script" not in page and "@font-face" in page
     assert set(re.findall(r'(?:src="|href="|url\()(data:|#|.)', page)) == {"data:", "#"}
+
+
+def test_the_pages_own_fonts_hold_its_formulas_and_its_chinese(made):
+    page = (made[0] / "zh" / "index.html").read_text("utf-8")
+    formulas = re.sub("<.*?>", "", "".join(re.findall("<math.*?</math>", page)))
+    for text, font in ((html.unescape(formulas), MATH_FONT), (re.findall("[一-鿿]", page), FONT)):
+        assert len(set(text)) > 50
+        assert set(text) - set(map(chr, TTFont(font).getBestCmap())) == set()
 
 
 def test_a_refuted_claim_is_shown_and_sets_the_exit_status(made, tmp_path, monkeypatch, capsys):

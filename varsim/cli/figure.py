@@ -15,7 +15,7 @@ def figure(
     name: Annotated[str, Parameter(help="A figure that 'varsim list' names.")],
     /,
     *,
-    out: options.Out = Path(),
+    out: options.Out = Path("figures"),
     lang: options.Lang = "en",
     style: options.PageStyle = "paper",
     format: options.Formats = None,

@@ -40,7 +40,7 @@ class Sizes(NamedTuple):
 
 def sizes(style: Style, panels: int) -> Sizes:
     if style == "slides":
-        return Sizes((40 / 3, 7.5), 144, 20 if panels < 3 else 17)
+        return Sizes((40 / 3, 7.5), 144, {1: 22, 2: 20}.get(panels, 17))
     return Sizes((3.6 + 3.4 * panels, 4.9), 150, 12.5)
 
 

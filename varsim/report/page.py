@@ -6,14 +6,17 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from varsim.claims import SECTIONS, display
+from varsim.claims import SECTIONS, Outcome, display
 from varsim.common import typeset
+from varsim.common.gallery import Exhibit
 from varsim.common.text import Text
 from varsim.figures.style import FONT
 from varsim.report import wording
 from varsim.report.assembly import Report
 from varsim.report.data import versions
 from varsim.tables.markup import hypertext, mathml
+
+MATH_FONT = FONT.with_name("VarsimMath.woff")
 
 
 def index_html(report: Report) -> bytes:
@@ -24,6 +27,13 @@ def index_html(report: Report) -> bytes:
 
     def typeset_with(text: Text | str, **values: Any) -> Markup:
         return Markup(hypertext(worded(text).format(**values) if values else worded(text)))
+
+    def illustrated(item: Exhibit) -> Outcome | None:
+        """The claim that a figure or table goes before: its section's first on the same data."""
+        near = (each for each in report.outcomes if each.claim.section == item.section)
+        return next(
+            (each for each in near if {*each.claim.experiments} & {*item.experiments}), None
+        )
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("varsim.report", "templates"),
@@ -44,9 +54,11 @@ def index_html(report: Report) -> bytes:
         lang=lang,
         sections=SECTIONS,
         display=display,
+        illustrated=illustrated,
         words=wording.WORDS,
         introductions=wording.INTRODUCTIONS,
         versions=versions(),
-        font=FONT.read_bytes() if lang == "zh" else None,  # the reader may have no Chinese font
+        # The reader may have no font for mathematics, or for Chinese.
+        fonts={"Varsim Math": MATH_FONT} | ({"Varsim Sans": FONT} if lang == "zh" else {}),
     )
     return page.encode()

@@ -25,7 +25,7 @@ WORDS = {
         "这是一次快速运行：样本更少，容差更宽。",
     ),
     "contents": Text("Contents", "目录"),
-    "second_note": Text("Second note, ", "第二份讲义 "),
+    "second_note": Text("Second note, §", "第二份讲义 §"),
     "corrections": Text("Where the notes need correcting", "讲义中需要更正之处"),
     "says": Text("The notes say", "讲义说"),
     "instead": Text("In fact", "实际上"),
@@ -55,7 +55,7 @@ INTRODUCTIONS = {
         ),
         {
             "3.2": r"J(\theta)=\mathbb{E}[R],\quad R=\sum_t\gamma^t r_t",
-            "3.8": r"\nabla_\theta J=\mathbb{E}\left[R\sum_t\psi_t\right]",
+            "3.8": r"\nabla_\theta J=\mathbb{E}\left[R\sum\limits_t\psi_t\right]",
         },
     ),
     "3": Introduction(
@@ -74,8 +74,8 @@ INTRODUCTIONS = {
             r"外层的 $\gamma^t$ 是恒等式的一部分。",
         ),
         {
-            "3.10": r"\nabla_\theta J=\mathbb{E}\left[\sum_t\gamma^t\psi_t\hat{Q}_t\right],\quad "
-            r"\hat{Q}_t=\sum_{u\geq t}\gamma^{u-t}r_u"
+            "3.10": r"\nabla_\theta J=\mathbb{E}\left[\sum\limits_t\gamma^t\psi_t\hat{Q}_t\right],"
+            r"\quad \hat{Q}_t=\sum_{u\geq t}\gamma^{u-t}r_u"
         },
     ),
     "5": Introduction(
@@ -85,7 +85,10 @@ INTRODUCTIONS = {
             "得分函数在每个状态下的期望都是零。因此减去一个只依赖状态的量，期望不变，变的只是方差："
             "可能变小，也可能变大。",
         ),
-        {"3.13": r"\nabla_\theta J=\mathbb{E}\left[\sum_t\gamma^t\psi_t(\hat{Q}_t-b(s_t))\right]"},
+        {
+            "3.13": r"\nabla_\theta J=\mathbb{E}\left[\sum\limits_t\gamma^t\psi_t"
+            r"(\hat{Q}_t-b(s_t))\right]"
+        },
     ),
     "6": Introduction(
         Text(

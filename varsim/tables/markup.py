@@ -43,6 +43,6 @@ def hypertext(text: str) -> str:
 def mathml(formula: str, display: str = "inline") -> str:
     from latex2mathml.converter import convert as to_mathml
 
-    return to_mathml(formula, display=display).replace(
-        ' xmlns="http://www.w3.org/1998/Math/MathML"', ""
-    )
+    tags = to_mathml(formula, display=display)
+    tags = tags.replace("<mi>log</mi>", '<mo lspace="0.17em" rspace="0.17em">log</mo>')
+    return tags.replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
