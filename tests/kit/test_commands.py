@@ -42,6 +42,13 @@ def test_parameters_are_options(capsys):
     assert row.startswith("20,") and f",{210 / 55}," in row
 
 
+def test_a_terminal_gets_formulas_spelt_out(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert run(["table", "variance-sources", "--quick", "--horizon", "2"]) == 0
+    printed = capsys.readouterr().out
+    assert "γ = 0.99" in printed and "$" not in printed
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

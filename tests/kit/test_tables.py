@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from rich.cells import cell_len
 
 import varsim as vs
 from varsim.common.text import Text
@@ -35,6 +36,7 @@ def test_both_languages_hold_the_same_numbers(name, lab, untranslated):
     assert untranslated(chinese.markdown()) == set()
     lines = [line for line in english.markdown().splitlines() if line.startswith("|")]
     widths = {len(re.findall(r"(?<!\\)\|", line)) - 1 for line in lines}
+    assert len({cell_len(line) for line in chinese.markdown().splitlines() if line[:1] == "|"}) == 1
     assert widths == {len(english.contents.header)}
     assert "nan" not in english.csv().lower().split(",")
 

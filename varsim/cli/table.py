@@ -1,22 +1,25 @@
 """``varsim table NAME``."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from varsim.cli import options, parameters
 from varsim.common.output import check_writable, write_files
+from varsim.common.typeset import to_plain
 from varsim.experiments.lab import Lab
 from varsim.tables import TABLES
-from varsim.tables.sheet import Format
 
 
 def table(
     name: Annotated[str, Parameter(help="A table that 'varsim list' names.")],
     /,
     *,
-    format: Annotated[Format, Parameter(help="Print Markdown, LaTeX or CSV.")] = "md",
+    format: Annotated[
+        Literal["md", "tex", "csv"], Parameter(help="Print Markdown, LaTeX or CSV.")
+    ] = "md",
     out: Annotated[
         Path | None, Parameter(help="Also write all three formats to tables/ in this folder.")
     ] = None,
@@ -33,4 +36,7 @@ def table(
     sheet = chosen(*map(lab.run, chosen.experiments), lang=lang)
     if out is not None:
         write_files(out, sheet.files())
-    print(sheet.text(format), end="")
+    if format == "md":  # a terminal cannot typeset formulas
+        print(sheet.markdown(to_plain) if sys.stdout.isatty() else sheet.markdown(), end="")
+    else:
+        print(sheet.latex() if format == "tex" else sheet.csv(), end="")

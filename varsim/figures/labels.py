@@ -139,8 +139,8 @@ class _Grid:
         """Places on a line, about one to a cell, or those of its markers."""
         points = self.cells(line.get_transform().transform(line.get_xydata()))
         if line.get_linestyle() != "None" and len(points) > 1:
-            inside = Path(points).cleaned(remove_nans=True, clip=(0, 0, *self.size))
-            points, drawn = np.array(inside.vertices), np.equal(inside.codes, Path.LINETO)
+            inside = Path(points).cleaned(remove_nans=True, clip=(0, 0, self.size[0], self.size[1]))
+            points, drawn = np.array(inside.vertices), np.array(inside.codes) == Path.LINETO
             steps = np.diff(points, axis=0, prepend=np.nan)[drawn]
             counts = np.hypot(*steps.T).astype(int) + 1
             back = 1 - ranges(np.zeros_like(counts), counts) / counts.repeat(counts)
@@ -152,8 +152,9 @@ class _Grid:
         if line.get_marker() == "None":
             ink[tuple(points.astype(int).T)] = 1
         else:
+            radius = line.get_markersize() / 2 * line.figure.dpi / 72 / self.scale
             for point in points:
-                self.fill(ink, point - 1.3, point + 1.3, 1)
+                self.fill(ink, point - radius, point + radius, 1)
         return ink
 
     def cover(self, ink: Floats, box: Bbox, value: float) -> None:

@@ -169,20 +169,6 @@ class Panel:
         """A remark, wherever there is room."""
         self._label(text, GREY, None)
 
-    def histogram(
-        self, edges: ArrayLike, heights: ArrayLike, label: Label | None = None, *, series: int = 0
-    ) -> None:
-        """Shaded steps. Its rows in the CSV file hold the middle of each bin."""
-        look, edges = self.look(series), np.asarray(edges, float)
-        x, y = edges.repeat(2), np.pad(np.asarray(heights, float).repeat(2), 1)
-        (outline,) = self.ax.plot(
-            x, y, color=look.colour, linestyle=look.dashes, linewidth=1.4 * self._stroke
-        )
-        fill = self.ax.fill_between(x, y, color=look.colour, alpha=0.18, linewidth=0)
-        fill.sticky_edges.y.append(0)  # type: ignore[union-attr]
-        self._label(label, look.colour, outline, 0.5)
-        self.record(self._name(series, label), "bin", (edges[1:] + edges[:-1]) / 2, heights)
-
     def bars(
         self,
         labels: Sequence[Label],
@@ -196,9 +182,10 @@ class Panel:
         A caption, by default the value, follows each bar. Series 1 is hatched.
         """
         sampled = values if isinstance(values, Estimate) else None
-        if sampled:
-            values = sampled.best
-        ax, (lengths, kinds) = self.ax, _arrays(values, series)
+        ax, (lengths, kinds) = (
+            self.ax,
+            _arrays(values.best if isinstance(values, Estimate) else values, series),
+        )
         everything = np.array([lengths, *(sampled.interval() if sampled else ())])
         tips = np.fmax.reduce(everything)
         texts = (

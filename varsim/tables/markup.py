@@ -25,8 +25,8 @@ def latex(text: str) -> str:
 
 
 def markdown(text: str) -> str:
-    def words(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", text).replace("\n", " ")
+    def words(text: str) -> str:  # GBK has no minus sign
+        return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", text.replace("−", "-")).replace("\n", " ")
 
     def formula(text: str) -> str:  # Markdown would take these for a cell's end, and emphasis
         safe = text.replace(r"\|", r"\Vert ").replace("|", r"\vert ").replace("*", r"\ast ")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from rich.cells import cell_len
 
@@ -13,8 +12,6 @@ from varsim.common.wrapping import wrap
 from varsim.experiments.estimate import Estimate
 from varsim.tables import markup
 from varsim.tables.cells import UNRELIABLE, Cell, Contents, show
-
-Format = Literal["md", "tex", "csv"]
 
 _INTERVAL = (Text("low", "下限"), Text("high", "上限"), Text("reliable", "是否可信"))
 _PROSE = 22  # a column of words wider than this many letters is set as paragraphs
@@ -28,12 +25,16 @@ class Sheet:
     contents: Contents
     lang: Language
 
-    def markdown(self) -> str:
-        from tabulate import tabulate
-
-        title, header, rows, note = self.marked_up(markup.markdown)
-        align = ["right" if kind == "number" else "left" for kind in self.kinds()]
-        grid = tabulate(rows, header, "pipe", disable_numparse=True, colalign=align)
+    def markdown(self, mark: Callable[[str], str] = markup.markdown) -> str:
+        """Columns line up also where they hold Chinese, which is twice as wide."""
+        title, header, rows, note = self.marked_up(mark)
+        columns = []
+        for kind, *cells in zip(self.kinds(), header, *rows, strict=True):
+            width, right = max(3, *map(cell_len, cells)), kind == "number"
+            cells.insert(1, ":".rjust(width, "-") if right else "-" * width)
+            pad = str.rjust if right else str.ljust
+            columns.append([pad(cell, width + len(cell) - cell_len(cell)) for cell in cells])
+        grid = "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
         return f"**{title}**\n\n{grid}\n\n{note}\n"
 
     def latex(self) -> str:
@@ -59,8 +60,8 @@ class Sheet:
             *(" & ".join(row) + r" \\" for row in rows),
             r"\bottomrule",
             r"\end{tabular}}",
-            r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
-            rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {note}}}",
+            r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
+            rf"\parbox{{\wd0}}{{\usebox0\par\smallskip\footnotesize\raggedright {note}}}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
@@ -99,9 +100,6 @@ class Sheet:
             f'<p class="note">{note}</p>'
         )
 
-    def text(self, suffix: Format) -> str:
-        return {"md": self.markdown, "tex": self.latex, "csv": self.csv}[suffix]()
-
     def files(self) -> dict[str, bytes]:
         """The table's files, in a folder of their own since a figure may share its name."""
         return {
@@ -137,5 +135,7 @@ class Sheet:
             return to_plain(show(cell, self.lang))
         return float(cell.value) if isinstance(cell, Estimate) else cell
 
-    __repr__ = markdown
+    def __repr__(self) -> str:
+        return self.markdown()
+
     _repr_html_ = html

@@ -30,15 +30,15 @@ def optimal_baseline(sweep: OptimalBaseline, panel: Panel) -> tuple[Text, Text]:
     b = np.linspace(span.min(), span.max(), 121)
     panel.line(b, sweep.parabola(b), name=Text("variance", "方差"))
     panel.points(sweep.baselines, sweep.variance[:, i])
+    top = sweep.parabola(b).max()
     for at, label in ((best, _BEST), (mean, _MEAN), (0.0, _NONE)):
         variance = float(sweep.parabola(np.array(at)))
-        text = label.format(variance=number(variance, 3))
+        text = label.format(variance=number(variance * (variance > 1e-12 * top), 3))
         if at or zero_is_near:
             panel.mark(at, variance, text)
         else:
             panel.note(text)
-    top = sweep.parabola(b).max()
-    panel.ax.set_ylim(0, 1.08 * top)
+    panel.ax.set_ylim(-0.04 * top, 1.08 * top)
 
     finding = Text(
         r"Variance is least at $b^{{\!*}}$ = {best}, not at the mean return, {mean}",

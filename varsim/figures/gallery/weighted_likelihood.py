@@ -23,7 +23,7 @@ def weighted_likelihood(update: WeightedLikelihood, panel: Panel) -> tuple[Text,
     panel.rule(_BEFORE, y=update.before[0])
     for series, moved, label in (
         (0, change > 0, Text("pushed up", "被拉高")),
-        (1, change <= 0, Text("pushed down", "被压低")),
+        (1, change < 0, Text("pushed down", "被压低")),
     ):
         if moved.any():
             panel.arrows(x[moved], update.before[moved], update.after[moved], label, series=series)
