@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -21,6 +21,14 @@ def frozen(array: _Array) -> _Array:
 def plain_array(array: _Array) -> _Array:
     """``array``, copied unless it is contiguous and writable: numba compiles anew for the rest."""
     return array if array.flags.c_contiguous and array.flags.writeable else array.copy("C")
+
+
+def aligned(size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Zeros that begin on a cache line, as vectors load fastest."""
+    length = size * np.dtype(dtype).itemsize
+    room = np.zeros(length + 64, np.uint8)
+    first = -room.__array_interface__["data"][0] % 64
+    return room[first : first + length].view(dtype)
 
 
 def others(x: Floats) -> Floats:

@@ -103,9 +103,9 @@ class Sweeps:
             for branches, part, terms in run_tasks(task, blocks, label="Solving"):
                 parts.append(part)
                 by_branch[:, branches] += terms
-            by_component += np.hstack(parts)[:, : scores.size]
+            by_component += np.dstack(parts)[..., : scores.size]
             by_state[steps] = chain.by_state(by_branch)
-        return np.asarray(by_component), by_state
+        return np.hstack(tuple(np.asarray(by_component))), by_state
 
     def _sweep(
         self, x: Floats, move: Coefficients, gain: Coefficients | None, back: bool
@@ -151,6 +151,8 @@ class _Block:
         self._psi[:, : psi.shape[1]] = psi
         self._branches = slice(*np.searchsorted(chain.pair, [pairs.start, pairs.stop]))
         self._row = chain.pair[self._branches] - pairs.start
+        self._copies = scores.copies
+        self._copy = chain.state[self._branches] * scores.copies // chain.shape[0]
         self._y: Floats | None = None
 
     def step(
@@ -161,8 +163,8 @@ class _Block:
         steps, _, outputs, J = collect.shape
         if self._y is None:
             self._y = np.zeros((self._states, J, _BLOCK))
-        sums = np.zeros((outputs, _BLOCK)), np.zeros((steps, len(self._row)))
-        scores = self._branches.start, self._row, self._psi
+        sums = np.zeros((self._copies, outputs, _BLOCK)), np.zeros((steps, len(self._row)))
+        scores = self._branches.start, self._row, self._psi, self._copy
         pair_sums(self._y, *ends, move, inject, collect, *scores, back, *sums)
         return self._branches, *sums
 
@@ -183,4 +185,5 @@ class _Block:
             @ system.solve(own, transpose=not back)[source]
             * psi[:, None]
         )
-        return self._branches, terms.sum(0), terms[None, :, 0].sum(2)
+        by_copy = sum_by(self._copy, terms.T, self._copies).T
+        return self._branches, by_copy, terms[None, :, 0].sum(2)

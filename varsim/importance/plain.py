@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varsim.common.arrays import Floats
+from varsim.common.arrays import Floats, aligned
 from varsim.common.tasks import run_tasks
 from varsim.dynamics import Chain
 from varsim.kernels import one_state, walk
 from varsim.kernels.random import SPARE, seeded
 from varsim.kernels.vectors import WIDTH
-from varsim.sampling.accounts import aligned
 from varsim.sampling.walker import Walker, edges
 
 _TASK_DRAWS, _TASK_STEPS, _BLOCK_STEPS = 2**16, 2**24, 2**16
@@ -65,7 +64,7 @@ class LogWeights:
         walker, draws = self._walker, min(self._each, self._n - first)
         generators, sums = seeded(self._seed, first), aligned(draws + -draws % WIDTH)
         if walker.has_one_small_state:
-            words = aligned(128 * WIDTH + SPARE).view(np.uint32)[: 256 * WIDTH]
+            words = aligned(256 * WIDTH + SPARE, np.uint32)[: 256 * WIDTH]
             tables = edges(walker.chain.probability), self._logs, walker.horizon
             one_state.sum_along(*tables, generators, words, sums)
             return sums[:draws]

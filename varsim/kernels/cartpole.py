@@ -249,7 +249,7 @@ def play(
 def _fork(generators: Generators) -> State:
     """A stream for one episode, so that a lane's next does not depend on how long others last."""
     own = a, b, c, counter = resume(generators)
-    later = a, b, c, counter + 2**32
+    later = a, b, c, counter + np.uint64(2**32)
     for _ in range(12):  # as many rounds as SFC64 takes to mix a seed
         later = draw(later)[0]
     suspend(generators, later)
@@ -338,14 +338,12 @@ def linear_gradients(
             length = load(carts, _LENGTH * WIDTH) + 1
             going = up & (length < TIME_LIMIT)
             for k in range(LINEAR):
-                trace = decay * load(carts, (_TRACE + k) * WIDTH) + surprise * load(
-                    carts, k * WIDTH
-                )
+                score = surprise * load(carts, k * WIDTH)
+                trace = decay * load(carts, (_TRACE + k) * WIDTH) + score
                 add(carts, (_SUM + k) * WIDTH, weight * trace)
                 store(carts, (_TRACE + k) * WIDTH, where(going, trace, 0))
-            store(
-                carts, _WEIGHT * WIDTH, where(going, where(weight > 1e-20, weight * discount, 0), 1)
-            )
+            weight = where(weight > 1e-20, weight * discount, 0)
+            store(carts, _WEIGHT * WIDTH, where(going, weight, 1))
             store(carts, _LENGTH * WIDTH, length)
             if count(going) < WIDTH:
                 state, fresh = _reset(state)

@@ -1,4 +1,4 @@
-"""How kernels are compiled: once per machine, without the GIL, and without fast-math."""
+"""How kernels are compiled: once per machine, without the GIL, and with NaN left as it is."""
 
 import hashlib
 import sys
@@ -13,8 +13,13 @@ from numba.core import event
 from varsim.common.progress import watched
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_SHARED = ("jit", "vectors", "random", "walk", "ledger", "recursion")
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SHARED = ("jit", "vectors", "random", "walk", "ledger", "rule")
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},  # only fuses a multiply with an add
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: _Function) -> _Function:
@@ -28,6 +33,11 @@ def kernel(function: _Function) -> _Function:
 def allocating(function: _Function) -> _Function:
     """The same for a kernel that makes arrays."""
     return _cached(function)
+
+
+def stage(function: _Function) -> _Function:
+    """Compile a loop that only kernels call. Apart, it has the registers to itself."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 def inlined(function: _Function) -> _Function:

@@ -4,109 +4,141 @@ Their steps are independent, so sixteen episodes can be drawn at once, and from 
 ``edges`` are the cumulative probabilities times 2^32: a word takes as many branches as it reaches.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from varsim.common.arrays import Bools, Floats
-from varsim.kernels.jit import inlined, kernel
+from varsim.kernels.jit import inlined, kernel, stage
 from varsim.kernels.ledger import Layout, Ledger, close_lanes
 from varsim.kernels.random import Generators, fill_normals, fill_words
-from varsim.kernels.recursion import (
+from varsim.kernels.rule import (
     CARRY,
-    CAUSAL,
     GAIN,
+    LAST_VALUE,
     RATIO,
     REWARD,
     STD,
     TD,
     TRACE,
     VALUE,
+    WHOLE,
     Rule,
+    row,
+    scale,
     step_back,
 )
 from varsim.kernels.vectors import WIDTH, Vector, add, convert, load, look_up, splat, store, where
 from varsim.kernels.walk import Words
 
-Singles = NDArray[np.float32]
+
+class Room(NamedTuple):
+    """A stock of steps for sixteen lanes, which episodes use up one after another."""
+
+    words: Words  # [steps, WIDTH], flat, as are the next four
+    taken: Words
+    noise: NDArray[np.float32]
+    weights: Floats
+    carries: Floats
+    G: Floats  # [A or one more, WIDTH], flat
+
+
+@stage
+def _restock(edges: Words, generators: Generators, room: Room, noisy: bool) -> None:
+    size = len(room.taken)
+    fill_words(generators, room.words, size)
+    for k in range(len(edges)):  # `taken` stays 0 where there is no edge
+        for at in range(0, size, WIDTH):
+            before = load(room.taken, at) if k else splat(0, np.uint32)
+            store(room.taken, at, where(load(room.words, at) >= edges[k], k + 1, before))
+    if noisy:
+        fill_normals(generators, room.noise, size)
 
 
 @inlined
-def _coefficient(rule: Rule, row: int, k: Vector, varying: bool) -> Vector:
-    return look_up(rule.table, row * WIDTH, k) if varying else splat(rule.table[row, 0], np.float64)
-
-
-@inlined
-def _episodes(
-    edges: Words,
-    rule: Rule,
-    generators: Generators,
-    words: Words,
-    noise: Singles,
-    G: Floats,
-    varying: bool,
+def _weigh(
+    rule: Rule, actions: Words, room: Room, first: int, stop: int, t: int, B: Vector, W: Vector
 ) -> tuple[Vector, Vector]:
-    """Draw an episode in each lane. Set ``G[action, lane]``, and return B_0 and W."""
-    later_V, W = rule.bootstrap[0], splat(1, np.float64)
-    B, segment = splat(later_V, np.float64), len(words) // WIDTH
-    timed, timed_offset = np.uintp(len(rule.critic) > 1), np.uintp(len(rule.offset) > 1)
-    for cell in range(0, len(G), WIDTH):
-        store(G, cell, splat(0, np.float64))
-    for end in range(rule.horizon, 0, -segment):
-        steps = min(segment, end)
-        fill_words(generators, words, steps * WIDTH)
-        if rule.noisy:
-            fill_normals(generators, noise, steps * WIDTH)
-        for i in range(steps):
-            t, word, k = np.uintp(end - 1 - i), load(words, i * WIDTH), splat(0, np.uint32)
-            for edge in edges:
-                k = where(word >= edge, k + 1, k)
-            reward = look_up(rule.table, REWARD * WIDTH, k)
-            reward += look_up(rule.table, STD * WIDTH, k) * convert(
-                load(noise, i * WIDTH), np.float64
-            )
-            trace, td = _coefficient(rule, TRACE, k, varying), _coefficient(rule, TD, k, varying)
-            V, action = rule.critic[t * timed, 0], look_up(rule.pair, 0, k)
-            advantage, B = step_back(reward, V, later_V, B, rule.gamma, trace, td)
-            later_V, weight = V, _coefficient(rule, GAIN, k, varying) * advantage + rule.constant
-            if varying:
-                weight += look_up(rule.offset[t * timed_offset], 0, action)
-                W *= look_up(rule.table, RATIO * WIDTH, k)
-            carry = _coefficient(rule, CARRY, k, varying)
-            for a in range(len(G) // WIDTH):
-                store(G, a * WIDTH, carry * load(G, a * WIDTH) + where(action == a, weight, 0))
+    """Go back from step t on the stock from ``first`` to ``stop``. Puts the actions in ``words``."""
+    table, constant = rule.table, np.float64(rule.kind == WHOLE)
+    gain, trace, std = table[GAIN, 0], table[TRACE, 0], splat(table[STD, 0], np.float64)
+    V = table[LAST_VALUE, 0] if t == rule.horizon - 1 else rule.critic[0, row(rule.critic, t + 1)]
+    for at in range(first, stop, WIDTH):
+        k, noise = load(room.taken, at), convert(load(room.noise, at), np.float64)
+        if not rule.even_noise:
+            std = look_up(table, STD * WIDTH, k)
+        reward, action = look_up(table, REWARD * WIDTH, k) + std * noise, look_up(actions, 0, k)
+        V, later_V = rule.critic[0, row(rule.critic, t)], V
+        if rule.plain:
+            advantage, B = step_back(reward, V, B, rule.gamma, trace)
+            weight = gain * advantage + constant
+        else:
+            advantage, B = step_back(reward, V, B, rule.gamma, look_up(table, TRACE * WIDTH, k))
+            B += look_up(table, TD * WIDTH, k) * (reward + (rule.gamma * later_V - V))
+            W *= look_up(table, RATIO * WIDTH, k)
+            weight = look_up(table, GAIN * WIDTH, k) * advantage + constant
+            weight += look_up(rule.offset, row(rule.offset, t), action)
+            store(room.carries, at, look_up(table, CARRY * WIDTH, k))
+        store(room.weights, at, weight)
+        store(room.words, at, action)
+        t -= 1
     return B, W
+
+
+@inlined
+def _collect(rule: Rule, room: Room, first: int, stop: int, fresh: bool) -> None:
+    """Take ``G`` back over the same steps, two actions at a time, as each waits on itself."""
+    zero, carry = splat(0, np.float64), splat(rule.table[CARRY, 0], np.float64)
+    for a in range(0, len(room.G) // WIDTH, 2):
+        one = zero if fresh else load(room.G, a * WIDTH)
+        other = zero if fresh else load(room.G, (a + 1) * WIDTH)
+        for at in range(first, stop, WIDTH):
+            action, weight = load(room.words, at), load(room.weights, at)
+            if not rule.plain:
+                carry = load(room.carries, at)
+            one = carry * one + where(action == a, weight, 0)
+            other = carry * other + where(action == a + 1, weight, 0)
+        store(room.G, a * WIDTH, one)
+        store(room.G, (a + 1) * WIDTH, other)
 
 
 @kernel
 def sample(
     edges: Words,
+    actions: Words,  # [WIDTH]: each branch's
     rule: Rule,
+    room: Room,
     layout: Layout,
     ledger: Ledger,
     generators: Generators,
-    words: Words,
-    noise: Singles,
-    G: Floats,
     stop: Bools,
 ) -> None:
-    """Fill a ledger. ``words`` and ``noise`` are room for a few steps."""
+    """Fill a ledger."""
+    size, used = len(layout.pi) * WIDTH, len(room.taken)
     for draw in range(0, ledger.draws, WIDTH):
         for _ in range(layout.batch):
-            if stop[0]:
-                return
-            if rule.varying:  # a literal, so that each case gets a loop of its own
-                B, W = _episodes(edges, rule, generators, words, noise, G, True)
-            else:
-                B, W = _episodes(edges, rule, generators, words, noise, G, False)
+            B, W = splat(rule.table[LAST_VALUE, 0], np.float64), splat(1, np.float64)
+            left = rule.horizon
+            while left:
+                if used == len(room.taken):
+                    if stop[0]:
+                        return
+                    _restock(edges, generators, room, rule.noisy)
+                    used = 0
+                first, used = used, min(used + left * WIDTH, len(room.taken))
+                B, W = _weigh(rule, actions, room, first, used, left - 1, B, W)
+                _collect(rule, room, first, used, left == rule.horizon)
+                left -= (used - first) // WIDTH
+            factor = scale(rule, B, W)
             if rule.kind == VALUE:
-                add(ledger.bins, 0, W * B - rule.baseline)
+                add(ledger.bins, 0, factor)
                 continue
-            scale = W if rule.kind == CAUSAL else W * (B - rule.baseline)
-            for first in range(0, len(ledger.bins), len(G)):
-                for cell in range(0, len(G), WIDTH):
-                    add(ledger.bins, first + cell, scale * load(G, cell))
-                scale = W
-        close_lanes(layout, ledger, draw // ledger.per_page, ledger.draws - draw)
+            for cell in range(0, size, WIDTH):
+                add(ledger.bins, cell, factor * load(room.G, cell))
+            for cell in range(0, len(ledger.bins) - size, WIDTH):
+                add(ledger.bins, size + cell, W * load(room.G, cell))
+        close_lanes(layout, ledger, min(draw + WIDTH, ledger.draws))
 
 
 @kernel

@@ -7,7 +7,7 @@ from varsim.common.arrays import Floats, Ints
 from varsim.kernels.jit import kernel
 from varsim.kernels.random import Generators, fill_normals, fill_words
 from varsim.kernels.vectors import WIDTH, lane_numbers, load, splat, total, where
-from varsim.kernels.walk import Tape, Words, follow
+from varsim.kernels.walk import Links, Tape, Words, begin
 
 
 @kernel
@@ -42,21 +42,18 @@ def tally_few(
 
 @kernel
 def tally_many(
-    links: Words, generators: Generators, tape: Tape, noisy: bool, sizes: Ints, sums: Floats
+    links: Links, generators: Generators, tape: Tape, noisy: bool, sizes: Ints, sums: Floats
 ) -> None:
-    """The same for any number of branches, to all of which the last row of ``links`` leads."""
-    root = np.uint32(len(links) - 1)
+    """The same for any number of branches, to all of which the last entry leads."""
     for group in range(len(sizes)):
         own = sums[group]
         for left in range(sizes[group], 0, -len(tape.lengths)):
             draws = min(left, len(tape.lengths))
-            fill_words(generators, tape.words, draws)
+            begin(links, generators, tape.words, tape.current, draws)
             if noisy:
                 fill_normals(generators, tape.noise, draws)
             for i in range(draws):
-                tape.live[i] = follow(links, root, tape.words[i])
-            for i in range(draws):
-                k, z = tape.live[i], np.float64(tape.noise[i])
+                k, z = tape.current[i], np.float64(tape.noise[i])
                 own[k, 0] += 1
                 own[k, 1] += z
                 own[k, 2] += z * z

@@ -18,8 +18,9 @@ def pair_sums(
     first: int,  # the scores are 0 but on the branches from this one ...
     row: Ints,  # ... which have these rows ...
     psi: Floats,  # ... of [pairs, WIDTH]
+    copy: Ints,  # ... and belong to these copies of the problem
     back: bool,
-    by_component: Floats,  # [outputs, WIDTH], added to
+    by_component: Floats,  # [copies, outputs, WIDTH], added to
     by_branch: Floats,  # [steps, len(row)], set from the first output
 ) -> None:
     """See ``Sweeps.pair_sums``."""
@@ -48,7 +49,7 @@ def pair_sums(
                 term = zero
                 for j in range(J):
                     term += collect[t, k, output, j] * load(old, source[k] * stride + j * WIDTH)
-                add(by_component, output * WIDTH, term * score)
+                add(by_component, (copy[place] * outputs + output) * WIDTH, term * score)
                 if output == 0:
                     by_branch[t, place] = total(term * score)
         old, new = new, old

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from varsim.kernels.jit import inlined
+from varsim.kernels.jit import inlined, stage
 from varsim.kernels.vectors import (
     WIDTH,
     Vector,
@@ -21,7 +21,7 @@ from varsim.kernels.vectors import (
 )
 
 Generators = NDArray[np.uint64]  # [4, WIDTH]: every lane's state, between kernels
-State = tuple[Vector, Vector, Vector, Vector]  # the same in registers
+State = tuple[Vector, Vector, Vector, np.uint64]  # the same in registers, with one counter
 
 SPARE = 2 * WIDTH  # filling an array may write this far past the count asked for
 
@@ -42,7 +42,7 @@ def seeded(seed: int, *key: int) -> Generators:
 @inlined
 def resume(generators: Generators) -> State:
     g = generators
-    return load(g, 0), load(g, WIDTH), load(g, 2 * WIDTH), load(g, 3 * WIDTH)
+    return load(g, 0), load(g, WIDTH), load(g, 2 * WIDTH), g[3, 0]
 
 
 @inlined
@@ -50,7 +50,7 @@ def suspend(generators: Generators, state: State) -> None:
     store(generators, 0, state[0])
     store(generators, WIDTH, state[1])
     store(generators, 2 * WIDTH, state[2])
-    store(generators, 3 * WIDTH, state[3])
+    generators[3, 0] = state[3]
 
 
 @inlined
@@ -59,7 +59,8 @@ def draw(state: State) -> tuple[State, Vector, Vector]:
     a, b, c, counter = state
     bits = a + b + counter
     first, second = split(bits)
-    return (b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + bits, counter + 1), first, second
+    following = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + bits, counter + np.uint64(1)
+    return following, first, second
 
 
 @inlined
@@ -83,7 +84,7 @@ def normals(first: Vector, second: Vector) -> tuple[Vector, Vector]:
     return radius * sine, view(view(radius * cosine, np.uint32) ^ (second << 31), np.float32)
 
 
-@inlined
+@stage
 def fill_words(generators: Generators, words: NDArray[np.uint32], count: int) -> None:
     state = resume(generators)
     for i in range(0, count, 2 * WIDTH):
@@ -93,7 +94,7 @@ def fill_words(generators: Generators, words: NDArray[np.uint32], count: int) ->
     suspend(generators, state)
 
 
-@inlined
+@stage
 def fill_normals(generators: Generators, noise: NDArray[np.float32], count: int) -> None:
     state = resume(generators)
     for i in range(0, count, 2 * WIDTH):

@@ -6,37 +6,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
-from varsim.kernels.jit import allocating, inlined, kernel
+from varsim.kernels.jit import allocating, inlined, kernel, stage
 from varsim.kernels.random import Generators, fill_normals, fill_words
+from varsim.kernels.vectors import WIDTH, convert, gather, load, splat, store, where
 
 Words = NDArray[np.uint32]
 
-# The columns of `links`, which has a row for each entry: a branch, or the start in some state.
-# A draw picks one of the COUNT entries from FIRST evenly, and keeps it with chance KEEP / 2^32
-# or else takes its OTHER: Walker's alias method. COUNT is 0 where the episode terminates.
-KEPT, OTHER, KEEP, FIRST, COUNT = range(5)
+# An entry is a branch, or the start in some state. The draw that follows it picks one of `count`
+# entries from `first` evenly, and keeps that with chance `keep` / 2^32 or else takes its `other`:
+# Walker's alias method. `count` is 0 where the episode ends. The last entry leads to the starts.
+Links = NDArray[np.uint64]  # [2, entries]: count << 32 | first, and other << 32 | keep
 
 
 class Tape(NamedTuple):
-    """Room for a block of episodes."""
+    """Room for a block of episodes, a multiple of WIDTH."""
 
-    entries: Words  # [episodes, 1 + most steps]: the start's entry, and then each step's branch
+    entries: Words  # [episodes, most steps]: the branches taken
     lengths: Ints  # [episodes]
-    live: Words  # [episodes]
+    live: Words  # [episodes]: those still going ...
+    current: Words  # ... and their entries, at first those of the starts
     words: Words  # [episodes + SPARE]
     noise: NDArray[np.float32]  # [episodes * most steps + SPARE], episode after episode
 
 
 @allocating
-def fill_aliases(links: Words, probability: Floats, bounds: Ints) -> None:
-    """Set KEEP and OTHER, where entries ``bounds[i]`` to ``bounds[i + 1]`` are one distribution."""
+def fill_aliases(links: Links, probability: Floats, bounds: Ints) -> None:
+    """Set other and keep, where entries ``bounds[i]`` to ``bounds[i + 1]`` are one distribution."""
     mass, queue = np.empty(len(probability)), np.empty(len(probability), np.int64)
     for i in range(len(bounds) - 1):
         first, stop = bounds[i], bounds[i + 1]
         light, heavy = first, stop  # two stacks in `queue`, which grow towards each other
         for k in range(first, stop):
             mass[k] = probability[k] * (stop - first)
-            links[k, KEPT] = links[k, OTHER] = k
+            links[1, k] = k << 32
             if mass[k] < 1:
                 queue[light] = k
                 light += 1
@@ -45,7 +47,7 @@ def fill_aliases(links: Words, probability: Floats, bounds: Ints) -> None:
                 queue[heavy] = k
         while light > first and heavy < stop:
             k, donor = queue[light - 1], queue[heavy]
-            links[k, KEEP], links[k, OTHER] = np.uint32(mass[k] * 2.0**32), donor
+            links[1, k] = donor << 32 | int(mass[k] * 2.0**32)
             mass[donor] -= 1 - mass[k]
             if mass[donor] < 1:
                 queue[light - 1] = donor
@@ -54,49 +56,45 @@ def fill_aliases(links: Words, probability: Floats, bounds: Ints) -> None:
                 light -= 1
 
 
-@inlined
-def follow(links: Words, entry: np.uint32, word: np.uint32) -> np.uint32:
-    """The entry drawn after ``entry``. One product gives both the slot and the coin."""
-    product = np.uint64(word) * np.uint64(links[entry, COUNT])
-    slot = np.uint64(links[entry, FIRST]) + (product >> np.uint64(32))
-    # Two loads, and no branch to mispredict: a slot's column KEPT holds the slot itself.
-    return links[slot, np.uintp(np.uint32(product) >= links[slot, KEEP])]
+@stage
+def follow(
+    links: Links, generators: Generators, words: Words, entries: Words, out: Words, count: int
+) -> None:
+    """Draw what follows each of the first ``count`` entries."""
+    fill_words(generators, words, count)
+    for at in range(0, count, WIDTH):
+        choices = gather(links, 0, load(entries, at))
+        product = convert(load(words, at), np.uint64) * (choices >> 32)  # the slot, and the coin
+        slot = convert(choices + (product >> 32), np.uint32)
+        alias = gather(links, links.shape[1], slot)
+        kept = convert(product, np.uint32) < convert(alias, np.uint32)
+        store(out, at, where(kept, slot, convert(alias >> 32, np.uint32)))
 
 
 @inlined
-def begin(links: Words, generators: Generators, tape: Tape, episodes: int) -> None:
-    """Draw each episode's start. The last row of ``links`` leads to the starts."""
-    root = np.uint32(len(links) - 1)
-    fill_words(generators, tape.words, episodes)
-    for e in range(episodes):
-        tape.entries[e, 0] = follow(links, root, tape.words[e])
+def begin(links: Links, generators: Generators, words: Words, starts: Words, count: int) -> None:
+    """Draw the entries of ``count`` starts."""
+    for at in range(0, count, WIDTH):
+        store(starts, at, splat(links.shape[1] - 1, np.uint32))
+    follow(links, generators, words, starts, starts, count)
 
 
-@inlined
-def walk(
-    links: Words, generators: Generators, tape: Tape, episodes: int, horizon: int, can_end: bool
-) -> int:
+@stage
+def walk(links: Links, generators: Generators, tape: Tape, episodes: int, horizon: int) -> int:
     """Walk on from the starts. Returns the steps taken, or -1 if an episode outgrew the tape."""
-    entries, lengths, live, words, _ = tape
-    room = min(horizon, entries.shape[1] - 1)
+    entries, lengths, live, current, words, _ = tape
+    room = min(horizon, entries.shape[1])
     for e in range(episodes):
-        live[e], lengths[e] = e, room
+        live[e] = e
     steps, going = 0, episodes
     for t in range(room):
-        fill_words(generators, words, going)
-        steps += going
-        now, later = np.uintp(t), np.uintp(t + 1)
-        if not can_end:
-            for e in range(episodes):
-                entries[e, later] = follow(links, entries[e, now], words[e])
-            continue
+        follow(links, generators, words, current, current, going)
         kept = np.uintp(0)
         for i in range(going):
-            own = live[i]
-            entries[own, later] = entry = follow(links, entries[own, now], words[i])
-            live[kept], lengths[own] = own, t + 1
-            kept += np.uintp(links[entry, COUNT] > 0)
-        going = np.intp(kept)
+            e, entry = live[i], current[i]
+            entries[e, t], lengths[e], live[kept], current[kept] = entry, t + 1, e, entry
+            kept += np.uintp(links[0, entry] >> np.uint64(32) > 0)
+        steps, going = steps + going, np.intp(kept)
         if going == 0:
             break
     return -1 if going and room < horizon else steps
@@ -104,10 +102,10 @@ def walk(
 
 @kernel
 def record(
-    links: Words, generators: Generators, tape: Tape, horizon: int, can_end: bool, noisy: bool
+    links: Links, generators: Generators, tape: Tape, episodes: int, horizon: int, noisy: bool
 ) -> int:
     """Fill a tape whose starts are given."""
-    steps = walk(links, generators, tape, len(tape.lengths), horizon, can_end)
+    steps = walk(links, generators, tape, episodes, horizon)
     if noisy:
         fill_normals(generators, tape.noise, steps)
     return steps
@@ -119,7 +117,7 @@ def unpack(tape: Tape, mean: Floats, std: Floats, branches: Ints, rewards: Float
     used = np.uintp(0)
     for e in range(len(branches)):
         for t in range(tape.lengths[e]):
-            branches[e, t] = k = tape.entries[e, np.uintp(t + 1)]
+            branches[e, t] = k = tape.entries[e, t]
             rewards[e, t] = mean[k] + std[k] * tape.noise[used]
             used += np.uintp(1)
         for t in range(tape.lengths[e], branches.shape[1]):
@@ -131,6 +129,6 @@ def sum_along(tape: Tape, values: Floats, sums: Floats) -> None:
     """Add to each of ``sums`` the ``values`` of the branches of a recorded episode."""
     for e in range(len(sums)):
         along = 0.0
-        for k in tape.entries[e, 1 : 1 + tape.lengths[e]]:
+        for k in tape.entries[e, : tape.lengths[e]]:
             along += values[k]
         sums[e] += along

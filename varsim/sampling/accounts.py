@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from varsim.common.arrays import Floats
-from varsim.kernels.ledger import Layout, Ledger
+from varsim.common.arrays import Floats, Ints, aligned
+from varsim.kernels.ledger import CELL, Layout, Ledger, Places
 from varsim.kernels.vectors import WIDTH
 from varsim.policies import Scores
 from varsim.statistics.summary import Groups
@@ -17,13 +17,16 @@ def lay_out(scores: Scores | None, batch: int, steps: float, excess: Floats = _N
     """The layout for draws of about ``steps`` steps. Without ``scores``, a draw is one number."""
     if scores is None:
         one = np.ones(1)
-        return Layout(False, batch, 1, one, one, one[None], excess, np.zeros(1, np.uint32))
-    (S, A), pairs = scores.pi.shape, scores.pi.size
+        return Layout(False, batch, 1, one, one, one[None], excess, np.zeros(1, np.uint64))
+    A, pairs = scores.pi.shape[1], scores.pi.size
     psi = np.zeros((0, 0)) if scores.features is None else np.ascontiguousarray(scores.table)
     sparse = not len(excess) and (pairs > _CACHED_PAIRS or pairs > _BINS_PER_STEP * (steps + 8))
-    state = np.arange(S, dtype=np.uint32).repeat(A)
     pi, complement = scores.pi.flatten(), scores.complement.flatten()
-    return Layout(sparse, batch, A, pi, complement, psi, excess, state)
+    return Layout(sparse, batch, A, pi, complement, psi, excess, places(np.arange(pairs), A))
+
+
+def places(pair: Ints, actions: int) -> Places:
+    return (pair // actions << 32 | pair).astype(np.uint64)
 
 
 def components(layout: Layout) -> int:
@@ -34,42 +37,25 @@ def open_ledger(layout: Layout, draws: int, groups: int) -> Ledger:
     """An empty ledger that splits ``draws`` into about ``groups`` groups."""
     pairs, D, lanes = len(layout.pi), components(layout), 1 if layout.sparse else WIDTH
     per_page, channels = lanes * -(-draws // groups), 2 if len(layout.excess) else 1
-    tracked = pairs if layout.sparse else 0
+    sizes = channels * pairs * WIDTH, 0, D * WIDTH, 2 * D * WIDTH
+    if layout.sparse:
+        sizes = (
+            pairs * int(CELL),
+            pairs,
+            -(pairs // layout.actions // -WIDTH) * WIDTH,
+            layout.psi.shape[1],
+        )
+    bins, touched, scratch, page = map(aligned, sizes)
+    sums = np.zeros((2, lanes * -(-draws // per_page), D))
     return Ledger(
-        draws=draws,
-        per_page=per_page,
-        cursor=np.zeros(3, np.intp),
-        bins=aligned(channels * pairs * lanes),
-        scratch=aligned(channels * D * lanes),
-        seen=np.zeros(tracked, np.uint8),
-        touched=np.zeros(tracked + 1, np.uint32),
-        sums=aligned(-(-draws // per_page), D, 3 if layout.sparse else 2, lanes),
+        draws, per_page, np.zeros(3, np.intp), bins, touched.view(np.uint64), scratch, page, sums
     )
 
 
 def read(layout: Layout, ledger: Ledger) -> Groups:
     """The sums of the draws, each still the sum over its batch."""
-    pages, D, _, lanes = ledger.sums.shape
-    on_page = np.minimum(ledger.draws - ledger.per_page * np.arange(pages), ledger.per_page)
+    lanes = 1 if layout.sparse else WIDTH
+    on_page = np.minimum(np.arange(ledger.draws, 0, -ledger.per_page), ledger.per_page)
     sizes = (-((np.arange(lanes) - on_page[:, None]) // lanes)).ravel()
     used = np.count_nonzero(sizes)  # only the last lanes of the last page can be empty
-    sums = ledger.sums.transpose(2, 0, 3, 1).reshape(-1, pages * lanes, D)[:, :used]
-    if not layout.sparse or layout.psi.size:
-        return Groups(sizes[:used], sums[0], sums[1])
-
-    def others(x: Floats) -> Floats:
-        by_state = np.einsum("gsa->gs", x.reshape(used, -1, layout.actions))
-        return by_state.repeat(layout.actions, axis=1) - x
-
-    (own, own_own, own_rest), pi, complement = sums, layout.pi, layout.complement
-    rest_rest = others(own_own + own_rest) - own_rest
-    squares = own_own * complement**2 - own_rest * (2 * pi * complement) + rest_rest * pi**2
-    return Groups(sizes[:used], own * complement - others(own) * pi, squares)
-
-
-def aligned(*shape: int) -> Floats:
-    """Zeros that begin on a cache line, as vectors load fastest."""
-    size = int(np.prod(shape))
-    room = np.zeros(size + 8)
-    first = -room.ctypes.data % 64 // 8
-    return room[first : first + size].reshape(shape)
+    return Groups(sizes[:used], *ledger.sums[:, :used])

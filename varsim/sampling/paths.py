@@ -1,18 +1,16 @@
 """Stored episodes, and the sampler of a ``PathRule``."""
 
-from functools import cached_property
-
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats, Ints, plain_array
+from varsim.common.arrays import Bools, Ints, plain_array
 from varsim.dynamics import Chain
 from varsim.estimators.forms import PathRule, Paths
 from varsim.kernels import walk
-from varsim.kernels.ledger import book
+from varsim.kernels.ledger import Block, book
 from varsim.kernels.random import Generators, seeded
 from varsim.kernels.vectors import WIDTH
 from varsim.policies import Scores
-from varsim.sampling.accounts import components, lay_out, open_ledger, read
+from varsim.sampling.accounts import components, lay_out, open_ledger, places, read
 from varsim.sampling.plan import Sampler
 from varsim.sampling.walker import PILOT, Walker
 from varsim.statistics.summary import Groups
@@ -39,6 +37,7 @@ class PathSampler(Sampler):
         steps = rule.size * self.walker.mean_length(seed)
         self.layout = lay_out(None if rule.estimand == "J" else scores, batch, batch * steps)
         self.width, self.lanes = components(self.layout), 1 if self.layout.sparse else WIDTH
+        self._places = places(rule.chain.pair, rule.chain.shape[1])
         self.cost = 8 * batch * steps
         padded = min(rule.size * self.walker.horizon, 8 * steps)
         self.block = max(int(_BLOCK_STEPS / padded), 1)
@@ -51,12 +50,11 @@ class PathSampler(Sampler):
     ) -> tuple[Groups, int]:
         layout, ledger, steps = self.layout, open_ledger(self.layout, draws, groups), 0
         rng, generators = np.random.default_rng([seed, key, 1]), seeded(seed, key)
-        identity = np.arange(len(layout.pi), dtype=np.uint32)
         for left in range(draws * layout.batch, 0, -self.block):
             if stop[0]:
                 break
             paths = self._paths(rng, generators, min(left, self.block))
-            book(layout, ledger, identity, *self._entries(paths))
+            book(layout, ledger, self._weigh(paths))
             steps += int(np.count_nonzero(paths.alive))
         return read(layout, ledger), steps
 
@@ -66,23 +64,18 @@ class PathSampler(Sampler):
         starts = self.walker.starts(rng, (draws, distinct)).repeat(rule.size // distinct, axis=1)
         return _draw(self.walker, starts, generators)
 
-    def _entries(self, paths: Paths) -> tuple[walk.Words, Floats]:
-        """``[draw, entry]``: pairs, and the weights on their scores."""
+    def _weigh(self, paths: Paths) -> Block:
+        """Each of the rule's draws as one long episode."""
         weights, alive, A = self.rule.weights(paths), paths.alive, paths.chain.shape[1]
         if weights.ndim == 1:
-            return np.zeros((len(weights), 1), np.uint32), weights[:, None] - self.shift
-        if weights.ndim == 4:
-            pairs = (paths.states[..., None] * A + np.arange(A)).astype(np.uint32)
-            alive = alive[..., None]
+            where, weights = np.zeros(len(weights), np.uint64), weights - self.shift
+        elif weights.ndim == 4:
+            where = self.layout.places.reshape(-1, A).take(paths.states, axis=0)
+            weights = np.where(alive[..., None], weights, 0.0)
         else:
-            pairs = self._pair.take(paths.branches)
-        weights = (
-            np.where(alive, weights, 0.0)
-            if self.walker.can_end or weights.shape != pairs.shape
-            else weights
-        )
-        return pairs.reshape(len(pairs), -1), plain_array(weights).reshape(len(pairs), -1)
-
-    @cached_property
-    def _pair(self) -> walk.Words:
-        return self.rule.chain.pair.astype(np.uint32)
+            where = self._places.take(paths.branches)
+            if self.walker.can_end or weights.shape != where.shape:
+                weights = np.where(alive, weights, 0.0)
+        draws = len(weights)
+        where, weights = where.reshape(draws, -1), plain_array(weights).reshape(draws, -1)
+        return Block(np.full(draws, where.shape[1]), where, weights, np.ones((1, draws)))

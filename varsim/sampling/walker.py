@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from varsim.common.arrays import Floats, Ints
+from varsim.common.arrays import Floats, Ints, aligned
 from varsim.dynamics import Chain
 from varsim.kernels import walk
 from varsim.kernels.random import SPARE, Generators, seeded
 from varsim.kernels.vectors import WIDTH
-from varsim.kernels.walk import COUNT, FIRST, Tape, Words
+from varsim.kernels.walk import Links, Tape, Words
 from varsim.problems.mdp import MAX_HORIZON
 
 MAX_STORED_STEPS = 2 * 10**8
@@ -33,23 +34,23 @@ class Walker:
         return S == 1 and not self.can_end and max(A, len(self.chain.state)) <= WIDTH
 
     @cached_property
-    def links(self) -> Words:
-        """Rows for the K branches, for starting in each state, and one that leads to those."""
+    def links(self) -> Links:
+        """Entries for the K branches, for starting in each state, and one that leads to those."""
         chain, K, S = self.chain, len(self.chain.state), self.chain.shape[0]
         bounds = np.append(np.searchsorted(chain.state, np.arange(S + 1)), [K + S])
-        links = np.zeros((K + S + 1, 5), np.uint32)
         leads_to = np.concatenate([chain.successor, np.arange(S), [S]])
-        links[:, FIRST], links[:, COUNT] = bounds[leads_to], np.diff(bounds)[leads_to]
-        links[:K, COUNT] *= chain.successor < S
-        walk.fill_aliases(links, np.append(chain.probability, chain.start), bounds)
-        return links
+        counts = np.diff(bounds)[leads_to]
+        counts[:K] *= chain.successor < S
+        return alias_links(
+            np.append(chain.probability, chain.start), bounds, bounds[leads_to], counts
+        )
 
     def mean_length(self, seed: int) -> float:
         """Roughly the steps in an episode, to size the work by."""
         if not self.can_end:
             return self.horizon
         starts = self.starts(np.random.default_rng(seed), _PILOT_EPISODES)
-        return float(self.record(starts, seeded(seed, PILOT)).lengths.mean())
+        return float(self.record(starts, seeded(seed, PILOT)).lengths[:_PILOT_EPISODES].mean())
 
     def starts(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Ints:
         return self._start_edges.searchsorted(rng.random(shape), "right")
@@ -58,8 +59,8 @@ class Walker:
         """One episode from each of ``starts``, with its noise."""
 
         def attempt(tape: Tape, generators: Generators) -> int:
-            tape.entries[:, 0] = len(self.chain.state) + starts
-            return walk.record(self.links, generators, tape, self.horizon, self.can_end, self.noisy)
+            tape.current[: len(starts)] = len(self.chain.state) + starts
+            return walk.record(self.links, generators, tape, len(starts), self.horizon, self.noisy)
 
         return self.with_room(attempt, len(starts), generators)[0]
 
@@ -90,14 +91,23 @@ def blank_tape(episodes: int, room: int) -> Tape:
             f"{episodes:,} episodes of up to {room:,} steps pass the limit of "
             f"{MAX_STORED_STEPS:,} steps stored at once"
         )
-    # Rows of odd length fall in different cache sets.
+    episodes += -episodes % WIDTH
     return Tape(
-        np.empty((episodes, (room + 1) | 1), np.uint32),
-        np.empty(episodes, np.intp),
+        np.empty((episodes, room), np.uint32),
+        np.zeros(episodes, np.intp),
         np.empty(episodes, np.uint32),
-        np.empty(episodes + SPARE, np.uint32),
-        np.zeros(episodes * (room + 1) + SPARE, np.float32),
+        aligned(episodes, np.uint32),
+        aligned(episodes + SPARE, np.uint32),
+        aligned(episodes * (room + 1) + SPARE, np.float32),
     )
+
+
+def alias_links(probability: Floats, bounds: Ints, first: ArrayLike, count: ArrayLike) -> Links:
+    """Entries ``bounds[i]`` to ``bounds[i + 1]`` are one distribution; one more entry is added."""
+    links = np.zeros((2, len(probability) + 1), np.uint64)
+    links[0] = np.left_shift(count, 32) | first
+    walk.fill_aliases(links, probability, bounds)
+    return links
 
 
 def edges(probability: Floats) -> Words:
