@@ -1,7 +1,7 @@
 """Many runs as one: their problems side by side, so that an estimator is lowered once for all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -42,15 +42,12 @@ class _Policies(Softmax):
         return _ScoresPerCopy(self.probabilities(available), self.features, vars(self)["copies"])
 
 
-@dataclass(frozen=True, eq=False)
 class _ScoresPerCopy(Scores):
     """The copies never meet, so the same component of all of them shares one column.
 
     Sums over pairs of steps, as the optimal baselines need, then grow with the copies and not
     with their square.
     """
-
-    copies: int = 1
 
     @property
     def shape(self) -> tuple[int, ...]:
