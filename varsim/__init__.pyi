@@ -4,6 +4,7 @@ from . import experiments as experiments
 from . import figures as figures
 from . import learning as learning
 from . import problems as problems
+from . import tables as tables
 from . import testing as testing
 from .auditing import audit as audit
 from .common.errors import Unreliable as Unreliable

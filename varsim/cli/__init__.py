@@ -4,9 +4,12 @@ A command is a function that returns its exit status, or None for 0. Its module 
 it runs, which keeps ``varsim --help`` quick.
 """
 
+import codecs
 import io
 import os
+import re
 import sys
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from typing import NoReturn
@@ -17,6 +20,12 @@ from varsim import __version__
 from varsim.common.errors import Unreliable
 
 FAULT, BAD_INPUT, INCONCLUSIVE, INTERRUPTED = 1, 2, 3, 130
+
+_ASCII = str.maketrans(
+    {"−": "-", "–": "-", "—": "-", "─": "-", "±": "+/-", "×": "x", "·": "*", "≈": "~", "′": "'"}
+    | {"≤": "<=", "≥": ">=", "≠": "!=", "†": "+", "√": "sqrt", "∞": "inf", "Σ": "sum", "∑": "sum"}
+    | {chr(code): unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)}
+)
 
 _COMMANDS = {
     "reproduce": ("reproduce:reproduce", "Write every table, figure and check to a folder."),
@@ -56,8 +65,17 @@ def run(arguments: Sequence[str]) -> int:
         return BAD_INPUT
 
 
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    """Write mathematics that a locale lacks in ASCII, and anything else as its escape."""
+    assert isinstance(error, UnicodeEncodeError)
+    text = re.sub("[⁻⁰¹²³⁴-⁹ᵀᵗ]+", r"^\g<0>", error.object[error.start : error.end])
+    text = unicodedata.normalize("NFKC", text).translate(_ASCII)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
 def main() -> NoReturn:
+    codecs.register_error("varsim", _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a locale may lack Chinese, or even "±"
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors="varsim")
     sys.exit(run(sys.argv[1:]))

@@ -12,8 +12,10 @@ import numpy as np
 class Result:
     """Base of the results, each a ``@dataclass(frozen=True, eq=False, repr=False)``."""
 
-    shown: ClassVar[tuple[str, ...]] = ()  # the attributes in the repr
-    exported: ClassVar[tuple[str, ...]] = ()  # those in to_dict(); by default the public fields
+    shown: ClassVar[
+        tuple[str, ...]
+    ] = ()  # the attributes in the repr; by default the public fields
+    exported: ClassVar[tuple[str, ...]] = ()  # those in to_dict(), with the same default
 
     def to_dict(self) -> dict[str, Any]:
         """The result as values that ``json.dumps`` takes."""
@@ -21,13 +23,15 @@ class Result:
         return {name: plain(getattr(self, name)) for name in names}
 
     def __repr__(self) -> str:
-        inside = ", ".join(f"{name}={_brief(getattr(self, name))}" for name in self.shown)
+        inside = ", ".join(
+            f"{name}={_brief(getattr(self, name))}" for name in self.shown or _public_fields(self)
+        )
         return f"{type(self).__name__}({inside})"
 
     def _repr_html_(self) -> str:
         rows = "".join(
             f"<tr><th>{name}</th><td>{html.escape(_brief(getattr(self, name)))}</td></tr>"
-            for name in self.shown
+            for name in self.shown or _public_fields(self)
         )
         return f"<table><caption>{type(self).__name__}</caption>{rows}</table>"
 

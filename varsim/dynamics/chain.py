@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Chain:
         """The chain for action probabilities ``pi[S, A]``, stopped after ``cut`` steps if given."""
         (S, A), o = mdp.shape, mdp.outcomes
         if len(idle := np.flatnonzero(mdp.terminal)):  # one empty step, whose score is 0
-            empty = (idle, 0, 1.0, idle, 0.0, 0.0, True)
+            empty: tuple[Any, ...] = (idle, 0, 1.0, idle, 0.0, 0.0, True)
             joined = (
                 np.append(x, np.broadcast_to(y, idle.shape)) for x, y in zip(o, empty, strict=True)
             )

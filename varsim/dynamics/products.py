@@ -10,6 +10,8 @@ from varsim.dynamics.chain import Chain
 from varsim.dynamics.returns import live
 from varsim.dynamics.sweeps import Sweeps
 
+FEW = 5  # expected occurrences, below which something may well be missed
+
 
 def log_moment(chain: Chain, factor: Floats, power: int) -> float:
     """log E[W^power], where W is the product of ``factor[K]`` over an episode's branches."""
@@ -32,15 +34,26 @@ def log_moment(chain: Chain, factor: Floats, power: int) -> float:
         return float(np.log(chain.start @ table[0, :-1, 0]))
 
 
-def log_draws_needed(chain: Chain, factor: Floats, enough: float) -> float:
-    """The log of E[W⁴] / E[W²]²: about how many draws it takes to see those that make up E[W²].
+def unmet_tail(chain: Chain, factor: Floats, episodes: int) -> str | None:
+    """A warning, if so few episodes will hardly meet the products W that make up E[W²].
 
-    Returns a bound instead, where one that costs nothing is already below ``enough``.
+    Meeting them takes about E[W⁴] / E[W²]². A product that has shrunk below 1, as by a discount,
+    is not what an estimate's variance consists of, so E[W²] counts as at least 1.
     """
-    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        second, fourth = (chain.by_state(chain.probability * factor**n) for n in (2, 4))
-        worst = np.log(max(fourth.max(), 1)) - 2 * np.log(min(second.min(), 1))
-    if chain.horizon is not None and chain.horizon * worst < enough:
-        return float(chain.horizon * worst)
-    high = log_moment(chain, factor, 4)
-    return high if math.isinf(high) else high - 2 * log_moment(chain, factor, 2)
+    enough = max(math.log(episodes / FEW), 1e-9)
+    with np.errstate(over="ignore"):
+        growth = chain.by_state(chain.probability * factor**4).max()
+    if growth <= 1 or (chain.horizon is not None and chain.horizon * math.log(growth) < enough):
+        return None
+    needed = log_moment(chain, factor, 4)
+    if math.isfinite(needed):
+        needed -= 2 * max(log_moment(chain, factor, 2), 0)
+    if needed < enough:
+        return None
+    remedy = (
+        "no n is enough" if math.isinf(needed) else f"n must pass 1e{needed / math.log(10) + 1:.0f}"
+    )
+    return (
+        "The importance weights have a tail that this sample has hardly met, so the variance and "
+        f"the standard errors are likely too small; {remedy}."
+    )

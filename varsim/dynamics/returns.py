@@ -1,6 +1,6 @@
 """The moments of a discounted sum of rewards, alone and against the scores of its episode."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,8 @@ from varsim.common.arrays import Floats
 from varsim.dynamics.chain import Chain
 from varsim.dynamics.sweeps import Coefficients, Sweeps
 from varsim.policies import Scores
+
+_KEPT_MOVES = 2**20  # steps x branches; every sweep needs them again
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Sum:
     noise: Floats  # [K]
     decay: Floats  # [K]
     centre: Floats  # a table; any gives the same answers, and X's mean gives accurate ones
+    _moves: dict[int, Floats] = field(default_factory=dict, init=False)
 
     @property
     def chain(self) -> Chain:
@@ -36,9 +39,11 @@ class Sum:
 
     def move(self, steps: slice) -> Floats:
         """The matrices that take (1, Y, Y²) one step back."""
-        return self.measure[:, None, None] * powers(
-            self.centred_term(steps), self.decay, self.noise
-        )
+        if (found := self._moves.get(steps.start)) is None:
+            found = powers(self.centred_term(steps), self.decay, self.noise, self.measure)
+            if self.chain.rows * len(self.measure) <= _KEPT_MOVES:
+                self._moves[steps.start] = found
+        return found
 
     @cached_property
     def moments(self) -> Floats:
@@ -63,21 +68,23 @@ class Sum:
             move, onward, before = coefficients(steps)
             return move, onward, before @ move
 
-        weights = chain.by_pair(
-            sum(np.einsum("tkj,tknj->nk", *coefficients(steps)[1:]) for steps in chain.slabs())
-        )
+        own = (np.einsum("tkj,tknj->nk", *coefficients(steps)[1:]) for steps in chain.slabs())
+        weights = chain.by_pair(sum(own, np.zeros(())))
         if power == 1:
             return scores.sum(weights)
         cross, _ = self.sweeps.pair_sums(scores, pairs)
         return scores.sum_squares(weights) + 2 * cross.reshape(3, *scores.shape)
 
 
-def powers(a: Floats, b: Floats | float = 1.0, noise: Floats | float = 0.0) -> Floats:
+def powers(
+    a: Floats, b: Floats | float = 1.0, noise: Floats | float = 0.0, weight: Floats | float = 1.0
+) -> Floats:
     """``[..., 3, 3]``: from (1, Y, Y²) to the same of a + b * Y + noise * N(0, 1), on average."""
-    matrix = np.zeros((*a.shape, 3, 3))
-    matrix[..., 0, 0] = 1
-    matrix[..., 1, 0], matrix[..., 1, 1] = a, b
-    matrix[..., 2, 0], matrix[..., 2, 1], matrix[..., 2, 2] = a * a + noise**2, 2 * a * b, b * b
+    matrix, wa = np.zeros((*a.shape, 3, 3)), weight * a
+    matrix[..., 0, 0] = weight
+    matrix[..., 1, 0], matrix[..., 1, 1] = wa, weight * b
+    matrix[..., 2, 0] = wa * a + weight * noise**2
+    matrix[..., 2, 1], matrix[..., 2, 2] = wa * (2 * b), weight * b * b
     return matrix
 
 

@@ -1,55 +1,73 @@
 """Sums over all time, for chains without a horizon: sparse linear systems."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from varsim.common.arrays import Bools, Floats, Ints
+from varsim.common.arrays import Floats, Ints
 from varsim.common.errors import Diverges
+
+Matrix = Any  # a scipy.sparse array
 
 
 class System:
     """x[s] = own[s] + the sum of move[k] @ x[source[k]] over the branches with target s.
 
-    ``move`` is ``[K, J, J]`` and triangular, and ``x`` is ``[states, J]``. A loop around which the
-    sum diverges raises ``Diverges``, unless ``damping`` (below 1) is given to shrink it to.
+    ``move`` is ``[K, J, J]`` and lower triangular, and ``x`` is ``[states, J]``. Its J columns are
+    solved for one after another: together, rounding in the large would swamp the small.
+
+    A loop around which the sum diverges raises ``Diverges``, unless ``damping`` (below 1) is given
+    to shrink it to.
     """
 
     def __init__(
         self, states: int, source: Ints, target: Ints, move: Floats, damping: float | None = None
     ) -> None:
-        J = move.shape[1]
-        k, i, j = np.nonzero(move)
-        rows, columns, entries = target[k] * J + i, source[k] * J + j, move[k, i, j]
-        self._size, diagonal = states * J, np.abs(entries) * (i == j)
-        growth = np.bincount(rows, diagonal, 1).max()  # up to 1, it all drains away as episodes end
-        if growth > 1 + 1e-12 and (runaway := self._runaway(rows, columns, diagonal)).any():
-            if damping is None:
-                raise Diverges("horizon is None, and a sum over the steps of an episode diverges")
-            entries[runaway] *= damping / growth
-        self._factors = self._factorise(rows, columns, entries)
+        self._steps: dict[tuple[int, int], Matrix] = {
+            (i, j): sparse.csr_array((move[:, i, j], (target, source)), (states, states))
+            for i in range(move.shape[1])
+            for j in range(i + 1)
+        }
+        self._factors = [
+            _factorise(_tamed(self._steps[j, j], damping)) for j in range(move.shape[1])
+        ]
 
     def solve(self, own: Floats, *, transpose: bool) -> Floats:
         """x for ``own[states, J, ...]``. The transposed system runs the other way in time."""
-        flat = own.reshape(self._size, -1)
-        return self._factors.solve(flat, "T" if transpose else "N").reshape(own.shape)
+        x, order = own.copy(), list(range(own.shape[1]))[:: -1 if transpose else 1]
+        for done, i in enumerate(order):
+            for j in order[:done]:
+                x[:, i] += (self._steps[j, i].T if transpose else self._steps[i, j]) @ x[:, j]
+            x[:, i] = self._factors[i].solve(x[:, i], "T" if transpose else "N")
+        return x
 
-    def _runaway(self, rows: Ints, columns: Ints, entries: Floats) -> Bools:
-        """Which entries lie in loops whose spectral radius is 1 or more."""
-        live = entries > 0
-        graph = sparse.csr_array((entries[live], (rows[live], columns[live])), (self._size,) * 2)
-        _, loop = csgraph.connected_components(graph, connection="strong")
-        inside = live & (loop[rows] == loop[columns])
-        # In a loop, (I - M) x = 1 has a positive solution only if M's spectral radius is below 1.
-        # The nudge counts a radius of exactly 1 as diverging, and keeps the matrix invertible.
-        nudged = self._factorise(rows[inside], columns[inside], entries[inside] * (1 + 1e-13))
-        return inside & np.isin(loop[rows], loop[~(nudged.solve(np.ones(self._size)) > 0)])
 
-    def _factorise(self, rows: Ints, columns: Ints, entries: Floats) -> "linalg.SuperLU":
-        steps = sparse.csc_array((entries, (rows, columns)), (self._size,) * 2)
-        try:
-            return linalg.splu(sparse.eye_array(self._size, format="csc") - steps)
-        except RuntimeError:
-            raise ValueError(
-                "horizon is None, but episodes end too rarely for float64 to tell; give a horizon"
-            ) from None
+def _tamed(steps: Matrix, damping: float | None) -> Matrix:
+    """``steps``, damped within the loops whose spectral radius is 1 or more."""
+    if (growth := abs(steps).sum(1).max()) <= 1 + 1e-12:  # it all drains away as episodes end
+        return steps
+    edges = steps.tocoo()
+    edges.eliminate_zeros()
+    _, loop = csgraph.connected_components(edges, connection="strong")
+    inside = loop[edges.row] == loop[edges.col]
+    # In a loop, (I - M) x = 1 has a positive solution only if M's spectral radius is below 1.
+    # The nudge counts a radius of exactly 1 as diverging, and keeps the matrix invertible.
+    nudged = sparse.coo_array((abs(edges.data) * inside * (1 + 1e-13), edges.coords), edges.shape)
+    runaway = (
+        inside & np.isin(loop, loop[~(_factorise(nudged).solve(np.ones(len(loop))) > 0)])[edges.row]
+    )
+    if runaway.any() and damping is None:
+        raise Diverges("horizon is None, and a sum over the steps of an episode diverges")
+    edges.data = np.where(runaway, edges.data * (damping or 1) / growth, edges.data)
+    return edges
+
+
+def _factorise(steps: Matrix) -> Any:
+    try:
+        return linalg.splu(sparse.csc_array(sparse.eye_array(steps.shape[0]) - steps))
+    except RuntimeError:
+        raise ValueError(
+            "horizon is None, but episodes end too rarely for float64 to tell; give a horizon"
+        ) from None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from varsim.common.arrays import Floats, Ints, plain_array, sum_by
+from varsim.common.arrays import Floats, Ints, aligned, plain_array, sum_by
 from varsim.common.errors import Intractable
 from varsim.common.tasks import run_tasks
 from varsim.policies import Scores
@@ -71,7 +71,7 @@ class Sweeps:
         """
         x = self.chain.table(begin.shape[1])
         x[0, :-1] = begin
-        return self._sweep(x, lambda steps: move(steps).swapaxes(2, 3), None, back=False)
+        return self._sweep(x, move, None, back=False)
 
     def pair_sums(
         self,
@@ -84,18 +84,18 @@ class Sweeps:
 
         ``coefficients`` gives ``move[J, J]``, ``inject[J]`` and ``collect[outputs, J]``. For each
         component of the score psi, a branch carries the J-vector y from its successor to its
-        state (or the other way, if not ``back``) as ``move @ y + inject * psi``, and yields the
-        terms ``collect @ y * psi``. Returns their sums as ``[outputs, parameters]``, and those of
-        the first output as ``[rows, S]``.
+        state as ``move @ y + inject * psi``, and yields the terms ``collect @ y * psi``. If not
+        ``back``, y is one number and goes the other way. Returns the terms' sums as
+        ``[outputs, parameters]``, and those of the first output as ``[rows, S]``.
         """
         chain = self.chain
         require_tractable(chain, scores)
         blocks = [_Block(chain, scores, first) for first in range(0, scores.size, _BLOCK)]
-        by_component, by_state = 0.0, np.zeros((chain.rows, chain.shape[0]))
+        by_component, by_state = np.zeros(()), np.zeros((chain.rows, chain.shape[0]))
         for steps in self._slabs(back):
             move, inject, collect = map(plain_array, coefficients(steps))
             if chain.horizon is None:
-                task = partial(_Block.solve, system=self._system(move[0], back))
+                task = partial(_Block.solve, system=self._system(move[0]))
             else:
                 task = partial(_Block.step, move=move)
             task = partial(task, ends=self._ends(back), inject=inject, collect=collect, back=back)
@@ -103,9 +103,9 @@ class Sweeps:
             for branches, part, terms in run_tasks(task, blocks, label="Solving"):
                 parts.append(part)
                 by_branch[:, branches] += terms
-            by_component += np.dstack(parts)[..., : scores.size]
+            by_component = by_component + np.dstack(parts)[..., : scores.size]
             by_state[steps] = chain.by_state(by_branch)
-        return np.hstack(tuple(np.asarray(by_component))), by_state
+        return np.hstack(tuple(by_component)), by_state
 
     def _sweep(
         self, x: Floats, move: Coefficients, gain: Coefficients | None, back: bool
@@ -113,9 +113,9 @@ class Sweeps:
         chain, (source, target) = self.chain, self._ends(back)
         nothing = np.zeros((1, len(source), x.shape[2]))
         if chain.horizon is None:
-            moves, gains = move(slice(1))[0], (gain(slice(1)) if gain else nothing)[0]
+            moves, gains = move(slice(0, 1))[0], (gain(slice(0, 1)) if gain else nothing)[0]
             own = x[0] + sum_by(target, gains.T * chain.solvable[chain.state], len(x[0])).T
-            return self._system(moves, back).solve(own, transpose=not back)[None]
+            return self._system(moves).solve(own, transpose=not back)[None]
 
         from varsim.kernels.scan import scan
 
@@ -133,11 +133,11 @@ class Sweeps:
         state, successor = plain_array(self.chain.state), plain_array(self.chain.successor)
         return (successor, state) if back else (state, successor)
 
-    def _system(self, move: Floats, back: bool) -> "System":
+    def _system(self, move: Floats) -> "System":
         from varsim.dynamics.stationary import System
 
         chain = self.chain
-        move = (move if back else move.swapaxes(1, 2)) * chain.solvable[chain.state, None, None]
+        move = move * chain.solvable[chain.state, None, None]
         return System(chain.shape[0] + 1, chain.successor, chain.state, move, self.damping)
 
 
@@ -149,7 +149,7 @@ class _Block:
         pairs, psi = scores.block(first, first + _BLOCK)
         self._psi = np.zeros((len(psi), _BLOCK))
         self._psi[:, : psi.shape[1]] = psi
-        self._branches = slice(*np.searchsorted(chain.pair, [pairs.start, pairs.stop]))
+        self._branches = slice(*np.searchsorted(chain.pair, [pairs.start, pairs.stop]).tolist())
         self._row = chain.pair[self._branches] - pairs.start
         self._copies = scores.copies
         self._copy = chain.state[self._branches] * scores.copies // chain.shape[0]
@@ -162,10 +162,20 @@ class _Block:
 
         steps, _, outputs, J = collect.shape
         if self._y is None:
-            self._y = np.zeros((self._states, J, _BLOCK))
+            self._y = aligned(self._states * J * _BLOCK).reshape(-1, J, _BLOCK)
         sums = np.zeros((self._copies, outputs, _BLOCK)), np.zeros((steps, len(self._row)))
         scores = self._branches.start, self._row, self._psi, self._copy
-        pair_sums(self._y, *ends, move, inject, collect, *scores, back, *sums)
+        pair_sums(
+            self._y,
+            aligned(self._y.size).reshape(self._y.shape),
+            *ends,
+            move,
+            inject,
+            collect,
+            *scores,
+            back,
+            *sums,
+        )
         return self._branches, *sums
 
     def solve(

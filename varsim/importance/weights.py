@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,16 +12,15 @@ from varsim.common.arrays import Floats
 from varsim.common.errors import Unreliable
 from varsim.common.results import Result
 from varsim.dynamics import Chain
-from varsim.dynamics.products import log_draws_needed, log_moment
+from varsim.dynamics.products import FEW, log_moment, unmet_tail
 from varsim.estimators.ratios import acting, ratios
 from varsim.importance import particles
 from varsim.importance.plain import LogWeights
 from varsim.policies import Softmax
 from varsim.problems import MDP
+from varsim.sampling.trust import WIDE
 
 _REPLICATES = 64
-_FEW = 5  # draws, below which a tail may well be missed
-_WIDE = 0.25  # a relative standard error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +64,7 @@ def importance_weights(
     chain, ratio = _ratios(mdp, target, behavior)
     if method == "exact":
         mean = math.exp(log_moment(chain, ratio, 1))
-        return _covered(method, max(log_moment(chain, ratio, 2), 0), 0.0, mean, 0.0)
+        return _covered(method, max(log_moment(chain, ratio, 2), 0.0), 0.0, mean, 0.0)
     if n is None:
         raise ValueError(f"n is None, but method {method!r} needs a number of draws")
     sample = _plain if method == "plain" else _particles
@@ -89,11 +88,12 @@ def _ratios(mdp: MDP, target: Softmax, behavior: Softmax) -> tuple[Chain, Floats
     return chain, ratio.ravel()[chain.pair]
 
 
-def _covered(method: str, log_second: float, *rest: float, **run: Any) -> Weights:
+def _covered(method: str, log_second: float, error: float, mean: float, mean_se: float) -> Weights:
     """The result where E[W] = 1 can be relied on, as the behaviour covers the target."""
     spread = max(log_second, 0)
     with np.errstate(over="ignore"):
-        return Weights(method, log_second, *rest, float(np.expm1(spread)), math.exp(-spread), **run)  # type: ignore[call-arg]
+        variance = float(np.expm1(spread))
+    return Weights(method, log_second, error, mean, mean_se, variance, math.exp(-spread))
 
 
 def _plain(chain: Chain, ratio: Floats, n: int, seed: int) -> Weights:
@@ -104,17 +104,7 @@ def _plain(chain: Chain, ratio: Floats, n: int, seed: int) -> Weights:
     with np.errstate(over="ignore", divide="ignore"):
         log_variance = 2 * top + np.log(max(second - first**2, 0) * n / (n - 1))
         mean, variance = np.exp([top + math.log(first), log_variance]).tolist()
-    doubts, enough = [], math.log(n / _FEW)
-    if (needed := log_draws_needed(chain, ratio, enough)) > max(enough, 0):
-        amount = (
-            "no n is enough"
-            if math.isinf(needed)
-            else f"it takes n near 1e{needed / math.log(10) + 1:.0f}"
-        )
-        doubts.append(
-            "Plain sampling has hardly met the weights that make up E[W²], so the estimate and its "
-            f"standard error are likely too small; {amount}. Use particles, or exact."
-        )
+    doubt = unmet_tail(chain, ratio, n)
     return Weights(
         method="plain",
         log_second_moment=2 * float(top) + math.log(second),
@@ -126,7 +116,7 @@ def _plain(chain: Chain, ratio: Floats, n: int, seed: int) -> Weights:
         n=n,
         seed=seed,
         dof=n - 1,
-        warnings=tuple(doubts),
+        warnings=(f"{doubt} Use particles, or exact.",) if doubt else (),
     )
 
 
@@ -147,17 +137,12 @@ def _particles(chain: Chain, ratio: Floats, n: int, seed: int) -> Weights:
 
     (log_second, error), (log_mean, mean_error) = moment(2), moment(1)
     share = chain.probability * ratio * ratio
-    missed = (sizes[0] * chain.probability < _FEW) * share > _WIDE * chain.by_state(share)[
-        chain.state
-    ]
-    doubts = (
-        "The replicates rest on a few particles, so the standard error means little; raise n.",
+    rare = chain.by_state(share * (sizes[0] * chain.probability < FEW)) > WIDE * chain.by_state(
+        share
     )
-    run = {
-        "n": n,
-        "seed": seed,
-        "dof": runs - 1,
-        "warnings": doubts * bool(error > _WIDE or missed.any()),
-    }
+    doubts: tuple[str, ...] = ()
+    if error > WIDE or rare.any():
+        doubts = ("The estimate rests on a few particles, so its error means little; raise n.",)
     mean = math.exp(log_mean)
-    return _covered("particles", log_second, error, mean, mean * mean_error, **run)
+    found = _covered("particles", log_second, error, mean, mean * mean_error)
+    return replace(found, n=n, seed=seed, dof=runs - 1, warnings=doubts)

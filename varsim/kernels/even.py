@@ -96,7 +96,7 @@ def sample(
 ) -> None:
     """Fill a ledger."""
     entries, batch, size = room.entries, layout.batch, len(layout.pi) * WIDTH
-    # Side by side, a strip has one episode of each of sixteen draws; else the next sixteen episodes.
+    # Side by side, a strip has one episode of each of sixteen draws; else the next sixteen.
     episodes = (ledger.draws if layout.sparse else ledger.draws + -ledger.draws % WIDTH) * batch
     block, draw, member = Block(lengths, room.places.T, room.weights.T, scales), 0, 0
     for left in range(episodes, 0, -entries.shape[1]):

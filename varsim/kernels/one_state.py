@@ -60,7 +60,7 @@ def _restock(edges: Words, generators: Generators, room: Room, noisy: bool) -> N
 def _weigh(
     rule: Rule, actions: Words, room: Room, first: int, stop: int, t: int, B: Vector, W: Vector
 ) -> tuple[Vector, Vector]:
-    """Go back from step t on the stock from ``first`` to ``stop``. Puts the actions in ``words``."""
+    """Go back from step t on the stock from ``first`` to ``stop``; actions go in ``words``."""
     table, constant = rule.table, np.float64(rule.kind == WHOLE)
     gain, trace, std = table[GAIN, 0], table[TRACE, 0], splat(table[STD, 0], np.float64)
     V = table[LAST_VALUE, 0] if t == rule.horizon - 1 else rule.critic[0, row(rule.critic, t + 1)]

@@ -30,7 +30,7 @@ class Rule(NamedTuple):
 
 
 @inlined
-def row(table: Floats, t: int) -> np.uintp:
+def row(table: Floats, t: int | np.uintp) -> Any:
     """Where step t begins, in a flattened table that may have one row for all steps."""
     return np.uintp(t) * np.uintp(table.shape[1] * (len(table) > 1))
 

@@ -12,7 +12,8 @@ from varsim.kernels.jit import allocating, kernel
 def scan(table: Floats, source: Ints, target: Ints, move: Floats, gain: Floats, back: bool) -> None:
     """Fill ``table[steps + 1, S + 1, J]`` from its last row if ``back``, or else from its first.
 
-    At each step, branch k adds ``gain[k] + move[k] @ old[source[k]]`` to ``new[target[k]]``.
+    At each step, branch k adds ``gain[k] + move[k] @ old[source[k]]`` to ``new[target[k]]``;
+    going forward, ``move[k]`` is transposed.
     ``move[steps, K, J, J]`` and ``gain[steps, K, J]`` have one row if every step is alike.
     """
     steps, J = len(table) - 1, table.shape[2]
@@ -28,7 +29,9 @@ def scan(table: Floats, source: Ints, target: Ints, move: Floats, gain: Floats, 
             for a in range(J):
                 total = gain[g, k, a]
                 for b in range(J):
-                    total += move[m, k, a, b] * table[old, origin, b]
+                    total += (move[m, k, a, b] if back else move[m, k, b, a]) * table[
+                        old, origin, b
+                    ]
                 table[new, goal, a] += total
 
 

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="untyped-decorator, misc, no-untyped-def"
+# mypy: disable-error-code="untyped-decorator, misc, no-untyped-def, no-untyped-call"
 """Sixteen numbers side by side, as a numba type.
 
 Kernels compute with them as with small NumPy arrays, and LLVM turns that into whatever vector
@@ -298,7 +298,7 @@ def store(_, array, index, x):
 
 
 @inlined
-def add(array, index, x):
+def add(array: Any, index: Any, x: Vector) -> None:
     """``array.flat[index : index + WIDTH] += x``."""
     store(array, index, load(array, index) + x)
 

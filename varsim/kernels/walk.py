@@ -94,7 +94,7 @@ def walk(links: Links, generators: Generators, tape: Tape, episodes: int, horizo
             e, entry = live[i], current[i]
             entries[e, t], lengths[e], live[kept], current[kept] = entry, t + 1, e, entry
             kept += np.uintp(links[0, entry] >> np.uint64(32) > 0)
-        steps, going = steps + going, np.intp(kept)
+        steps, going = steps + going, int(np.intp(kept))
         if going == 0:
             break
     return -1 if going and room < horizon else steps

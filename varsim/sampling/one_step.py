@@ -1,5 +1,7 @@
 """The sampler of a ``Recursion`` on episodes of one step, as in a bandit."""
 
+from typing import Any
+
 import numpy as np
 
 from varsim.common.arrays import Bools, Floats, sum_by
@@ -43,7 +45,7 @@ class OneStep(Sampler):
 
         probability = chain.start[chain.state] * chain.probability
         self.few = K <= _FEW_BRANCHES
-        self.table = (
+        self.table: Any = (
             edges(probability) if self.few else alias_links(probability, np.array([0, K]), 0, K)
         )
 

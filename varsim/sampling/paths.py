@@ -28,14 +28,19 @@ def _draw(walker: Walker, starts: Ints, generators: Generators) -> Paths:
     shape = starts.size, tape.lengths.max()
     branches, rewards = np.empty(shape, np.intp), np.empty(shape)
     walk.unpack(tape, plain_array(chain.reward), plain_array(chain.reward_std), branches, rewards)
-    return Paths(chain, branches.reshape(*starts.shape, -1), rewards.reshape(*starts.shape, -1))
+    paths = Paths(chain, branches.reshape(*starts.shape, -1), rewards.reshape(*starts.shape, -1))
+    vars(paths)["lengths"] = tape.lengths[: starts.size].reshape(starts.shape)  # spares a count
+    return paths
 
 
 class PathSampler(Sampler):
     def __init__(self, rule: PathRule, scores: Scores, batch: int, seed: int) -> None:
-        self.rule, self.walker = rule, Walker(rule.chain)
+        self.rule, self.batch, self.walker = rule, batch, Walker(rule.chain)
         steps = rule.size * self.walker.mean_length(seed)
-        self.layout = lay_out(None if rule.estimand == "J" else scores, batch, batch * steps)
+        if rule.estimand == "J":
+            self.layout = lay_out(None, batch, batch)
+        else:
+            self.layout = lay_out(scores, batch * rule.size, batch * steps)
         self.width, self.lanes = components(self.layout), 1 if self.layout.sparse else WIDTH
         self._places = places(rule.chain.pair, rule.chain.shape[1])
         self.cost = 8 * batch * steps
@@ -50,12 +55,12 @@ class PathSampler(Sampler):
     ) -> tuple[Groups, int]:
         layout, ledger, steps = self.layout, open_ledger(self.layout, draws, groups), 0
         rng, generators = np.random.default_rng([seed, key, 1]), seeded(seed, key)
-        for left in range(draws * layout.batch, 0, -self.block):
+        for left in range(draws * self.batch, 0, -self.block):
             if stop[0]:
                 break
             paths = self._paths(rng, generators, min(left, self.block))
             book(layout, ledger, self._weigh(paths))
-            steps += int(np.count_nonzero(paths.alive))
+            steps += int(paths.lengths.sum())
         return read(layout, ledger), steps
 
     def _paths(self, rng: np.random.Generator, generators: Generators, draws: int) -> Paths:
@@ -65,17 +70,18 @@ class PathSampler(Sampler):
         return _draw(self.walker, starts, generators)
 
     def _weigh(self, paths: Paths) -> Block:
-        """Each of the rule's draws as one long episode."""
-        weights, alive, A = self.rule.weights(paths), paths.alive, paths.chain.shape[1]
+        weights, lengths = self.rule.weights(paths), paths.lengths.flatten()
+        scales, A = np.ones((1, len(lengths))), paths.chain.shape[1]
         if weights.ndim == 1:
-            where, weights = np.zeros(len(weights), np.uint64), weights - self.shift
-        elif weights.ndim == 4:
-            where = self.layout.places.reshape(-1, A).take(paths.states, axis=0)
-            weights = np.where(alive[..., None], weights, 0.0)
+            column = weights[:, None] - self.shift
+            return Block(
+                np.ones(len(column), np.intp), np.zeros_like(column, np.uint64), column, scales
+            )
+        if weights.ndim == 4:
+            where, lengths = self.layout.places.reshape(-1, A).take(paths.states, 0), lengths * A
         else:
-            where = self._places.take(paths.branches)
-            if self.walker.can_end or weights.shape != where.shape:
-                weights = np.where(alive, weights, 0.0)
-        draws = len(weights)
-        where, weights = where.reshape(draws, -1), plain_array(weights).reshape(draws, -1)
-        return Block(np.full(draws, where.shape[1]), where, weights, np.ones((1, draws)))
+            where = self._places.take(paths.branches, mode="clip")
+        if weights.shape != where.shape:
+            weights = weights.repeat(where.shape[2], axis=2)
+        where, weights = where.reshape(len(lengths), -1), weights.reshape(len(lengths), -1)
+        return Block(lengths, where, plain_array(weights), scales)

@@ -5,7 +5,7 @@ import numpy as np
 from varsim.common.arrays import Bools, aligned
 from varsim.estimators.forms import Recursion
 from varsim.kernels import even, one_state, uneven
-from varsim.kernels.ledger import Block
+from varsim.kernels.ledger import Block, Ledger
 from varsim.kernels.random import SPARE, Generators, seeded
 from varsim.kernels.rule import VALUE, WHOLE
 from varsim.kernels.vectors import WIDTH
@@ -45,7 +45,7 @@ class _Ledgered(Sampler):
     ) -> None:
         baseline, excess = baselines(form, shift)
         self.rule, self.walker, self.shift = pack(form, walker, baseline), walker, shift
-        self.length = walker.mean_length(seed)
+        self.length, self.links = walker.mean_length(seed), walker.links  # built once, here
         estimated = None if self.rule.kind == VALUE else scores
         self.layout = lay_out(estimated, batch, batch * self.length, excess)
         self.width, self.lanes = components(self.layout), 1 if self.layout.sparse else WIDTH
@@ -60,7 +60,7 @@ class _Uneven(_Ledgered):
     def sample(
         self, seed: int, key: int, draws: int, groups: int, stop: Bools
     ) -> tuple[Groups, int]:
-        ledgers = []
+        ledgers: list[Ledger] = []
 
         def attempt(tape: Tape, generators: Generators) -> int:
             episodes, room = shape = tape.entries.shape
@@ -76,7 +76,7 @@ class _Uneven(_Ledgered):
                     np.ones(episodes, np.intp), np.zeros_like(ones, np.uint64), ones, scales
                 )
             ledgers[:] = [open_ledger(self.layout, draws, groups)]
-            tables = self.walker.links, self.rule, self.layout, ledgers[0]
+            tables = self.links, self.rule, self.layout, ledgers[0]
             return uneven.sample(
                 *tables, generators, tape, weighed, booked, powers(self.rule, room), stop
             )
@@ -101,7 +101,7 @@ class _Even(_Ledgered):
             powers=powers(self.rule, T),
         )
         scales = aligned(2 * WIDTH).reshape(2, WIDTH)
-        tables = self.walker.links, self.rule, room, np.full(WIDTH, T), scales, self.layout, ledger
+        tables = self.links, self.rule, room, np.full(WIDTH, T), scales, self.layout, ledger
         even.sample(*tables, seeded(seed, key), stop)
         return read(self.layout, ledger), draws * self.layout.batch * T
 

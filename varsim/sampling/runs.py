@@ -84,7 +84,7 @@ def simulate(
         trajectories=episodes,
         steps=steps,
         seed=seed,
-        _trust=Trust(form, scores, episodes, float(variance.sum()), float(variance_se[-1])),
+        _trust=Trust(form, scores, episodes, summary.relative_error),
     )
     # On a large problem the doubts would cost more than the run, and wait to be asked for.
     if form.chain.rows * len(form.chain.state) < 2**17 + steps / 50 and result.warnings:
@@ -121,7 +121,7 @@ def sample_paths(mdp: MDP, policy: Softmax, *, n: int, rng: Any = None) -> Paths
 def _lower(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scores]:
     checks.instance("mdp", mdp, MDP)
     scores = checks.instance("policy", policy, Softmax).scores(mdp.available)
-    return checks.instance("estimator", estimator, Estimator).lower(mdp, policy), scores
+    return checks.instance("estimator", estimator, Estimator).lower(mdp, policy), scores  # type: ignore[type-abstract]
 
 
 def _sampler(form: Form, scores: Scores, batch: int, seed: int) -> Sampler:
@@ -134,7 +134,6 @@ def _summarise(
     sampler: Sampler, parts: Plan, seed: int, stop: Bools, task: int
 ) -> tuple[Summary, int]:
     with np.errstate(over="ignore", invalid="ignore"):
-        # A cluster hands arrays over read-only, for which numba would compile anew.
         groups, steps = sampler.sample(seed, task, parts.draws(task), parts.groups, stop)
         summary = Summary.of(groups)
     _require_finite(summary.scatter)

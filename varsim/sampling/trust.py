@@ -1,6 +1,5 @@
 """When standard errors mean little: a sample cannot tell of what it has not met."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,14 +7,13 @@ import numpy as np
 
 from varsim.common.arrays import Bools, Floats
 from varsim.common.errors import Intractable
-from varsim.dynamics.products import log_draws_needed
+from varsim.dynamics.products import FEW, unmet_tail
 from varsim.estimators.branches import Branches
 from varsim.estimators.forms import Form, Recursion
 from varsim.policies import Scores
 
-_FEW = 5  # expected occurrences, below which an outcome may well be missed
 _LARGE_SHARE = 0.3  # of a variance
-_WIDE = 0.25  # a standard error over its variance
+WIDE = 0.25  # a standard error over its variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +23,7 @@ class Trust:
     form: Form
     scores: Scores
     episodes: int
-    total_variance: float
-    total_variance_se: float
+    relative_error: float  # of the total variance
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
@@ -41,37 +38,20 @@ class Trust:
             return np.full(self.scores.shape if gradient else (), not self.warnings)
         taken = chain.by_pair(self._expected)
         elsewhere = taken.sum(1, keepdims=True) - taken
-        return (np.minimum(taken, elsewhere) >= _FEW) | (taken == 0) | (self.scores.complement == 0)
+        return (np.minimum(taken, elsewhere) >= FEW) | (taken == 0) | (self.scores.complement == 0)
 
     def _few_draws(self) -> str | None:
-        # A variance of 0 gives way to rounding, which says nothing of the tails.
-        if self.total_variance_se <= _WIDE * self.total_variance:
+        if self.relative_error <= WIDE:
             return None
         return "The variance rests on a few draws, so the standard errors mean little; raise n."
 
     def _heavy_weights(self) -> str | None:
-        if not isinstance(self.form, Recursion) or not np.ndim(
-            self.form.ratio * self.form.carry * self.form.trace
-        ):
+        form = self.form
+        if not isinstance(form, Recursion) or not np.ndim(form.ratio * form.carry * form.trace):
             return None
-        on, enough = Branches(self.form), math.log(self.episodes / _FEW)
-        factor = on.ratio * np.maximum(on.carry, on.trace * self.form.chain.gamma)
-        # Only growth makes a tail heavy, so a discount is not held against the weights.
-        if (factor <= 1).all():
-            return None
-        if np.ndim(self.form.ratio):
-            factor = on.ratio
-        if (needed := log_draws_needed(self.form.chain, factor, enough)) < enough:
-            return None
-        amount = (
-            "no n is enough"
-            if math.isinf(needed)
-            else f"it takes n near 1e{needed / math.log(10) + 1:.0f}"
-        )
-        return (
-            "The importance weights have a tail that this sample has hardly met, so the variance "
-            f"and the standard errors are likely too small; {amount}. Use exact."
-        )
+        on = Branches(form)
+        own = np.maximum(on.carry, on.trace * form.chain.gamma)
+        return unmet_tail(form.chain, on.ratio if np.ndim(form.ratio) else own, self.episodes)
 
     def _rare_outcomes(self) -> str | None:
         chain = self.form.chain
@@ -87,13 +67,13 @@ class Trust:
             sizes["the score's"] = self.scores.squared_norms.ravel()[chain.pair]
         for whose, size in sizes.items():
             order = np.argsort(-size)
-            rare = order[self._expected[order].cumsum() < _FEW]
+            rare = order[self._expected[order].cumsum() < FEW]
             part, whole = self._expected[rare] @ size[rare], self._expected @ size
             if part > _LARGE_SHARE * whole:
                 return (
-                    f"Outcomes expected {self._expected[rare].sum():.2g} times in the whole run carry "
-                    f"{part / whole:.0%} of {whose} variance, so the standard errors mean little; "
-                    "raise n, or use exact."
+                    f"Outcomes expected {self._expected[rare].sum():.2g} times in the whole run "
+                    f"carry {part / whole:.0%} of {whose} variance, so the standard errors mean "
+                    "little; raise n, or use exact."
                 )
         return None
 

@@ -67,7 +67,7 @@ class _Solver:
     def second(self) -> Sum:
         """X as it enters squares."""
         x = self.first
-        if (self.on.ratio == 1).all():
+        if np.all(self.on.ratio == 1):
             return x
         return Sum(x.sweeps, x.measure * self.on.ratio, x.term, x.noise, x.decay, x.centre)
 
@@ -92,7 +92,7 @@ class _Solver:
         gg, ggz, ggzz = self.second.against_scores(shift, self.scores, 2)
         # On policy, E[g] is 0 exactly; its rounding error times a large gap would not be.
         acting = self.chain.by_pair(self.first.measure)
-        on_policy = np.allclose(acting, self.scores.pi * acting.any(1)[:, None], 1e-13, 0)
+        on_policy = np.allclose(acting, self.scores.pi * acting.any(1, keepdims=True), 1e-13, 0)
         return gz if on_policy else gz + gap * g, ggzz + gap * (2 * ggz + gap * gg)
 
     def _of_causal(self) -> tuple[Floats, Floats]:

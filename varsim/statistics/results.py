@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -25,8 +25,16 @@ class Doubts(Protocol):
 class Moments(Result):
     """The moments of the mean of ``batch`` draws, component by component."""
 
-    shown = ("mean", "variance", "total_variance")
-    exported = (*shown, "gradient", "bias", "mse", "scale", "cosine", "batch")
+    shown: ClassVar[tuple[str, ...]] = ("mean", "variance", "total_variance")
+    exported: ClassVar[tuple[str, ...]] = (
+        *shown,
+        "gradient",
+        "bias",
+        "mse",
+        "scale",
+        "cosine",
+        "batch",
+    )
 
     mean: Estimated
     variance: Estimated

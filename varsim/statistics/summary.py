@@ -66,3 +66,9 @@ class Summary(NamedTuple):
         """
         variance = np.append(self.variance, self.variance.sum())
         return np.sqrt((self.scatter / self.dof + 2 * variance**2 / (self.n - 1)) / self.n)
+
+    @property
+    def relative_error(self) -> float:
+        """Of the total variance, unless that is 0 but for rounding."""
+        floor = 1e-9 * np.sum(self.mean**2) + 1e-300
+        return float(self.variance_se[-1] / (self.variance.sum() + floor))
