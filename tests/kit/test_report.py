@@ -103,13 +103,14 @@ def test_chinese_has_the_same_numbers(made):
         assert not any("nan" in row for row in english)
 
 
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_page_in_a_browser(made):
     folder = made[0]
     (folder / "inspector.html").write_text(INSPECTOR)
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking "
     flags += "disable-component-update disable-sync allow-file-access-from-files dump-dom"
     flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [shutil.which("chromium") or "chromium", f"--user-data-dir={folder / 'profile'}"]
+    command = ["chromium", f"--user-data-dir={folder / 'profile'}"]
     command += [*(f"--{flag}" for flag in flags.split()), (folder / "inspector.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
     views = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))

@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -41,6 +42,7 @@ def test_both_languages_hold_the_same_numbers(name, lab, untranslated):
     assert "nan" not in english.csv().lower().split(",")
 
 
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_every_table_compiles_and_fits_the_page(lab, tmp_path):
     sheets = [*(sheet_of(name, lab) for name in TABLES), awkward_sheet()]
     preamble = sheets[0].latex().splitlines()[0].removeprefix("% Needs ")

@@ -12,10 +12,9 @@ import numpy as np
 class Result:
     """Base of the results, each a ``@dataclass(frozen=True, eq=False, repr=False)``."""
 
-    shown: ClassVar[
-        tuple[str, ...]
-    ] = ()  # the attributes in the repr; by default the public fields
-    exported: ClassVar[tuple[str, ...]] = ()  # those in to_dict(), with the same default
+    # The attributes in the repr, and those in to_dict(); by default, the public fields.
+    shown: ClassVar[tuple[str, ...]] = ()
+    exported: ClassVar[tuple[str, ...]] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The result as values that ``json.dumps`` takes."""

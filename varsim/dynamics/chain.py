@@ -47,7 +47,7 @@ class Chain:
             joined = (
                 np.append(x, np.broadcast_to(y, idle.shape)) for x, y in zip(o, empty, strict=True)
             )
-            o = Outcomes(*joined)  # type: ignore[arg-type]
+            o = Outcomes(*joined)
             o = o.take(np.argsort(o.state, kind="stable"))
         pair = o.state * A + o.action
         probability = pi.ravel()[pair] * o.probability

@@ -164,18 +164,9 @@ class _Block:
         if self._y is None:
             self._y = aligned(self._states * J * _BLOCK).reshape(-1, J, _BLOCK)
         sums = np.zeros((self._copies, outputs, _BLOCK)), np.zeros((steps, len(self._row)))
+        carried = self._y, aligned(self._y.size).reshape(self._y.shape)
         scores = self._branches.start, self._row, self._psi, self._copy
-        pair_sums(
-            self._y,
-            aligned(self._y.size).reshape(self._y.shape),
-            *ends,
-            move,
-            inject,
-            collect,
-            *scores,
-            back,
-            *sums,
-        )
+        pair_sums(*carried, ends[0], ends[1], move, inject, collect, *scores, back, *sums)
         return self._branches, *sums
 
     def solve(

@@ -36,9 +36,8 @@ COS0, COS1, COS2, COS3, COS4 = 0.999999953, -1.2336982, 0.253650674, -0.02081051
 def seeded(seed: int, *key: int) -> Generators:
     """The generators of the stream ``key`` of ``seed``, such as a chunk's number."""
     generators = np.ones((4, WIDTH), np.uint64)
-    generators[:3].flat = np.random.SeedSequence(seed, spawn_key=key).generate_state(
-        3 * WIDTH, "u8"
-    )
+    words = np.random.SeedSequence(seed, spawn_key=key).generate_state(3 * WIDTH, "u8")
+    generators[:3] = words.reshape(3, WIDTH)
     return generators
 
 

@@ -29,9 +29,8 @@ def scan(table: Floats, source: Ints, target: Ints, move: Floats, gain: Floats, 
             for a in range(J):
                 total = gain[g, k, a]
                 for b in range(J):
-                    total += (move[m, k, a, b] if back else move[m, k, b, a]) * table[
-                        old, origin, b
-                    ]
+                    factor = move[m, k, a, b] if back else move[m, k, b, a]
+                    total += factor * table[old, origin, b]
                 table[new, goal, a] += total
 
 

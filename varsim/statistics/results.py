@@ -28,12 +28,7 @@ class Moments(Result):
     shown: ClassVar[tuple[str, ...]] = ("mean", "variance", "total_variance")
     exported: ClassVar[tuple[str, ...]] = (
         *shown,
-        "gradient",
-        "bias",
-        "mse",
-        "scale",
-        "cosine",
-        "batch",
+        *("gradient", "bias", "mse", "scale", "cosine", "batch"),
     )
 
     mean: Estimated
