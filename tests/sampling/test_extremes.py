@@ -1,0 +1,90 @@
+"""At the edges of float64, both engines give the right answer or a clear error."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import varsim as vs
+
+COIN, UNIFORM = vs.Softmax([[0, 0]]), vs.Softmax(np.zeros((3, 2)))
+SIMULATE = partial(vs.simulate, n=20_000, rng=0)
+both_engines = pytest.mark.parametrize("solve", [vs.exact, SIMULATE], ids=["exact", "simulate"])
+
+
+@both_engines
+@pytest.mark.parametrize(
+    "estimator", [vs.Reinforce("mean"), vs.RewardToGo("value"), vs.GAE("value", 0.5), vs.RLOO(3)]
+)
+@pytest.mark.parametrize(
+    ("make", "policy"),
+    [
+        (partial(vs.problems.pure_noise, horizon=1), COIN),
+        (vs.problems.pure_noise, COIN),
+        (vs.problems.three_states, UNIFORM),
+    ],
+)
+def test_a_baseline_removes_an_offset_of_a_billion(solve, estimator, make, policy):
+    plain, offset = (solve(make(reward_mean=mean), policy, estimator) for mean in (0, 1e9))
+    np.testing.assert_allclose(offset.variance, plain.variance, rtol=1e-5)
+    np.testing.assert_allclose(offset.mean, plain.mean, atol=1e-5)
+
+
+@both_engines
+@pytest.mark.parametrize("horizon", [1, 10])
+def test_the_variance_of_a_return_survives_an_offset_of_a_billion(solve, horizon):
+    mdp = vs.problems.pure_noise(horizon=horizon, reward_mean=1e9)
+    found = solve(mdp, COIN, vs.ImportanceWeighted(COIN, estimand="J"))
+    assert found.mean == pytest.approx(horizon * 1e9, abs=0.2)
+    assert found.variance == pytest.approx(horizon, rel=0.07)  # 7 standard errors
+
+
+@pytest.mark.parametrize("gap", [40, 700])
+def test_a_saturated_policy_keeps_its_tiny_gradient(gap):
+    mdp, policy = vs.MDP.bandit([1, 0]), vs.Softmax([[gap, 0]])
+    slope = np.exp(-gap) * np.array([[1, -1]])
+    np.testing.assert_allclose(vs.gradient(mdp, policy), slope, rtol=1e-12)
+    np.testing.assert_allclose(vs.exact(mdp, policy, vs.Reinforce()).mean, slope, rtol=1e-12)
+
+
+@both_engines
+def test_with_gamma_zero_only_the_first_step_counts(solve):
+    found = solve(vs.problems.two_steps([1, 1], [5, 9], gamma=0), vs.Softmax(np.zeros((2, 2))),
+                  vs.RewardToGo())  # fmt: skip
+    np.testing.assert_allclose(found.variance, [[0.25, 0.25], [0, 0]], rtol=0.005)
+
+
+@both_engines
+def test_rewards_whose_squares_overflow_are_refused(solve):
+    with pytest.raises(ValueError, match="range of float64"):
+        solve(vs.problems.pure_noise(reward_mean=1e200), COIN, vs.Reinforce())
+
+
+def test_weights_past_the_range_of_float64_are_refused():
+    estimator = vs.ImportanceWeighted(vs.Softmax([[3, 0]]))
+    with pytest.raises(ValueError, match="range of float64"):
+        vs.exact(vs.problems.pure_noise(horizon=1000), COIN, estimator)
+
+
+def test_very_long_episodes_do_not_look_biased():
+    cliff = vs.MDP.from_gymnasium("CliffWalking-v1", horizon=None)  # 6,000 steps on average
+    for estimator in vs.Reinforce(), vs.RewardToGo():
+        found = vs.exact(cliff, vs.Softmax(np.zeros(cliff.shape)), estimator)
+        assert (found.scale, found.cosine) == pytest.approx((1, 1), abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"n": 1}, ValueError, "n is 1"),
+        ({"n": 2.5}, (TypeError, ValueError), "n is 2.5"),
+        ({"n": 10**9, "batch": 10**9}, ValueError, "in trajectories"),
+        ({"batch": 0}, ValueError, "batch is 0"),
+        ({"workers": 0}, ValueError, "workers is 0"),
+        ({"rng": "seven"}, (TypeError, ValueError), "rng"),
+        ({"executor": 4}, TypeError, "executor"),
+    ],
+)
+def test_a_bad_request_is_named(options, error, message):
+    with pytest.raises(error, match=message):
+        SIMULATE(vs.problems.pure_noise(), COIN, vs.Reinforce(), **options)

@@ -1,0 +1,90 @@
+"""The generator, the normal deviates and the alias tables, each against a plain reference."""
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import varsim as vs
+from varsim.kernels import random
+from varsim.kernels.vectors import WIDTH, load, store
+from varsim.sampling.walker import alias_links, edges
+
+FALSE_ALARM = 1e-9
+
+
+@numba.njit
+def words_from(generators, count):
+    words = np.empty(count + random.SPARE, np.uint32)
+    random.fill_words(generators, words, count)
+    return words[:count]
+
+
+@numba.njit
+def normals_from(first, second):
+    found = np.empty((2, len(first)), np.float32)
+    for i in range(0, len(first), WIDTH):
+        x, y = random.normals(load(first, i), load(second, i))
+        store(found[0], i, x)
+        store(found[1], i, y)
+    return found
+
+
+def test_each_lane_is_numpys_sfc64():
+    generators = random.seeded(7, 3)
+    start = generators.copy()
+    calls = [words_from(generators, 20 * WIDTH) for _ in range(3)]  # the state is carried over
+    found = np.concatenate(calls).view(np.uint64).reshape(-1, WIDTH)
+    for lane in range(WIDTH):
+        reference = np.random.SFC64()
+        reference.state = reference.state | {"state": {"state": start[:, lane]}}
+        assert found[:, lane].tolist() == reference.random_raw(len(found)).tolist()
+
+
+def test_streams_and_lanes_start_apart():
+    states = [random.seeded(seed, key)[:3] for seed in (0, 1) for key in (0, 1, 2**62)]
+    assert len(np.unique(states)) == 6 * 3 * WIDTH
+
+
+def test_normals_are_box_and_mullers_out_to_the_last_word():
+    first, second = np.random.default_rng(0).integers(2**32, size=(2, 2**16), dtype=np.uint32)
+    first[:33], second[:4] = 2 ** np.arange(33) - 1, [0, 1, 2**31, 2**32 - 1]
+    radius = np.sqrt(-2 * np.log((first.astype(np.float32) + np.float32(0.5)) / np.float64(2**32)))
+    angle, mirror = second.view(np.int32) * (np.pi / 2**32), 1 - 2.0 * (second % 2)
+    found = normals_from(first, second)
+    np.testing.assert_allclose(found, radius * [np.sin(angle), mirror * np.cos(angle)], atol=5e-6)
+    assert np.hypot(*found).max() == pytest.approx(6.76, abs=0.005)
+
+
+def test_rewards_are_independent_and_normal():
+    mdp = vs.problems.pure_noise(horizon=64)
+    noise = vs.sample_paths(mdp, vs.Softmax([[0, 0]]), n=2**14, rng=0).rewards[:, 0]
+    assert stats.kstest(noise.ravel(), "norm").pvalue > FALSE_ALARM
+    for x in noise, noise**2:
+        correlations = np.corrcoef(x.T)[np.triu_indices(64, 1)]
+        assert np.abs(correlations).max() * len(x) ** 0.5 < 7.5  # for 2,016 pairs
+
+
+WEIGHTS = st.lists(st.sampled_from([0, 1e-7, 1]) | st.floats(0, 1), min_size=1, max_size=40)
+
+
+@given(WEIGHTS.filter(lambda weights: sum(weights) > 1e-9))
+def test_tables_hold_each_probability_to_32_bits_and_never_draw_a_zero(weights):
+    p, K = np.divide(weights, sum(weights)), len(weights)
+    other, keep = np.divmod(alias_links(p, np.array([0, K]), 0, K)[1, :K], 2**32)
+    by_alias = (keep + np.bincount(other.astype(int), 2.0**32 - keep, K)) / K / 2**32
+    bounds = [0, *edges(p).tolist(), *[2**32] * K]
+    for drawn in by_alias, np.diff(bounds[: K + 1]) / 2**32:
+        np.testing.assert_allclose(drawn, p, rtol=0, atol=2.0**-32 + 1e-15)
+        assert not drawn[p == 0].any()
+
+
+@pytest.mark.parametrize("horizon", [1, 100])
+def test_an_outcome_of_one_in_ten_million_is_drawn_at_its_rate(horizon):
+    mdp = vs.MDP.from_outcomes(0, 0, [1e-7, 1 - 1e-7], 0, [1, 0], horizon=horizon)
+    policy, n = vs.Softmax([[0]]), 10**9 // horizon
+    J = vs.simulate(mdp, policy, vs.ImportanceWeighted(policy, estimand="J"), n=n, rng=0).mean
+    low, high = stats.poisson.interval(1 - FALSE_ALARM, 100)
+    assert low <= J * n <= high

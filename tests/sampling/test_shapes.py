@@ -1,0 +1,104 @@
+"""Each shape of problem takes its own way through the kernels. All must give the exact moments."""
+
+import numpy as np
+import pytest
+from scipy.special import stdtrit
+
+import varsim as vs
+
+FALSE_ALARM = 1e-10  # for each component that is compared
+
+# States, actions, horizon, and whether episodes can end early.
+SHAPES = {
+    "few arms": (1, 3, 1, False),
+    "many arms": (1, 40, 1, False),
+    "contexts": (5, 3, 1, False),
+    "one state": (1, 3, 7, False),
+    "one state, longer than a block": (1, 2, 150, False),
+    "one state, many actions": (1, 20, 4, False),
+    "few states": (3, 2, 6, False),
+    "many states": (40, 3, 4, False),
+    "few states, ending": (3, 2, 60, True),
+    "many states, ending": (60, 3, 5, True),
+    "no horizon": (3, 2, None, True),
+}
+
+
+def problem(S, A, horizon, ending):
+    rng = np.random.default_rng(S * A)
+    state, action, branch = np.indices((S, A, 2)).reshape(3, -1)
+    stops = ending & (action == 0) & (branch == 0)
+    return vs.MDP.from_outcomes(
+        state,
+        action,
+        np.where(branch, 0.7, 0.3),
+        (state + action + 3 * branch + 1) % S,
+        rng.normal(0.5, 1, len(state)),
+        rng.uniform(0, 1, len(state)),
+        stops,
+        start=np.full(S, 1 / S),
+        horizon=horizon,
+        gamma=0.9,
+    )
+
+
+def estimators(mdp, policy):
+    rng = np.random.default_rng(1)
+    near = vs.Softmax(policy.logits + rng.normal(0, 0.03, mdp.shape))
+    critic = rng.normal(size=mdp.shape[0])
+    return [
+        vs.Reinforce(0.5),
+        vs.Reinforce("optimal"),
+        vs.RewardToGo("value"),
+        vs.GAE(critic, 0.7),
+        vs.ActionBaseline(rng.normal(size=mdp.shape)),
+        vs.ImportanceWeighted(near),
+        vs.ImportanceWeighted(near, weights="per-decision", estimand="J"),
+        vs.VTrace(near, critic),
+        vs.RLOO(3),
+    ]
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("features", [False, True])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_sampling_agrees_with_the_exact_moments(shape, features, batch):
+    mdp, rng = problem(*SHAPES[shape]), np.random.default_rng(2)
+    policy = vs.Softmax(rng.normal(0, 0.3, mdp.shape))
+    if features:
+        policy = vs.Softmax([0.2, -0.1, 0.1], rng.normal(size=(*mdp.shape, 3)))
+    for estimator in estimators(mdp, policy):
+        exact = vs.exact(mdp, policy, estimator, batch=batch)
+        found = vs.simulate(mdp, policy, estimator, n=200_003 // batch, batch=batch, rng=0)
+        z = -stdtrit(found.dof, FALSE_ALARM / 2)
+        for name in "mean", "variance", "total_variance":
+            gap = np.abs(getattr(found, name) - getattr(exact, name))
+            assert np.all(gap <= z * getattr(found, f"{name}_se") + 1e-9), (estimator, name)
+        assert z * found.total_variance_se < 0.25 * exact.total_variance  # so that it could fail
+
+
+@pytest.mark.filterwarnings("ignore::varsim.Unreliable")
+@pytest.mark.parametrize("n", [2, 15, 17, 1001, 70_001])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_exactly_n_draws_count(shape, n):
+    """Every draw is ±1, so the mean gives their counts, and those give the variance."""
+    S, A, horizon, _ = SHAPES[shape]
+    mdp, features = problem(*SHAPES[shape]), np.zeros((S, A, 1))
+    features[:, :2, 0] = 1, -1
+    policy = vs.Softmax([0], features)
+    coin = vs.Softmax.from_probabilities(np.tile(np.arange(A) < 2, (S, 1)) / 2)
+    found = vs.simulate(mdp.replace(gamma=0), policy, FirstScore(coin), n=n, rng=n)
+    heads = (found.mean[0] + 1) / 2 * n
+    assert heads == pytest.approx(round(heads), abs=1e-6)
+    assert found.variance[0] == pytest.approx((1 - found.mean[0] ** 2) * n / (n - 1), abs=1e-9)
+    assert (found.n, found.trajectories) == (n, n)
+    assert n <= found.steps <= n * (horizon or 1000)
+
+
+class FirstScore(vs.Estimator):
+    def __init__(self, behavior):
+        vars(self)["behavior"] = behavior
+
+    def lower(self, mdp, policy):
+        chain = vs.estimators.on_policy(mdp, self.behavior)
+        return vs.estimators.Recursion(chain, gain=0, carry=0, offset=np.ones((1, *mdp.shape)))
