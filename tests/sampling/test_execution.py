@@ -1,8 +1,8 @@
 """Threads, executors and interruptions change nothing in a result."""
 
 import os
-import signal
 import pickle
+import signal
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor

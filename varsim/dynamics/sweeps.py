@@ -152,7 +152,7 @@ class _Block:
         self._branches = slice(*np.searchsorted(chain.pair, [pairs.start, pairs.stop]).tolist())
         self._row = chain.pair[self._branches] - pairs.start
         self._copies = scores.copies
-        self._copy: Ints = chain.state[self._branches] * scores.copies // chain.shape[0]
+        self._copy = chain.state[self._branches] * scores.copies // chain.shape[0]
         self._y: Floats | None = None
 
     def step(
@@ -164,9 +164,10 @@ class _Block:
         if self._y is None:
             self._y = aligned(self._states * J * _BLOCK).reshape(-1, J, _BLOCK)
         sums = np.zeros((self._copies, outputs, _BLOCK)), np.zeros((steps, len(self._row)))
-        carried = self._y, aligned(self._y.size).reshape(self._y.shape)
+        spare = aligned(self._y.size).reshape(self._y.shape)
         scores = self._branches.start, self._row, self._psi, self._copy
-        pair_sums(*carried, *ends, move, inject, collect, *scores, back, *sums)
+        arguments = self._y, spare, *ends, move, inject, collect, *scores, back, *sums
+        pair_sums(*arguments)
         return self._branches, *sums
 
     def solve(

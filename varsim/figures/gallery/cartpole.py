@@ -32,8 +32,8 @@ def cartpole(
         Text("Episode", "回合"),
         Text("Steps balanced", "坚持的步数"),
         title=Text(
-            "$V(s)$: {value:.0f} steps, not {none:.0f}",
-            "$V(s)$：{value:.0f} 步，而非 {none:.0f} 步",
+            "{value:.0f} steps with $V(s)$, {none:.0f} without",
+            "有 $V(s)$ {value:.0f} 步，没有则 {none:.0f} 步",
         ).format(none=r.final.value[0, 0], value=r.final.value[0, 1]),
     )
     for algorithm, baseline, label, series, along in _CURVES:

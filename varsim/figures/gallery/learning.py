@@ -60,7 +60,7 @@ def learning(
     best = corridor.deciles.max()
     middle.ax.set_ylim(min(1.7 * best, 1.2 * corridor.deciles[..., -1].min()), 0.9 * best)
 
-    title = Text("Bias: {worst}, not {best}", "偏差：停在 {worst}，而非 {best}")
+    title = Text("Biased: $J$ ends at {worst}, not {best}", "有偏：$J$ 停在 {worst}，而非 {best}")
     worst, true = biased.deciles[:, 1, -1].min(), biased.exact[-1]
     _draw(right, biased, title.format(worst=number(worst, 2), best=number(true, 2)))
 
