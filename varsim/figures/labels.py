@@ -74,10 +74,16 @@ class Labeller(Artist):
         for text in self._ax.texts:
             if text not in ours:
                 grid.cover(ink, text.get_window_extent(renderer), _TEXT_INK)
-        for wish in sorted(self._wishes, key=lambda wish: wish.subject is None):
-            self._grant(wish, renderer, grid, ink)
+        order = sorted(self._wishes, key=lambda wish: wish.subject is None)
+        for _ in order:  # a label that found no room goes first the next time
+            taken = ink.copy()
+            clear = [self._grant(wish, renderer, grid, taken) for wish in order]
+            if all(clear):
+                break
+            order.insert(0, order.pop(clear.index(False)))
 
-    def _grant(self, wish: _Wish, renderer: RendererBase, grid: "_Grid", ink: Floats) -> None:
+    def _grant(self, wish: _Wish, renderer: RendererBase, grid: "_Grid", ink: Floats) -> bool:
+        """Put a label in its best place, and return whether it covers nothing there."""
         label, leader = wish.label, wish.label.arrow_patch
         assert leader is not None
         half = np.divide(super(Annotation, label).get_window_extent(renderer).size, 2 * grid.scale)
@@ -91,7 +97,7 @@ class Labeller(Artist):
             path = grid.path(wish.subject)
             label.set_visible(len(path) > 0)  # its subject may lie outside the limits
             if not len(path):
-                return
+                return True
             along, side, gaps = (
                 a.ravel() for a in np.meshgrid(np.linspace(0, 1, 41), range(len(_SIDES)), _GAPS)
             )
@@ -119,6 +125,7 @@ class Labeller(Artist):
         if led[best]:
             ink[tuple(leaders[:, best].T)] += 1
         grid.fill(ink, low[best] - 1, high[best] + 1, _TEXT_INK)
+        return not covered[best]
 
 
 class _Grid:

@@ -7,10 +7,10 @@ from varsim.figures import Panel, figure
 from varsim.figures.gallery.learning import included
 
 _CURVES = (  # algorithm, with the baseline, label, series, where the label goes
-    (0, 1, Text("note, $V(s)$", "讲义，$V(s)$"), 0, 0.3),
-    (1, 1, Text("unbiased, $V(s)$", "无偏，$V(s)$"), 3, 0.7),
-    (1, 0, Text("unbiased, no baseline", "无偏，无基线"), 4, 0.7),
-    (0, 0, Text("note, no baseline", "讲义，无基线"), 1, 0.7),
+    (0, 1, Text("note + $V(s)$", "讲义 + $V(s)$"), 0, 0.3),
+    (1, 1, Text("unbiased + $V(s)$", "无偏 + $V(s)$"), 3, 0.7),
+    (1, 0, Text("unbiased", "无偏"), 4, 0.7),
+    (0, 0, Text("note", "讲义"), 1, 0.7),
 )
 _BASELINES = (
     (Text("no baseline", "无基线"), 1),
@@ -32,8 +32,7 @@ def cartpole(
         Text("Episode", "回合"),
         Text("Steps balanced", "坚持的步数"),
         title=Text(
-            "{value:.0f} steps with $V(s)$, {none:.0f} without",
-            "有 $V(s)$ {value:.0f} 步，没有则 {none:.0f} 步",
+            "From {none:.0f} steps to {value:.0f}", "从 {none:.0f} 步到 {value:.0f} 步"
         ).format(none=r.final.value[0, 0], value=r.final.value[0, 1]),
     )
     for algorithm, baseline, label, series, along in _CURVES:
