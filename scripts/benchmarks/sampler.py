@@ -3,12 +3,14 @@
     python scripts/benchmarks/sampler.py              the standard workloads
     python scripts/benchmarks/sampler.py --shapes     other shapes, from 1 to 1,000 states
     python scripts/benchmarks/sampler.py 50x8x300     states x actions x steps of your choice
+    python scripts/benchmarks/sampler.py 50x8x300-5   the same, with 5 of the states terminal
 
 Exits with 1 if an answer disagrees with a peer's.
 """
 
 import argparse
 import sys
+import warnings
 
 import numpy as np
 import peers
@@ -19,6 +21,7 @@ import varsim as vs
 SHAPES = (
     *("1x50x1", "1x3x3", "1x7x20", "1x50x200", "1x2x10000", "5x3x1", "2x2x5", "8x20x30"),
     *("30x5x10000", "100x10x10", "300x3x1000", "1000x2x3", "1000x4x100", "1000x50x500"),
+    *("16x4x100-2", "16x4x1000-1", "8x2x20-3", "256x4x128-16", "500x6x200-2"),
 )
 AGREEMENT = 6  # standard errors
 
@@ -26,18 +29,24 @@ AGREEMENT = 6  # standard errors
 def workload(name):
     if name in peers.WORKLOADS:
         return peers.make_workload(name)
-    (S, A, T), rng = map(int, name.split("x")), np.random.default_rng(1)
-    P = np.zeros((S, A, S))
+    shape, _, terminal = name.partition("-")
+    (S, A, T), rng = map(int, shape.split("x")), np.random.default_rng(1)
+    P, live = np.zeros((S, A, S)), S - int(terminal) if terminal else None
     np.put_along_axis(P, rng.integers(S, size=(S, A, 4)), rng.exponential(size=(S, A, 4)), 2)
     R, theta = rng.normal(size=(S, A)), 0.5 * rng.normal(size=(S, A))
-    P /= P.sum(2, keepdims=True)
-    return peers.Workload(name, P, R, np.full(S, 1 / S), theta, R.mean(1), 0.5, T, 0.999)
+    P, start = P / P.sum(2, keepdims=True), (np.arange(S) < (live or S)) / (live or S)
+    return peers.Workload(name, P, R, start, theta, R.mean(1), 0.5, T, 0.999, live=live)
+
+
+def problem(w):
+    terminal = np.arange(len(w.p0)) >= (w.live or len(w.p0))
+    options = {"horizon": w.T, "gamma": w.gamma, "reward_std": w.sigma, "terminal": terminal}
+    return vs.MDP(w.P, w.R, start=w.p0, **options)
 
 
 def ours(w):
     """A function from n and a seed to the result, standard errors included."""
-    mdp = vs.MDP(w.P, w.R, start=w.p0, horizon=w.T, gamma=w.gamma, reward_std=w.sigma)
-    policy = vs.Softmax(w.theta)
+    mdp, policy = problem(w), vs.Softmax(w.theta)
     if w.behaviour is None:
         return lambda n, seed: vs.simulate(mdp, policy, vs.RewardToGo(w.baseline), n=n, rng=seed)
     policies = policy, vs.Softmax(w.behaviour)
@@ -62,17 +71,21 @@ def main():
     parser.add_argument("--peers", nargs="+", choices=peers.PEERS, default=list(peers.PEERS))
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", vs.Unreliable)  # of the tiny runs that size the timed ones
     print("| Workload | varsim, M steps/s | Fastest peer | M steps/s | Ratio | Gap, SE |")
     print("|---|--:|---|--:|--:|--:|")
     worst = 0
     for name in SHAPES if options.shapes else options.workloads:
         w = workload(name)
         field = {"varsim": Contender(ours(w))}
-        for peer in options.peers:
+        able = [peer for peer in options.peers if w.live is None or "numba" in peer]
+        for peer in able:
             field[peer] = Contender(lambda n, seed, run=peers.PEERS[peer], w=w: run(w, n, seed))
-        rates = {who: w.T * rate / 1e6 for who, rate in race(field, options.rounds).items()}
-        best = max(options.peers, key=lambda peer, rates=rates: np.median(rates[peer]))
-        gap = max(disagreement(field["varsim"].answer, field[p].answer) for p in options.peers)
+        rates, found = race(field, options.rounds), field["varsim"].answer
+        length = w.T if w.live is None else found.steps / found.n
+        rates = {who: length * rate / 1e6 for who, rate in rates.items()}
+        best = max(able, key=lambda peer, rates=rates: np.median(rates[peer]))
+        gap = max(disagreement(found, field[peer].answer) for peer in able)
         own, other, ratio = np.median(
             [rates["varsim"], rates[best], rates["varsim"] / rates[best]], 1
         )

@@ -71,7 +71,6 @@ class LogWeights:
         rng = np.random.default_rng([self._seed, first, 1])
         for done in range(0, draws, self._block):
             part = sums[done : min(done + self._block, draws)]
-            walk.sum_along(
-                walker.record(walker.starts(rng, len(part)), generators), self._logs, part
-            )
+            recorded = walker.record(walker.starts(rng, len(part)), generators)
+            walk.sum_along(*recorded, self._logs, part)
         return sums[:draws]

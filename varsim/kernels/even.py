@@ -5,90 +5,77 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from varsim.common.arrays import Bools, Floats, Ints
+from varsim.common.arrays import Bools, Floats
 from varsim.kernels.jit import kernel, stage
-from varsim.kernels.ledger import Block, Layout, Ledger, Places, book_sparse, close_lanes, pair_of
+from varsim.kernels.ledger import Block, Layout, Ledger, book_sparse, close_lanes
 from varsim.kernels.random import Generators, fill_normals
 from varsim.kernels.rule import (
     CARRY,
-    GAIN,
     LAST_VALUE,
     RATIO,
-    REWARD,
-    STD,
     TD,
     TRACE,
     VALUE,
-    WHOLE,
     Rule,
-    row,
+    entry,
+    reward_and_value,
     scale,
     step_back,
+    weight,
 )
-from varsim.kernels.vectors import WIDTH, Vector, add, convert, gather, load, splat, store
+from varsim.kernels.vectors import WIDTH, Vector, add, load, splat, store
 from varsim.kernels.walk import Links, Words, begin, follow
 
 
 class Room(NamedTuple):
-    """Space to walk several strips of sixteen episodes, and to weigh one."""
+    """Space to walk several strips of sixteen episodes."""
 
     entries: Words  # [1 + steps, strips * WIDTH]: the starts, and then each step's branches
     words: Words
-    noise: NDArray[np.float32]  # [steps, WIDTH], as are the next two
-    places: Places
-    weights: Floats
-    powers: Floats  # [steps]: carry^t, if the rule is plain
+    noise: NDArray[np.float32]  # [steps, WIDTH], flat
+    scaled: Floats  # [WIDTH]
 
 
 @stage
-def _weigh(rule: Rule, room: Room, first: int) -> tuple[Vector, Vector]:
-    """Set the places and weights of the strip from episode ``first``. Returns B_0 and W."""
-    table, K, constant = rule.table, rule.table.shape[1], np.float64(rule.kind == WHOLE)
+def _weigh(
+    rule: Rule, powers: Floats, room: Room, first: int, taken: Words, weights: Floats
+) -> tuple[Vector, Vector]:
+    """Copy out the strip from episode ``first``, and set its weights. Returns B_0 and W."""
+    stride = room.entries.shape[1]
     carried = W = splat(1, np.float64)
-    for t in range(0 if rule.plain else rule.horizon):
-        k = load(room.entries[t + 1], first)
-        store(room.weights, t * WIDTH, carried)
-        carried, W = carried * gather(table, CARRY * K, k), W * gather(table, RATIO * K, k)
-    B = later_V = gather(table, LAST_VALUE * K, load(room.entries[rule.horizon], first))
-    V, std = splat(0, np.float64), splat(table[STD, 0], np.float64)
+    for t in range(rule.horizon if rule.reweighted else 0):
+        k = load(room.entries, (t + 1) * stride + first)
+        store(weights, t * WIDTH, carried)
+        carried, W = carried * entry(rule, CARRY, k), W * entry(rule, RATIO, k)
+    B = later_V = entry(rule, LAST_VALUE, load(room.entries, rule.horizon * stride + first))
     for t in range(rule.horizon - 1, -1, -1):
-        k, at = load(room.entries, (t + 1) * room.entries.shape[1] + first), t * WIDTH
-        place = gather(rule.places, 0, k)
-        if not rule.even_noise:
-            std = gather(table, STD * K, k)
-        if rule.has_critic:
-            V = gather(rule.critic, row(rule.critic, t), convert(place >> 32, np.uint32))
-        reward = gather(table, REWARD * K, k) + std * convert(load(room.noise, at), np.float64)
-        if rule.plain:
-            advantage, B = step_back(reward, V, B, rule.gamma, table[TRACE, 0])
-            weight = room.powers[np.uintp(t)] * advantage + constant
-        else:
-            advantage, B = step_back(reward, V, B, rule.gamma, gather(table, TRACE * K, k))
-            B += gather(table, TD * K, k) * (reward + rule.gamma * later_V - V)
-            weight = gather(table, GAIN * K, k) * advantage + constant
-            weight += gather(rule.offset, row(rule.offset, t), convert(place, np.uint32))
-            weight *= load(room.weights, at)
-        store(room.places, at, place)
-        store(room.weights, at, weight)
+        k, at = load(room.entries, (t + 1) * stride + first), t * WIDTH
+        reward, V = reward_and_value(rule, k, t, load(room.noise, at))
+        advantage, B = step_back(reward, V, B, rule.gamma, entry(rule, TRACE, k))
+        if not rule.plain:
+            B += entry(rule, TD, k) * (reward + rule.gamma * later_V - V)
+        carried = load(weights, at) if rule.reweighted else splat(powers[np.uintp(t)], np.float64)
+        store(weights, at, carried * weight(rule, k, t, advantage))
+        store(taken, at, k)
         later_V = V
     return B, W
 
 
 @stage
-def _deposit(places: Places, weights: Floats, scales: Floats, bins: Floats) -> None:
-    for t in range(len(places)):
-        for lane in range(WIDTH):
-            cell = pair_of(places[t, lane]) * np.uintp(WIDTH) + np.uintp(lane)
-            bins[cell] += scales[lane] * weights[t, lane]
+def _deposit(strip: Block, scales: Vector, scaled: Floats, bins: Floats) -> None:
+    for at in range(0, strip.lengths[0] * WIDTH, WIDTH):
+        store(scaled, 0, scales * load(strip.weights, at))
+        for lane in range(np.uintp(WIDTH)):
+            bins[strip.places[strip.entries[np.uintp(at) + lane]] + lane] += scaled[lane]
 
 
 @kernel
 def sample(
     links: Links,
     rule: Rule,
+    powers: Floats,
     room: Room,
-    lengths: Ints,  # [WIDTH], all the horizon
-    scales: Floats,  # [2, WIDTH]
+    strip: Block,  # of sixteen episodes, side by side
     layout: Layout,
     ledger: Ledger,
     generators: Generators,
@@ -98,7 +85,7 @@ def sample(
     entries, batch, size = room.entries, layout.batch, len(layout.pi) * WIDTH
     # Side by side, a strip has one episode of each of sixteen draws; else the next sixteen.
     episodes = (ledger.draws if layout.sparse else ledger.draws + -ledger.draws % WIDTH) * batch
-    block, draw, member = Block(lengths, room.places.T, room.weights.T, scales), 0, 0
+    draw, member, scales = 0, 0, strip.scales
     for left in range(episodes, 0, -entries.shape[1]):
         if stop[0]:
             return
@@ -109,16 +96,17 @@ def sample(
         for first in range(0, count, WIDTH):
             if rule.noisy:
                 fill_normals(generators, room.noise, rule.horizon * WIDTH)
-            B, W = _weigh(rule, room, first)
+            B, W = _weigh(rule, powers, room, first, strip.entries, strip.weights)
             store(scales, 0, scale(rule, B, W))
             store(scales, WIDTH, W)
             if layout.sparse:
-                book_sparse(layout, ledger, block, min(count - first, WIDTH))
+                book_sparse(layout, ledger, strip, min(count - first, WIDTH))
                 continue
             if rule.kind == VALUE:
                 add(ledger.bins, 0, load(scales, 0))
             for channel in range(0 if rule.kind == VALUE else 2 if len(layout.excess) else 1):
-                _deposit(room.places, room.weights, scales[channel], ledger.bins[channel * size :])
+                bins = ledger.bins[channel * size :]
+                _deposit(strip, load(scales, channel * WIDTH), room.scaled, bins)
             member += 1
             if member == batch:
                 draw, member = draw + WIDTH, 0

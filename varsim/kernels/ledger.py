@@ -1,8 +1,8 @@
 """Turn weights on (state, action) pairs into estimates, and add up those and their squares.
 
 A draw's weights collect in bins, one a pair, and closing it applies the scores. Few pairs are held
-for sixteen draws side by side, each lane a group of its own, and closed all at once. Many pairs are
-held for one draw, and only the bins that it touched are closed.
+for sixteen draws side by side, and closed all at once. Many pairs are held for one draw, and only
+the bins that it touched are closed.
 """
 
 from typing import NamedTuple
@@ -12,12 +12,27 @@ from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
 from varsim.kernels.jit import inlined, kernel, stage
-from varsim.kernels.vectors import WIDTH, add, lane_numbers, load, splat, store, where
+from varsim.kernels.vectors import (
+    WIDTH,
+    Vector,
+    add,
+    add_each,
+    ahead,
+    lane_numbers,
+    load,
+    splat,
+    store,
+    where,
+)
+from varsim.kernels.walk import Words
 
-Places = NDArray[np.uint64]  # each a state in its high half, and a pair in its low
+# Where a pair's bins are. Side by side: the first lane's. Sparse: state << 32 | pair.
+Places = NDArray[np.uint64]
+Queue = tuple[Words, Words, Floats]  # steps on their way to the bins: entries, lanes and weights
+GROUPS = WIDTH // 2  # on a page of draws side by side
 # The words of a cell. A tabular component is own * (1 - pi) - rest * pi, with `rest` in its state's
 # other bins, so these sums give its moments without a visit to every action of the state.
-BIN, OWN, OWN_OWN, OWN_REST, CELL = np.arange(5, dtype=np.uint64)
+OWN, OWN_OWN, OWN_REST, CELL = np.array([0, 1, 2, 4], np.uint64)
 
 
 class Layout(NamedTuple):
@@ -34,24 +49,29 @@ class Layout(NamedTuple):
 
 
 class Ledger(NamedTuple):
-    """One task's accounts. A page is a group, or sixteen groups side by side."""
+    """One task's accounts. A page holds the sums of the open group, or groups."""
 
     draws: int
     per_page: int
     cursor: Ints  # [3]: the draw, the member of its batch, and how many places it has touched
-    bins: Floats  # side by side: [1 or 2, pairs, WIDTH]; sparse: [pairs, CELL]; flat
+    bins: Floats  # side by side: [1 or 2, pairs, WIDTH], flat; sparse: [pairs]
+    totals: Floats  # sparse: [S + WIDTH], of each state's bins
     touched: Places  # sparse: [pairs]
-    scratch: Floats  # side by side: [D, WIDTH], flat; sparse: [S], padded
-    page: Floats  # side by side: [D, 2, WIDTH], flat; sparse: [D] with features, or else empty
+    queue: Queue  # side by side
+    page: Floats  # side by side: [D, 2, GROUPS]; sparse: [pairs, CELL], or a draw's [D] features
     sums: Floats  # [2, groups, D]: of the draws, and of their squares
 
 
 class Block(NamedTuple):
-    """Episodes to book: ``scales[channel, e] * weights[e, t]`` on the score at ``places[e, t]``."""
+    """Episodes to book. Step t of episode e is at ``i = starts[e] + t * stride``, and puts
+    ``scales[channel, e] * weights[i]`` on the score at ``places[entries[i]]``."""
 
+    starts: Ints
     lengths: Ints
-    places: Places
+    stride: int  # 1, unless the layout is sparse
+    entries: Words  # with WIDTH to spare, as has the next
     weights: Floats
+    places: Places
     scales: Floats
 
 
@@ -75,110 +95,163 @@ def book(layout: Layout, ledger: Ledger, block: Block) -> None:
 
 @stage
 def book_side_by_side(layout: Layout, ledger: Ledger, block: Block, episodes: int) -> None:
-    bins, draw, member = ledger.bins, ledger.cursor[0], ledger.cursor[1]
+    """Steps wait in a queue, since the end of a loop over each episode would be mispredicted."""
+    draw, member, size = ledger.cursor[0], ledger.cursor[1], len(layout.pi) * WIDTH
+    (entries, lanes, weights), queued = ledger.queue, 0
     for e in range(episodes):
-        places, weights = block.places[e], block.weights[e]
-        for channel in range(2 if len(layout.excess) else 1):
-            lane = np.uintp(channel * len(layout.pi) * WIDTH + (draw & (WIDTH - 1)))
-            scale = block.scales[channel, e]
-            for t in range(block.lengths[e]):
-                bins[pair_of(places[t]) * np.uintp(WIDTH) + lane] += scale * weights[t]
+        at, stop = block.starts[e], block.starts[e] + block.lengths[e]
+        while at < stop:
+            for channel in range(2 if len(layout.excess) else 1):
+                store(entries, queued, load(block.entries, at))
+                store(lanes, queued, splat(channel * size + (draw & (WIDTH - 1)), np.uint32))
+                store(weights, queued, block.scales[channel, e] * load(block.weights, at))
+                queued += min(stop - at, WIDTH)
+            at += WIDTH
+            if queued > len(entries) - 2 * WIDTH:
+                queued = _deposit(ledger.queue, queued, block.places, ledger.bins)
         member += 1
         if member == layout.batch:
             draw, member = draw + 1, 0
             if draw % WIDTH == 0 or draw == ledger.draws:
+                queued = _deposit(ledger.queue, queued, block.places, ledger.bins)
                 close_lanes(layout, ledger, draw)
+    _deposit(ledger.queue, queued, block.places, ledger.bins)
     ledger.cursor[0], ledger.cursor[1] = draw, member
+
+
+@stage
+def _deposit(queue: Queue, queued: int, places: Places, bins: Floats) -> int:
+    """Empty the queue into the bins, and return its new length."""
+    entries, lanes, weights = queue
+    for i in range(np.uintp(queued)):
+        bins[places[entries[i]] + lanes[i]] += weights[i]
+    return 0
 
 
 @inlined
 def close_lanes(layout: Layout, ledger: Ledger, done: int) -> None:
     """Close the draws in the lanes, which bring the count to ``done``."""
-    bins, g, page, zero = ledger.bins, ledger.scratch, ledger.page, splat(0, np.float64)
-    pairs, D, A = len(layout.pi), ledger.sums.shape[2], layout.actions
+    bins, page, excess = ledger.bins, ledger.page, layout.excess
+    pairs, A = len(layout.pi), layout.actions
     wanted = lane_numbers() <= (done - 1) % WIDTH
-    # The second bins go first, and leave their components in `g`.
-    for first in range(len(bins) - pairs * WIDTH, -1, -pairs * WIDTH):
-        everything, left = zero, 0
-        for i in range(D):
-            d, cell = np.uintp(i), first + i * WIDTH
-            if layout.psi.size:
-                component = zero
-                for pair in range(pairs):
-                    component += layout.psi[pair, d] * load(bins, first + pair * WIDTH)
-            else:
-                if left == 0:
-                    everything, left = zero, A
-                    for a in range(A):
-                        everything += load(bins, cell + a * WIDTH)
-                own, left = load(bins, cell), left - 1
-                component = own * layout.complement[d] - (everything - own) * layout.pi[d]
-            if first:
-                store(g, i * WIDTH, layout.excess[d] * component)
-                continue
-            if len(layout.excess):
-                component -= load(g, i * WIDTH)
-            component = where(wanted, component, 0)
-            add(page, 2 * i * WIDTH, component)
-            add(page, (2 * i + 1) * WIDTH, component * component)
-    for cell in range(0, len(bins), WIDTH):
-        store(bins, cell, zero)
+    if layout.psi.size:
+        for d in range(layout.psi.shape[1]):
+            component = _feature(layout.psi, d, bins, 0)
+            if len(excess):
+                component -= excess[d] * _feature(layout.psi, d, bins, pairs)
+            _tally(page, d, where(wanted, component, 0))
+        for cell in range(0, len(bins), WIDTH):
+            store(bins, cell, splat(0, np.float64))
+    else:
+        for first in range(0, pairs, A):
+            total = second_total = _total(bins, first, A)
+            if len(excess):
+                second_total = _total(bins, pairs + first, A)
+            for d in range(first, first + A):
+                component = _take(layout, d, bins, 0, total)
+                if len(excess):
+                    component -= excess[d] * _take(layout, d, bins, pairs, second_total)
+                _tally(page, d, where(wanted, component, 0))
 
     if done % ledger.per_page == 0 or done == ledger.draws:
-        first = (done - 1) // ledger.per_page * WIDTH
+        first = (done - 1) // ledger.per_page * GROUPS
         for i in range(len(page)):
-            ledger.sums[i // WIDTH % 2, first + i % WIDTH, i // (2 * WIDTH)], page[i] = page[i], 0
+            ledger.sums[i // GROUPS % 2, first + i % GROUPS, i // WIDTH], page[i] = page[i], 0
+
+
+@inlined
+def _feature(psi: Floats, d: int, bins: Floats, first: int) -> Vector:
+    component = splat(0, np.float64)
+    for pair in range(len(psi)):
+        component += psi[pair, np.uintp(d)] * load(bins, (first + pair) * WIDTH)
+    return component
+
+
+@inlined
+def _total(bins: Floats, first: int, A: int) -> Vector:
+    total = load(bins, first * WIDTH)
+    for a in range(1, A):
+        total += load(bins, (first + a) * WIDTH)
+    return total
+
+
+@inlined
+def _take(layout: Layout, pair: int, bins: Floats, first: int, total: Vector) -> Vector:
+    """Empty a pair's bin, and return its tabular component, given its state's total."""
+    own = load(bins, (first + pair) * WIDTH)
+    store(bins, (first + pair) * WIDTH, splat(0, np.float64))
+    return own * layout.complement[np.uintp(pair)] - (total - own) * layout.pi[np.uintp(pair)]
+
+
+@inlined
+def _tally(page: Floats, d: int, x: Vector) -> None:
+    """Add lanes i and i + GROUPS to group i: their sum, and further on the sum of their squares."""
+    add(page, d * WIDTH, ahead(x, x * x, GROUPS) + where(lane_numbers() < GROUPS, x, x * x))
 
 
 @stage
 def book_sparse(layout: Layout, ledger: Ledger, block: Block, episodes: int) -> None:
-    cells, totals, pairs = ledger.bins, ledger.scratch, len(layout.pi)
+    bins, totals, touched, page = ledger.bins, ledger.totals, ledger.touched, ledger.page
     draw, member, count = ledger.cursor[0], ledger.cursor[1], ledger.cursor[2]
     group, left = draw // ledger.per_page, ledger.per_page - draw % ledger.per_page
     for e in range(episodes):
-        places, weights = block.places[e, : block.lengths[e]], block.weights[e]
-        scale = block.scales[0, e]
-        for t in range(len(places)):
-            place, weight = places[t], scale * weights[t]
-            cells[pair_of(place) * CELL + BIN] += weight
-            totals[state_of(place)] += weight
-        if layout.batch > 1:  # the draw may outlast the block, so note what it touched
-            for t in range(len(places) if count + len(places) < pairs else 0):
-                ledger.touched[count + t] = places[t]
-            count, member = count + len(places), member + 1
-            if member < layout.batch:
-                continue
-            places, count, member = ledger.touched[:count], 0, 0  # full length if it overflowed
-        if len(places) >= pairs:
-            places = layout.places
-
-        for t in range(len(places)):
-            cell = pair_of(places[t]) * CELL
-            own, cells[cell + BIN] = cells[cell + BIN], 0  # so a second visit adds nothing
-            if layout.psi.size:
-                for d in range(len(ledger.page)):
-                    ledger.page[d] += own * layout.psi[pair_of(places[t]), d]
-            else:
-                cells[cell + OWN_REST] += own * (totals[state_of(places[t])] - own)
-                cells[cell + OWN_OWN] += own * own
-                cells[cell + OWN] += own
-        if len(totals) < WIDTH * len(places):
-            for first in range(0, len(totals), WIDTH):
-                store(totals, first, splat(0, np.float64))
+        _spread(block, e, bins, totals, touched[count:])
+        count, member = count + block.lengths[e], member + 1
+        if member < layout.batch:
+            continue
+        places = touched[:count] if count < len(touched) else layout.places
+        if layout.psi.size:
+            _close_features(places, bins, layout.psi, page, ledger.sums, group)
         else:
-            for t in range(len(places)):
-                totals[state_of(places[t])] = 0
-        for d in range(len(ledger.page)):
-            component, ledger.page[d] = ledger.page[d], 0
-            ledger.sums[0, group, d] += component
-            ledger.sums[1, group, d] += component * component
-
-        draw, left = draw + 1, left - 1
+            _close_table(places, bins, totals, page)
+        draw, member, count, left = draw + 1, 0, 0, left - 1
         if left == 0 or draw == ledger.draws:
             if not layout.psi.size:
-                _settle(cells, layout.pi, layout.complement, layout.actions, ledger.sums, group)
+                _settle(page, layout.pi, layout.complement, layout.actions, ledger.sums, group)
             group, left = group + 1, ledger.per_page
     ledger.cursor[0], ledger.cursor[1], ledger.cursor[2] = draw, member, count
+
+
+@inlined
+def _spread(block: Block, e: int, bins: Floats, totals: Floats, touched: Places) -> None:
+    """Add an episode to its bins and its states' totals, and note its places if there is room."""
+    i, scale, fits = np.uintp(block.starts[e]), block.scales[0, e], block.lengths[e] <= len(touched)
+    for t in range(np.uintp(block.lengths[e])):
+        place, weight = block.places[block.entries[i]], scale * block.weights[i]
+        bins[pair_of(place)] += weight
+        totals[state_of(place)] += weight
+        if fits:
+            touched[t] = place
+        i += np.uintp(block.stride)
+
+
+@inlined
+def _close_table(places: Places, bins: Floats, totals: Floats, cells: Floats) -> None:
+    for t in range(np.uintp(len(places))):
+        pair, total = pair_of(places[t]), totals[state_of(places[t])]
+        own, bins[pair] = bins[pair], 0  # so a second visit adds nothing
+        add_each(cells, pair * CELL, (own, own * own, own * (total - own), 0.0))
+    if len(totals) < WIDTH * len(places):
+        for first in range(0, len(totals) - WIDTH, WIDTH):
+            store(totals, first, splat(0, np.float64))
+    else:
+        for t in range(np.uintp(len(places))):
+            totals[state_of(places[t])] = 0
+
+
+@stage
+def _close_features(
+    places: Places, bins: Floats, psi: Floats, g: Floats, sums: Floats, group: int
+) -> None:
+    for t in range(np.uintp(len(places))):
+        pair = pair_of(places[t])
+        own, bins[pair] = bins[pair], 0
+        for d in range(len(g)):
+            g[d] += own * psi[pair, d]
+    for d in range(len(g)):
+        component, g[d] = g[d], 0
+        sums[0, group, d] += component
+        sums[1, group, d] += component * component
 
 
 @stage
@@ -194,11 +267,8 @@ def _settle(
             square += cells[cell + OWN_OWN] + cells[cell + OWN_REST]
         for pair in range(first, first + A):
             cell, p, q = np.uint64(pair) * CELL, pi[pair], complement[pair]
-            own, own_own, own_rest = (
-                cells[cell + OWN],
-                cells[cell + OWN_OWN],
-                cells[cell + OWN_REST],
-            )
+            own, own_own = cells[cell + OWN], cells[cell + OWN_OWN]
+            own_rest = cells[cell + OWN_REST]
             rest_rest = square - (own_own + own_rest) - own_rest
             sums[0, group, pair] = own * q - (linear - own) * p
             sums[1, group, pair] = own_own * q * q - 2 * own_rest * p * q + rest_rest * p * p

@@ -28,6 +28,7 @@ from varsim.kernels.rule import (
     row,
     scale,
     step_back,
+    varies,
 )
 from varsim.kernels.vectors import WIDTH, Vector, add, convert, load, look_up, splat, store, where
 from varsim.kernels.walk import Words
@@ -66,10 +67,10 @@ def _weigh(
     V = table[LAST_VALUE, 0] if t == rule.horizon - 1 else rule.critic[0, row(rule.critic, t + 1)]
     for at in range(first, stop, WIDTH):
         k, noise = load(room.taken, at), convert(load(room.noise, at), np.float64)
-        if not rule.even_noise:
+        if varies(rule, STD):
             std = look_up(table, STD * WIDTH, k)
         reward, action = look_up(table, REWARD * WIDTH, k) + std * noise, look_up(actions, 0, k)
-        V, later_V = rule.critic[0, row(rule.critic, t)], V
+        V, later_V = rule.critic[0, np.uintp(row(rule.critic, t))], V
         if rule.plain:
             advantage, B = step_back(reward, V, B, rule.gamma, trace)
             weight = gain * advantage + constant

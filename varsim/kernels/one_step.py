@@ -1,24 +1,35 @@
 """Episodes of one step. An estimate is then linear in the reward's noise z, given the branch, so
 its moments need only each branch's sums of 1, z and z²."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
 from varsim.kernels.jit import kernel
 from varsim.kernels.random import Generators, fill_normals, fill_words
 from varsim.kernels.vectors import WIDTH, lane_numbers, load, splat, total, where
-from varsim.kernels.walk import Links, Tape, Words, begin
+from varsim.kernels.walk import Links, Words, begin
+
+BLOCK = 1024  # draws
+
+
+class Room(NamedTuple):
+    words: Words  # [BLOCK + SPARE], as are the others
+    taken: Words
+    noise: NDArray[np.float32]
 
 
 @kernel
 def tally_few(
-    edges: Words, generators: Generators, tape: Tape, noisy: bool, sizes: Ints, sums: Floats
+    edges: Words, generators: Generators, room: Room, noisy: bool, sizes: Ints, sums: Floats
 ) -> None:
     """Add groups of ``sizes`` draws to ``sums[group, K, 3]``, with one pass for each branch."""
-    words, noise, zero = tape.words, tape.noise, splat(0, np.float32)
+    words, noise, zero = room.words, room.noise, splat(0, np.float32)
     for group in range(len(sizes)):
-        for left in range(sizes[group], 0, -len(tape.lengths)):
-            draws = min(left, len(tape.lengths))
+        for left in range(sizes[group], 0, -BLOCK):
+            draws = min(left, BLOCK)
             fill_words(generators, words, draws)
             if noisy:
                 fill_normals(generators, noise, draws)
@@ -42,18 +53,18 @@ def tally_few(
 
 @kernel
 def tally_many(
-    links: Links, generators: Generators, tape: Tape, noisy: bool, sizes: Ints, sums: Floats
+    links: Links, generators: Generators, room: Room, noisy: bool, sizes: Ints, sums: Floats
 ) -> None:
     """The same for any number of branches, to all of which the last entry leads."""
     for group in range(len(sizes)):
         own = sums[group]
-        for left in range(sizes[group], 0, -len(tape.lengths)):
-            draws = min(left, len(tape.lengths))
-            begin(links, generators, tape.words, tape.current, draws)
+        for left in range(sizes[group], 0, -BLOCK):
+            draws = min(left, BLOCK)
+            begin(links, generators, room.words, room.taken, draws)
             if noisy:
-                fill_normals(generators, tape.noise, draws)
+                fill_normals(generators, room.noise, draws)
             for i in range(draws):
-                k, z = tape.current[i], np.float64(tape.noise[i])
+                k, z = room.taken[i], np.float64(room.noise[i])
                 own[k, 0] += 1
                 own[k, 1] += z
                 own[k, 2] += z * z

@@ -6,7 +6,8 @@ import numpy as np
 
 from varsim.common.arrays import Floats
 from varsim.kernels.jit import inlined
-from varsim.kernels.ledger import Places
+from varsim.kernels.vectors import Vector, convert, gather, splat
+from varsim.kernels.walk import Words
 
 GAIN, TRACE, TD, CARRY, RATIO, REWARD, STD, LAST_VALUE = range(8)  # the rows of `Rule.table`
 CAUSAL, WHOLE, VALUE = range(3)  # what a draw is: W * G_0, W * (B_0 - b) * sum psi, or W * B_0 - b
@@ -21,18 +22,50 @@ class Rule(NamedTuple):
     baseline: float  # b
     plain: bool  # whether all branches have the same factors, with no td, ratio or offset
     noisy: bool
-    even_noise: bool  # whether all branches have the same std
+    reweighted: bool  # whether the carry varies, or the ratio is not 1
+    varying: int  # a bit for each row of the table that differs between branches
     has_critic: bool
+    has_offset: bool
     table: Floats  # [8, K or at least WIDTH]; LAST_VALUE is B_T, if an episode stops on the branch
-    places: Places  # [K]
+    states: Words  # [K], as is the next
+    pairs: Words
     critic: Floats  # [steps or 1, S + 1]
     offset: Floats  # [steps or 1, pairs or at least WIDTH]
 
 
 @inlined
-def row(table: Floats, t: int | np.uintp) -> Any:
+def row(table: Floats, t: Any) -> Any:
     """Where step t begins, in a flattened table that may have one row for all steps."""
-    return np.uintp(t) * np.uintp(table.shape[1] * (len(table) > 1))
+    return t * (table.shape[1] * (len(table) > 1))
+
+
+@inlined
+def varies(rule: Rule, which: int) -> bool:
+    return rule.varying >> which & 1 == 1
+
+
+@inlined
+def entry(rule: Rule, which: int, k: Vector) -> Vector:
+    """A row of the table at the branches ``k``. Look-ups are what a step costs, so most skip it."""
+    if varies(rule, which):
+        return gather(rule.table, which * rule.table.shape[1], k)
+    return splat(rule.table[which, 0], np.float64)
+
+
+@inlined
+def reward_and_value(rule: Rule, k: Vector, t: Any, noise: Vector) -> tuple[Vector, Vector]:
+    reward = entry(rule, REWARD, k) + entry(rule, STD, k) * convert(noise, np.float64)
+    if not rule.has_critic:
+        return reward, splat(0, np.float64)
+    return reward, gather(rule.critic, 0, row(rule.critic, t) + gather(rule.states, 0, k))
+
+
+@inlined
+def weight(rule: Rule, k: Vector, t: Any, advantage: Vector) -> Vector:
+    found = entry(rule, GAIN, k) * advantage + np.float64(rule.kind == WHOLE)
+    if not rule.has_offset:
+        return found
+    return found + gather(rule.offset, 0, row(rule.offset, t) + gather(rule.pairs, 0, k))
 
 
 @inlined

@@ -86,13 +86,18 @@ def _halves(builder, x):
     return [builder.shuffle_vector(x, x, _constant(range(i, i + half))) for i in (0, half)]
 
 
+def _pack(builder, scalars):
+    vector = ir.Constant(ir.VectorType(scalars[0].type, len(scalars)), ir.Undefined)
+    for lane, scalar in enumerate(scalars):
+        vector = builder.insert_element(vector, scalar, _I32(lane))
+    return vector
+
+
 def _gather(builder, first, places):
-    # llvmlite's gep() cannot type a vector of addresses, so that is set by hand.
-    addresses, kind = builder.gep(first, [_I32(0)]), ir.VectorType(first.type.pointee, WIDTH)
-    addresses.indices, addresses.type = [places], ir.VectorType(first.type, WIDTH)
-    everywhere = ir.Constant(ir.VectorType(_I1, WIDTH), [1] * WIDTH)
-    undefined = ir.Constant(kind, ir.Undefined)
-    return _call(builder, "llvm.masked.gather", kind, addresses, _I32(1), everywhere, undefined)
+    # Plain loads: the CPU's own gather is no quicker, and on some it is far slower.
+    lanes = (builder.extract_element(places, _I32(lane)) for lane in range(WIDTH))
+    addresses = (builder.gep(first, [builder.zext(i, ir.IntType(64))]) for i in lanes)
+    return _pack(builder, [builder.load(address) for address in addresses])
 
 
 def _has_avx512(context) -> bool:
@@ -225,6 +230,18 @@ def split(_, x):
     return types.UniTuple(VectorType(types.uint32), 2)(x), emit
 
 
+@intrinsic(prefer_literal=True)
+def ahead(_, x, y, lanes):
+    """``x`` followed by ``y``, from a constant number of ``lanes`` further on."""
+
+    def emit(context, builder, signature, values):
+        both = _operands(context, builder, (x, y), values[:2])[1]
+        return builder.shuffle_vector(*both, _constant(range(shift, shift + WIDTH)))
+
+    shift = lanes.literal_value
+    return x(x, y, lanes), emit
+
+
 # Lane by lane
 
 
@@ -297,10 +314,41 @@ def store(_, array, index, x):
     return types.none(array, types.intp, VectorType(array.dtype)), emit
 
 
+@intrinsic
+def store_where(_, array, index, x, mask):
+    """``store`` the lanes of a uint32 ``x`` where ``mask`` is true, and then anything."""
+
+    def emit(context, builder, signature, values):
+        address, x, mask = _address(context, builder, array, *values[:2]), *values[2:]
+        if _has_avx512(context):
+            x = _call(builder, "llvm.x86.avx512.mask.compress.v16i32", x.type, x, x, mask)
+            builder.store(x, builder.bitcast(address, x.type.as_pointer()), align=1)
+            return
+        for lane in map(_I32, range(WIDTH)):
+            builder.store(builder.extract_element(x, lane), address)
+            kept = builder.zext(builder.extract_element(mask, lane), _I32)
+            address = builder.gep(address, [kept])
+
+    return types.none(array, types.intp, VectorType(types.uint32), _MASK), emit
+
+
 @inlined
 def add(array: Any, index: Any, x: Vector) -> None:
     """``array.flat[index : index + WIDTH] += x``."""
     store(array, index, load(array, index) + x)
+
+
+@intrinsic
+def add_each(_, array, index, floats):
+    """``array.flat[index : index + len(floats)] += floats``, for a tuple, in one store."""
+
+    def emit(context, builder, signature, values):
+        x = _pack(builder, cgutils.unpack_tuple(builder, values[2]))
+        address = _address(context, builder, array, *values[:2])
+        address = builder.bitcast(address, x.type.as_pointer())
+        builder.store(builder.fadd(builder.load(address, align=1), x), address, align=1)
+
+    return types.none(array, types.intp, types.UniTuple(array.dtype, len(floats))), emit
 
 
 @intrinsic

@@ -7,8 +7,21 @@ from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
 from varsim.kernels.jit import allocating, inlined, kernel, stage
-from varsim.kernels.random import Generators, fill_normals, fill_words
-from varsim.kernels.vectors import WIDTH, convert, gather, load, splat, store, where
+from varsim.kernels.random import SPARE, Generators, fill_normals, fill_words
+from varsim.kernels.vectors import (
+    WIDTH,
+    Vector,
+    convert,
+    count,
+    gather,
+    lane_numbers,
+    load,
+    splat,
+    store,
+    store_where,
+    view,
+    where,
+)
 
 Words = NDArray[np.uint32]
 
@@ -19,14 +32,16 @@ Links = NDArray[np.uint64]  # [2, entries]: count << 32 | first, and other << 32
 
 
 class Tape(NamedTuple):
-    """Room for a block of episodes, a multiple of WIDTH."""
+    """A block of episodes: all their first steps, then the second steps of those that go on, ..."""
 
-    entries: Words  # [episodes, most steps]: the branches taken
+    entries: Words  # [most steps]: the branches taken, and before the walk the starts
+    episodes: Words  # the same length: whose step each is ...
+    times: Words  # ... and its t
+    noise: NDArray[np.float32]
     lengths: Ints  # [episodes]
-    live: Words  # [episodes]: those still going ...
-    current: Words  # ... and their entries, at first those of the starts
-    words: Words  # [episodes + SPARE]
-    noise: NDArray[np.float32]  # [episodes * most steps + SPARE], episode after episode
+    firsts: Words  # [episodes + SPARE], as are the next two: for the draws of the step at hand
+    counts: Words
+    words: Words
 
 
 @allocating
@@ -56,48 +71,72 @@ def fill_aliases(links: Links, probability: Floats, bounds: Ints) -> None:
                 light -= 1
 
 
-@stage
-def follow(
-    links: Links, generators: Generators, words: Words, entries: Words, out: Words, count: int
-) -> None:
-    """Draw what follows each of the first ``count`` entries."""
-    fill_words(generators, words, count)
-    for at in range(0, count, WIDTH):
-        choices = gather(links, 0, load(entries, at))
-        product = convert(load(words, at), np.uint64) * (choices >> 32)  # the slot, and the coin
-        slot = convert(choices + (product >> 32), np.uint32)
-        alias = gather(links, links.shape[1], slot)
-        kept = convert(product, np.uint32) < convert(alias, np.uint32)
-        store(out, at, where(kept, slot, convert(alias >> 32, np.uint32)))
+@inlined
+def _choices(links: Links, entries: Vector) -> tuple[Vector, Vector]:
+    """The first of the entries that can follow, and their count."""
+    both = gather(links, 0, entries)
+    return convert(both, np.uint32), convert(both >> 32, np.uint32)
 
 
 @inlined
-def begin(links: Links, generators: Generators, words: Words, starts: Words, count: int) -> None:
-    """Draw the entries of ``count`` starts."""
-    for at in range(0, count, WIDTH):
-        store(starts, at, splat(links.shape[1] - 1, np.uint32))
-    follow(links, generators, words, starts, starts, count)
+def _choose(links: Links, first: Vector, choices: Vector, words: Vector) -> Vector:
+    product = convert(words, np.uint64) * convert(choices, np.uint64)  # the slot, and the coin
+    slot = first + convert(product >> 32, np.uint32)
+    alias = gather(links, links.shape[1], slot)
+    kept = convert(product, np.uint32) < convert(alias, np.uint32)
+    return where(kept, slot, convert(alias >> 32, np.uint32))
 
 
 @stage
-def walk(links: Links, generators: Generators, tape: Tape, episodes: int, horizon: int) -> int:
-    """Walk on from the starts. Returns the steps taken, or -1 if an episode outgrew the tape."""
-    entries, lengths, live, current, words, _ = tape
-    room = min(horizon, entries.shape[1])
-    for e in range(episodes):
-        live[e] = e
-    steps, going = 0, episodes
-    for t in range(room):
-        follow(links, generators, words, current, current, going)
-        kept = np.uintp(0)
-        for i in range(going):
-            e, entry = live[i], current[i]
-            entries[e, t], lengths[e], live[kept], current[kept] = entry, t + 1, e, entry
-            kept += np.uintp(links[0, entry] >> np.uint64(32) > 0)
-        steps, going = steps + going, int(np.intp(kept))
-        if going == 0:
-            break
-    return -1 if going and room < horizon else steps
+def follow(
+    links: Links, generators: Generators, words: Words, entries: Words, out: Words, size: int
+) -> None:
+    """Draw what follows each of the first ``size`` entries."""
+    fill_words(generators, words, size)
+    for at in range(0, size, WIDTH):
+        first, choices = _choices(links, load(entries, at))
+        store(out, at, _choose(links, first, choices, load(words, at)))
+
+
+@inlined
+def begin(links: Links, generators: Generators, words: Words, starts: Words, size: int) -> None:
+    """Draw the entries of ``size`` starts."""
+    for at in range(0, size, WIDTH):
+        store(starts, at, splat(links.shape[1] - 1, np.uint32))
+    follow(links, generators, words, starts, starts, size)
+
+
+@stage
+def walk(links: Links, generators: Generators, tape: Tape, going: int, horizon: int) -> int:
+    """Walk on from ``going`` starts. Returns the steps taken, or -1 if they outgrow the tape."""
+    entries, episodes, times, _, lengths, firsts, counts, words = tape
+    for at in range(0, going, WIDTH):
+        first, choices = _choices(links, load(entries, at))
+        store(firsts, at, first)
+        store(counts, at, choices)
+        store(episodes, at, view(lane_numbers(), np.uint32) + at)
+    steps = t = 0
+    while going and t < horizon:
+        if steps + 2 * going + SPARE > len(entries):
+            return -1
+        fill_words(generators, words, going)
+        kept = 0
+        for at in range(0, going, WIDTH):
+            real = lane_numbers() < going - at
+            choices = where(real, load(counts, at), 0)
+            entry = _choose(links, load(firsts, at), choices, load(words, at))
+            store(entries, steps + at, entry)
+            store(times, steps + at, splat(t, np.uint32))
+            first, choices = _choices(links, entry)
+            goes_on = real & (choices > 0)
+            store_where(firsts, kept, first, goes_on)
+            store_where(counts, kept, choices, goes_on)
+            store_where(episodes, steps + going + kept, load(episodes, steps + at), goes_on)
+            kept += count(goes_on)
+        steps, going, t = steps + going, kept, t + 1
+    for i in range(np.uintp(steps)):
+        lengths[episodes[i]] = times[i] + 1
+    return steps
 
 
 @kernel
@@ -112,23 +151,17 @@ def record(
 
 
 @kernel
-def unpack(tape: Tape, mean: Floats, std: Floats, branches: Ints, rewards: Floats) -> None:
-    """Write a recorded tape out as ``[episode, step]``, padded with -1 and 0."""
-    used = np.uintp(0)
-    for e in range(len(branches)):
-        for t in range(tape.lengths[e]):
-            branches[e, t] = k = tape.entries[e, t]
-            rewards[e, t] = mean[k] + std[k] * tape.noise[used]
-            used += np.uintp(1)
-        for t in range(tape.lengths[e], branches.shape[1]):
-            branches[e, t], rewards[e, t] = -1, 0
+def unpack(
+    tape: Tape, steps: int, mean: Floats, std: Floats, branches: Ints, rewards: Floats
+) -> None:
+    """Write a recorded tape into arrays ``[episode, step]``."""
+    for i in range(np.uintp(steps)):
+        k, e, t = tape.entries[i], tape.episodes[i], tape.times[i]
+        branches[e, t], rewards[e, t] = k, mean[k] + std[k] * tape.noise[i]
 
 
 @kernel
-def sum_along(tape: Tape, values: Floats, sums: Floats) -> None:
+def sum_along(tape: Tape, steps: int, values: Floats, sums: Floats) -> None:
     """Add to each of ``sums`` the ``values`` of the branches of a recorded episode."""
-    for e in range(len(sums)):
-        along = 0.0
-        for k in tape.entries[e, : tape.lengths[e]]:
-            along += values[k]
-        sums[e] += along
+    for i in range(np.uintp(steps)):
+        sums[tape.episodes[i]] += values[tape.entries[i]]

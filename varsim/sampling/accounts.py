@@ -3,14 +3,15 @@
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints, aligned
-from varsim.kernels.ledger import CELL, Layout, Ledger, Places
+from varsim.kernels.ledger import CELL, GROUPS, Block, Layout, Ledger, Places
 from varsim.kernels.vectors import WIDTH
 from varsim.policies import Scores
 from varsim.statistics.summary import Groups
 
 _NOTHING = np.zeros(0)
-_CACHED_PAIRS = 512  # beyond these, sixteen draws' bins outgrow the cache
-_BINS_PER_STEP = 6  # that can be closed side by side for the price of tracking a touched one
+_QUEUE = 512  # steps
+_CACHED_PAIRS = 4096  # beyond these, sixteen draws' bins outgrow the cache
+_BINS_PER_STEP = 8  # that can be closed side by side for the price of tracking a touched one
 
 
 def lay_out(scores: Scores | None, batch: int, steps: float, excess: Floats = _NOTHING) -> Layout:
@@ -20,42 +21,65 @@ def lay_out(scores: Scores | None, batch: int, steps: float, excess: Floats = _N
         return Layout(False, batch, 1, one, one, one[None], excess, np.zeros(1, np.uint64))
     A, pairs = scores.pi.shape[1], scores.pi.size
     psi = np.zeros((0, 0)) if scores.features is None else np.ascontiguousarray(scores.table)
-    sparse = not len(excess) and (pairs > _CACHED_PAIRS or pairs > _BINS_PER_STEP * (steps + 8))
+    sparse = not len(excess) and pairs > min(_CACHED_PAIRS, _BINS_PER_STEP * (steps + 6))
     pi, complement = scores.pi.flatten(), scores.complement.flatten()
-    return Layout(sparse, batch, A, pi, complement, psi, excess, places(np.arange(pairs), A))
-
-
-def places(pair: Ints, actions: int) -> Places:
-    return (pair // actions << 32 | pair).astype(np.uint64)
+    pair = np.arange(pairs, dtype=np.uint64)
+    places = pair // A << 32 | pair if sparse else pair * WIDTH
+    return Layout(sparse, batch, A, pi, complement, psi, excess, places)
 
 
 def components(layout: Layout) -> int:
     return layout.psi.shape[1] or len(layout.pi)
 
 
+def groups_on_page(layout: Layout) -> int:
+    return 1 if layout.sparse else GROUPS
+
+
 def open_ledger(layout: Layout, draws: int, groups: int) -> Ledger:
     """An empty ledger that splits ``draws`` into about ``groups`` groups."""
-    pairs, D, lanes = len(layout.pi), components(layout), 1 if layout.sparse else WIDTH
-    per_page, channels = lanes * -(-draws // groups), 2 if len(layout.excess) else 1
-    sizes = channels * pairs * WIDTH, 0, D * WIDTH, 2 * D * WIDTH
+    pairs, D, side_by_side = len(layout.pi), components(layout), groups_on_page(layout)
+    per_page = -(-draws * side_by_side // groups)
     if layout.sparse:
-        sizes = (
-            pairs * int(CELL),
-            pairs,
-            -(pairs // layout.actions // -WIDTH) * WIDTH,
-            layout.psi.shape[1],
-        )
-    bins, touched, scratch, page = map(aligned, sizes)
-    sums = np.zeros((2, lanes * -(-draws // per_page), D))
+        states = pairs // layout.actions
+        sizes = pairs, states + WIDTH, layout.psi.shape[1] or pairs * int(CELL)
+    else:
+        per_page += -per_page % WIDTH
+        sizes = (2 if len(layout.excess) else 1) * pairs * WIDTH, 0, D * WIDTH
+    bins, totals, page = map(aligned, sizes)
     return Ledger(
-        draws, per_page, np.zeros(3, np.intp), bins, touched.view(np.uint64), scratch, page, sums
+        draws=draws,
+        per_page=per_page,
+        cursor=np.zeros(3, np.intp),
+        bins=bins,
+        totals=totals,
+        touched=np.empty(pairs * layout.sparse, np.uint64),
+        queue=(aligned(_QUEUE, np.uint32), aligned(_QUEUE, np.uint32), aligned(_QUEUE)),
+        page=page,
+        sums=np.zeros((2, side_by_side * -(-draws // per_page), D)),
     )
 
 
 def read(layout: Layout, ledger: Ledger) -> Groups:
     """The sums of the draws, each still the sum over its batch."""
-    lanes = 1 if layout.sparse else WIDTH
+    lanes = groups_on_page(layout)
     on_page = np.minimum(np.arange(ledger.draws, 0, -ledger.per_page), ledger.per_page)
     sizes = (-((np.arange(lanes) - on_page[:, None]) // lanes)).ravel()
-    used = np.count_nonzero(sizes)  # only the last lanes of the last page can be empty
+    used = np.count_nonzero(sizes)  # only the last groups of the last page can be empty
     return Groups(sizes[:used], *ledger.sums[:, :used])
+
+
+def rows(entries: Ints, weights: Floats, lengths: Ints, places: Places) -> Block:
+    """A block from arrays ``[episode, ...]``. The weights broadcast against the entries."""
+    size, episodes = entries.size, len(lengths)
+    flat = np.empty(size + WIDTH, np.uint32), np.empty(size + WIDTH)
+    for target, source in zip(flat, (entries, weights), strict=True):
+        target[:size].reshape(entries.shape)[...], target[size:] = source, 0
+    starts = np.arange(episodes) * (size // episodes)
+    return Block(starts, lengths, 1, *flat, places, np.ones((2, episodes)))
+
+
+def numbers(values: Floats) -> Block:
+    """A block for a layout without scores, in which each episode is worth one number."""
+    ones = np.ones(len(values), np.intp)
+    return rows(ones - 1, values, ones, np.zeros(1, np.uint64))

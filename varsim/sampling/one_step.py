@@ -4,18 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats, sum_by
+from varsim.common.arrays import Bools, Floats, aligned, sum_by
 from varsim.estimators.branches import Branches
 from varsim.estimators.forms import Recursion
 from varsim.kernels import one_step
-from varsim.kernels.random import seeded
+from varsim.kernels.random import SPARE, seeded
 from varsim.policies import Scores
 from varsim.sampling.plan import Sampler
 from varsim.sampling.rules import baselines
-from varsim.sampling.walker import Walker, alias_links, blank_tape, edges
+from varsim.sampling.walker import Walker, alias_links, edges
 from varsim.statistics.summary import Groups
 
-_BLOCK = 1024  # draws
 _FEW_BRANCHES = 24  # up to here, a pass for each branch beats scattering
 
 
@@ -55,7 +54,9 @@ class OneStep(Sampler):
         groups = min(groups, draws)
         sizes, sums = (draws + np.arange(groups)) // groups, np.zeros((groups, len(self.pair), 3))
         tally = one_step.tally_few if self.few else one_step.tally_many
-        tally(self.table, seeded(seed, key), blank_tape(_BLOCK, 1), self.noisy, sizes, sums)
+        size = one_step.BLOCK + SPARE
+        room = one_step.Room(*(aligned(size, kind) for kind in (np.uint32, np.uint32, np.float32)))
+        tally(self.table, seeded(seed, key), room, self.noisy, sizes, sums)
         count, z, zz = np.moveaxis(sums, -1, 0)
         w = self.level * count + self.slope * z
         ww = self.level * (w + self.slope * z) + self.slope**2 * zz

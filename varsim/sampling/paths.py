@@ -8,9 +8,16 @@ from varsim.estimators.forms import PathRule, Paths
 from varsim.kernels import walk
 from varsim.kernels.ledger import Block, book
 from varsim.kernels.random import Generators, seeded
-from varsim.kernels.vectors import WIDTH
 from varsim.policies import Scores
-from varsim.sampling.accounts import components, lay_out, open_ledger, places, read
+from varsim.sampling.accounts import (
+    components,
+    groups_on_page,
+    lay_out,
+    numbers,
+    open_ledger,
+    read,
+    rows,
+)
 from varsim.sampling.plan import Sampler
 from varsim.sampling.walker import PILOT, Walker
 from varsim.statistics.summary import Groups
@@ -24,12 +31,13 @@ def draw_paths(chain: Chain, starts: Ints, seed: int, *key: int) -> Paths:
 
 
 def _draw(walker: Walker, starts: Ints, generators: Generators) -> Paths:
-    chain, tape = walker.chain, walker.record(starts.ravel(), generators)
+    chain, (tape, steps) = walker.chain, walker.record(starts.ravel(), generators)
     shape = starts.size, tape.lengths.max()
-    branches, rewards = np.empty(shape, np.intp), np.empty(shape)
-    walk.unpack(tape, plain_array(chain.reward), plain_array(chain.reward_std), branches, rewards)
+    branches, rewards = np.full(shape, -1), np.zeros(shape)
+    tables = plain_array(chain.reward), plain_array(chain.reward_std)
+    walk.unpack(tape, steps, *tables, branches, rewards)
     paths = Paths(chain, branches.reshape(*starts.shape, -1), rewards.reshape(*starts.shape, -1))
-    vars(paths)["lengths"] = tape.lengths[: starts.size].reshape(starts.shape)  # spares a count
+    vars(paths)["lengths"] = tape.lengths.reshape(starts.shape)  # spares a count
     return paths
 
 
@@ -41,8 +49,8 @@ class PathSampler(Sampler):
             self.layout = lay_out(None, batch, batch)
         else:
             self.layout = lay_out(scores, batch * rule.size, batch * steps)
-        self.width, self.lanes = components(self.layout), 1 if self.layout.sparse else WIDTH
-        self._places = places(rule.chain.pair, rule.chain.shape[1])
+        self.width, self.lanes = components(self.layout), groups_on_page(self.layout)
+        self._places = self.layout.places.take(rule.chain.pair, mode="clip")  # J has one place
         self.cost = 8 * batch * steps
         padded = min(rule.size * self.walker.horizon, 8 * steps)
         self.block = max(int(_BLOCK_STEPS / padded), 1)
@@ -71,17 +79,10 @@ class PathSampler(Sampler):
 
     def _weigh(self, paths: Paths) -> Block:
         weights, lengths = self.rule.weights(paths), paths.lengths.flatten()
-        scales, A = np.ones((1, len(lengths))), paths.chain.shape[1]
         if weights.ndim == 1:
-            column = weights[:, None] - self.shift
-            return Block(
-                np.ones(len(column), np.intp), np.zeros_like(column, np.uint64), column, scales
-            )
-        if weights.ndim == 4:
-            where, lengths = self.layout.places.reshape(-1, A).take(paths.states, 0), lengths * A
-        else:
-            where = self._places.take(paths.branches, mode="clip")
-        if weights.shape != where.shape:
-            weights = weights.repeat(where.shape[2], axis=2)
-        where, weights = where.reshape(len(lengths), -1), weights.reshape(len(lengths), -1)
-        return Block(lengths, where, plain_array(weights), scales)
+            return numbers(weights - self.shift)
+        if weights.ndim == 3:
+            return rows(paths.branches, weights, lengths, self._places)
+        A = paths.chain.shape[1]
+        pairs = A * paths.states[..., None] + np.arange(A)
+        return rows(pairs, weights, A * lengths, self.layout.places)

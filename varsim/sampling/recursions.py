@@ -7,11 +7,11 @@ from varsim.estimators.forms import Recursion
 from varsim.kernels import even, one_state, uneven
 from varsim.kernels.ledger import Block, Ledger
 from varsim.kernels.random import SPARE, Generators, seeded
-from varsim.kernels.rule import VALUE, WHOLE
+from varsim.kernels.rule import VALUE
 from varsim.kernels.vectors import WIDTH
 from varsim.kernels.walk import Tape
 from varsim.policies import Scores
-from varsim.sampling.accounts import components, lay_out, open_ledger, read
+from varsim.sampling.accounts import components, groups_on_page, lay_out, numbers, open_ledger, read
 from varsim.sampling.one_step import OneStep
 from varsim.sampling.plan import Sampler
 from varsim.sampling.rules import baselines, pack, powers
@@ -19,6 +19,7 @@ from varsim.sampling.walker import PILOT, Walker, edges
 from varsim.statistics.summary import Groups
 
 _BLOCK_STEPS = 1024  # with all that goes with them, they fit the first cache
+_UNEVEN_STEPS, _UNEVEN_EPISODES = 2**14, 512
 
 
 def sampler_for(form: Recursion, scores: Scores, batch: int, seed: int) -> Sampler:
@@ -48,7 +49,8 @@ class _Ledgered(Sampler):
         self.length, self.links = walker.mean_length(seed), walker.links  # built once, here
         estimated = None if self.rule.kind == VALUE else scores
         self.layout = lay_out(estimated, batch, batch * self.length, excess)
-        self.width, self.lanes = components(self.layout), 1 if self.layout.sparse else WIDTH
+        self.width, self.lanes = components(self.layout), groups_on_page(self.layout)
+        self.places = self.layout.places.take(form.chain.pair, mode="clip")  # J has one place
         closing = self.length * self.layout.psi.shape[1] if self.layout.sparse else self.width
         self.cost = self.step_cost * batch * (self.length + 3) + closing / 16
         self.episodes = 2 * WIDTH * max(int(_BLOCK_STEPS / (2 * WIDTH * self.length)), 1)  # a block
@@ -63,27 +65,19 @@ class _Uneven(_Ledgered):
         ledgers: list[Ledger] = []
 
         def attempt(tape: Tape, generators: Generators) -> int:
-            episodes, room = shape = tape.entries.shape
-            scales = np.empty((2, episodes))
-            weighed = booked = Block(
-                tape.lengths, np.empty(shape, np.uint64), np.empty(shape), scales
-            )
-            if self.rule.kind == WHOLE:
-                booked = weighed._replace(weights=np.ones(shape))
-            elif self.rule.kind == VALUE:
-                ones = np.ones((episodes, 1))
-                booked = Block(
-                    np.ones(episodes, np.intp), np.zeros_like(ones, np.uint64), ones, scales
-                )
+            episodes, size, rule = len(tape.lengths), len(tape.entries), self.rule
+            scales = np.ones((2, episodes))
+            entries, times = aligned(size, np.uint32), aligned(size, np.uint32)
+            starts = np.empty(episodes, np.intp)
+            line = Block(starts, tape.lengths, 1, entries, aligned(size), self.places, scales)
+            booked = numbers(scales[0])._replace(scales=scales) if rule.kind == VALUE else line
             ledgers[:] = [open_ledger(self.layout, draws, groups)]
-            tables = self.links, self.rule, self.layout, ledgers[0]
-            return uneven.sample(
-                *tables, generators, tape, weighed, booked, powers(self.rule, room), stop
-            )
+            space = powers(rule, min(size, rule.horizon)), tape, line, times, aligned(size), booked
+            return uneven.sample(self.links, rule, *space, self.layout, *ledgers, generators, stop)
 
-        # The last few episodes of a block walk alone, so a larger block pays while it is small.
-        episodes = self.episodes * (4 if self.length < 1000 else 1)
-        _, steps = self.walker.with_room(attempt, min(episodes, 128), seeded(seed, key))
+        # The last few episodes of a block walk alone, so a large block pays while it is cached.
+        episodes = int(np.clip(_UNEVEN_STEPS / self.length, 2 * WIDTH, _UNEVEN_EPISODES))
+        _, steps = self.walker.with_room(attempt, episodes, seeded(seed, key))
         return read(self.layout, ledgers[0]), steps
 
 
@@ -96,12 +90,18 @@ class _Even(_Ledgered):
             entries=aligned((T + 1) * self.episodes, np.uint32).reshape(T + 1, -1),
             words=aligned(self.episodes + SPARE, np.uint32),
             noise=aligned(T * WIDTH + SPARE, np.float32),
-            places=aligned(T * WIDTH, np.uint64).reshape(T, WIDTH),
-            weights=aligned(T * WIDTH).reshape(T, WIDTH),
-            powers=powers(self.rule, T),
+            scaled=aligned(WIDTH),
         )
-        scales = aligned(2 * WIDTH).reshape(2, WIDTH)
-        tables = self.links, self.rule, room, np.full(WIDTH, T), scales, self.layout, ledger
+        strip = Block(
+            starts=np.arange(WIDTH),
+            lengths=np.full(WIDTH, T),
+            stride=WIDTH,
+            entries=aligned((T + 1) * WIDTH, np.uint32),
+            weights=aligned((T + 1) * WIDTH),
+            places=self.places,
+            scales=aligned(2 * WIDTH).reshape(2, WIDTH),
+        )
+        tables = self.links, self.rule, powers(self.rule, T), room, strip, self.layout, ledger
         even.sample(*tables, seeded(seed, key), stop)
         return read(self.layout, ledger), draws * self.layout.batch * T
 

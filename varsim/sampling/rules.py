@@ -7,7 +7,6 @@ from varsim.estimators.branches import Branches
 from varsim.estimators.forms import Recursion
 from varsim.kernels.rule import CARRY, CAUSAL, GAIN, LAST_VALUE, RATIO, REWARD, VALUE, WHOLE, Rule
 from varsim.kernels.vectors import WIDTH
-from varsim.sampling.accounts import places
 from varsim.sampling.walker import Walker
 
 
@@ -46,6 +45,7 @@ def pack(form: Recursion, walker: Walker, baseline: float) -> Rule:
         table[REWARD, :K] += chain.gamma * later - critic[0, chain.state]
         table[LAST_VALUE, :K] -= later
         critic = np.zeros_like(critic)
+    varying = (table[:, :K] != table[:, :1]).any(1)
     return Rule(
         kind=kind,
         horizon=walker.horizon,
@@ -53,16 +53,19 @@ def pack(form: Recursion, walker: Walker, baseline: float) -> Rule:
         baseline=float(baseline),
         plain=plain,
         noisy=walker.noisy,
-        even_noise=bool((chain.reward_std == chain.reward_std[0]).all()),
+        reweighted=bool(varying[CARRY] or (table[RATIO, :K] != 1).any()),
+        varying=int(np.packbits(varying, bitorder="little")[0]),
         has_critic=bool(critic.any()),
+        has_offset=offset is not None,
         table=table,
-        places=places(chain.pair, A),
+        states=chain.state.astype(np.uint32),
+        pairs=chain.pair.astype(np.uint32),
         critic=critic,
         offset=offsets,
     )
 
 
 def powers(rule: Rule, steps: int) -> Floats:
-    """gain * carry^t, which a plain rule weighs step t by."""
-    found = rule.table[GAIN, 0] * rule.table[CARRY, 0] ** np.arange(steps if rule.plain else 0)
+    """carry^t, which weighs step t unless the rule is reweighted."""
+    found = (1.0 if rule.reweighted else rule.table[CARRY, 0]) ** np.arange(steps + WIDTH)
     return np.where(np.abs(found) < 1e-300, 0, found)  # subnormal numbers are slow

@@ -17,13 +17,13 @@ from varsim.problems.mdp import MAX_HORIZON
 MAX_STORED_STEPS = 2 * 10**8
 PILOT = 2**62  # the stream of trial draws; a task's is its number
 _PILOT_EPISODES = 32
-_SHORT = 32  # steps that a tape has room for in any case
+_SHORT = 32  # steps an episode that a tape has room for in any case
 
 
 class Walker:
     def __init__(self, chain: Chain) -> None:
         self.chain, S = chain, chain.shape[0]
-        self.horizon = chain.horizon or 2 * MAX_HORIZON  # past any tape
+        self.horizon = chain.horizon or MAX_HORIZON + 1  # an episode that gets so far is refused
         self.can_end, self.noisy = bool((chain.successor == S).any()), bool(chain.reward_std.any())
         self.room = min(self.horizon, _SHORT) if self.can_end else self.horizon
 
@@ -50,32 +50,27 @@ class Walker:
         if not self.can_end:
             return self.horizon
         starts = self.starts(np.random.default_rng(seed), _PILOT_EPISODES)
-        return float(self.record(starts, seeded(seed, PILOT)).lengths[:_PILOT_EPISODES].mean())
+        return self.record(starts, seeded(seed, PILOT))[1] / _PILOT_EPISODES
 
     def starts(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Ints:
         return self._start_edges.searchsorted(rng.random(shape), "right")
 
-    def record(self, starts: Ints, generators: Generators) -> Tape:
-        """One episode from each of ``starts``, with its noise."""
+    def record(self, starts: Ints, generators: Generators) -> tuple[Tape, int]:
+        """One episode from each of ``starts``, with its noise, and the steps that they took."""
 
         def attempt(tape: Tape, generators: Generators) -> int:
-            tape.current[: len(starts)] = len(self.chain.state) + starts
+            tape.entries[: len(starts)] = len(self.chain.state) + starts
             return walk.record(self.links, generators, tape, len(starts), self.horizon, self.noisy)
 
-        return self.with_room(attempt, len(starts), generators)[0]
+        return self.with_room(attempt, len(starts), generators)
 
     def with_room(
         self, attempt: Callable[[Tape, Generators], int], episodes: int, generators: Generators
     ) -> tuple[Tape, int]:
         """Repeat the same draws on ever longer tapes until they fit. Returns the steps too."""
         room, first = self.room, generators.copy()
-        while (steps := attempt(tape := blank_tape(episodes, room), generators)) < 0:
-            if room == MAX_HORIZON:
-                raise ValueError(
-                    f"horizon is None, and an episode passed the limit of {MAX_HORIZON:,} steps; "
-                    "give a horizon"
-                )
-            generators[:], room = first, min(4 * room, self.horizon, MAX_HORIZON)
+        while (steps := attempt(tape := _blank_tape(episodes, room), generators)) < 0:
+            generators[:], room = first, min(2 * room, self.horizon)
         self.room = room
         return tape, steps
 
@@ -85,20 +80,23 @@ class Walker:
         return edges / edges[-1]
 
 
-def blank_tape(episodes: int, room: int) -> Tape:
+def _blank_tape(episodes: int, room: int) -> Tape:
+    """A tape for episodes of ``room`` steps on average."""
     if episodes * room > MAX_STORED_STEPS:
         raise ValueError(
-            f"{episodes:,} episodes of up to {room:,} steps pass the limit of "
+            f"{episodes:,} episodes of about {room:,} steps pass the limit of "
             f"{MAX_STORED_STEPS:,} steps stored at once"
         )
-    episodes += -episodes % WIDTH
+    size = episodes * (room + 1) + SPARE
     return Tape(
-        np.empty((episodes, room), np.uint32),
-        np.zeros(episodes, np.intp),
-        np.empty(episodes, np.uint32),
-        aligned(episodes, np.uint32),
-        aligned(episodes + SPARE, np.uint32),
-        aligned(episodes * (room + 1) + SPARE, np.float32),
+        entries=aligned(size, np.uint32),
+        episodes=np.empty(size, np.uint32),
+        times=np.empty(size, np.uint32),
+        noise=aligned(size, np.float32),
+        lengths=np.zeros(episodes, np.intp),
+        firsts=aligned(episodes + SPARE, np.uint32),
+        counts=aligned(episodes + SPARE, np.uint32),
+        words=aligned(episodes + SPARE, np.uint32),
     )
 
 
