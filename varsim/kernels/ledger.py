@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from varsim.common.arrays import Floats, Ints
 from varsim.kernels.jit import inlined, kernel, stage
 from varsim.kernels.vectors import (
+    FOLD,
     WIDTH,
     Vector,
-    add,
     add_each,
-    ahead,
+    add_folded,
     lane_numbers,
     load,
     splat,
@@ -29,7 +29,6 @@ from varsim.kernels.walk import Words
 # Where a pair's bins are. Side by side: the first lane's. Sparse: state << 32 | pair.
 Places = NDArray[np.uint64]
 Queue = tuple[Words, Words, Floats]  # steps on their way to the bins: entries, lanes and weights
-GROUPS = WIDTH // 2  # on a page of draws side by side
 # The words of a cell. A tabular component is own * (1 - pi) - rest * pi, with `rest` in its state's
 # other bins, so these sums give its moments without a visit to every action of the state.
 OWN, OWN_OWN, OWN_REST, CELL = np.array([0, 1, 2, 4], np.uint64)
@@ -49,7 +48,7 @@ class Layout(NamedTuple):
 
 
 class Ledger(NamedTuple):
-    """One task's accounts. A page holds the sums of the open group, or groups."""
+    """One task's accounts. A page holds the sums of the open group, or of FOLD side by side."""
 
     draws: int
     per_page: int
@@ -58,7 +57,7 @@ class Ledger(NamedTuple):
     totals: Floats  # sparse: [S + WIDTH], of each state's bins
     touched: Places  # sparse: [pairs]
     queue: Queue  # side by side
-    page: Floats  # side by side: [D, 2, GROUPS]; sparse: [pairs, CELL], or a draw's [D] features
+    page: Floats  # side by side: [D, 2, FOLD]; sparse: [pairs, CELL], or a draw's [D] features
     sums: Floats  # [2, groups, D]: of the draws, and of their squares
 
 
@@ -154,9 +153,9 @@ def close_lanes(layout: Layout, ledger: Ledger, done: int) -> None:
                 _tally(page, d, where(wanted, component, 0))
 
     if done % ledger.per_page == 0 or done == ledger.draws:
-        first = (done - 1) // ledger.per_page * GROUPS
+        first = (done - 1) // ledger.per_page * FOLD
         for i in range(len(page)):
-            ledger.sums[i // GROUPS % 2, first + i % GROUPS, i // WIDTH], page[i] = page[i], 0
+            ledger.sums[i // FOLD % 2, first + i % FOLD, i // (2 * FOLD)], page[i] = page[i], 0
 
 
 @inlined
@@ -184,9 +183,8 @@ def _take(layout: Layout, pair: int, bins: Floats, first: int, total: Vector) ->
 
 
 @inlined
-def _tally(page: Floats, d: int, x: Vector) -> None:
-    """Add lanes i and i + GROUPS to group i: their sum, and further on the sum of their squares."""
-    add(page, d * WIDTH, ahead(x, x * x, GROUPS) + where(lane_numbers() < GROUPS, x, x * x))
+def _tally(page: Floats, d: int, component: Vector) -> None:
+    add_folded(page, 2 * FOLD * d, component, component * component)
 
 
 @stage

@@ -18,7 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from varsim.kernels.jit import inlined
 
-WIDTH = 16
+WIDTH, FOLD = 16, 4
 Vector = Any  # for annotations in kernels
 
 _I1, _I32 = ir.IntType(1), ir.IntType(32)
@@ -98,6 +98,11 @@ def _gather(builder, first, places):
     lanes = (builder.extract_element(places, _I32(lane)) for lane in range(WIDTH))
     addresses = (builder.gep(first, [builder.zext(i, ir.IntType(64))]) for i in lanes)
     return _pack(builder, [builder.load(address) for address in addresses])
+
+
+def _add_to(builder, address, x):
+    address = builder.bitcast(address, x.type.as_pointer())
+    builder.store(builder.fadd(builder.load(address, align=1), x), address, align=1)
 
 
 def _has_avx512(context) -> bool:
@@ -344,11 +349,23 @@ def add_each(_, array, index, floats):
 
     def emit(context, builder, signature, values):
         x = _pack(builder, cgutils.unpack_tuple(builder, values[2]))
-        address = _address(context, builder, array, *values[:2])
-        address = builder.bitcast(address, x.type.as_pointer())
-        builder.store(builder.fadd(builder.load(address, align=1), x), address, align=1)
+        _add_to(builder, _address(context, builder, array, *values[:2]), x)
 
     return types.none(array, types.intp, types.UniTuple(array.dtype, len(floats))), emit
+
+
+@intrinsic
+def add_folded(_, array, index, x, y):
+    """Add lane i of ``x`` at ``index + i % FOLD``, and that of ``y`` FOLD further on."""
+
+    def emit(context, builder, signature, values):
+        x, y = values[2:]
+        while x.type.count > FOLD:
+            x, y = (builder.fadd(*_halves(builder, z)) for z in (x, y))
+        both = builder.shuffle_vector(x, y, _constant(range(2 * FOLD)))
+        _add_to(builder, _address(context, builder, array, *values[:2]), both)
+
+    return types.none(array, types.intp, x, x), emit
 
 
 @intrinsic

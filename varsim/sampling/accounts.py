@@ -3,8 +3,8 @@
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints, aligned
-from varsim.kernels.ledger import CELL, GROUPS, Block, Layout, Ledger, Places
-from varsim.kernels.vectors import WIDTH
+from varsim.kernels.ledger import CELL, Block, Layout, Ledger, Places
+from varsim.kernels.vectors import FOLD, WIDTH
 from varsim.policies import Scores
 from varsim.statistics.summary import Groups
 
@@ -33,7 +33,7 @@ def components(layout: Layout) -> int:
 
 
 def groups_on_page(layout: Layout) -> int:
-    return 1 if layout.sparse else GROUPS
+    return 1 if layout.sparse else FOLD
 
 
 def open_ledger(layout: Layout, draws: int, groups: int) -> Ledger:
@@ -45,7 +45,7 @@ def open_ledger(layout: Layout, draws: int, groups: int) -> Ledger:
         sizes = pairs, states + WIDTH, layout.psi.shape[1] or pairs * int(CELL)
     else:
         per_page += -per_page % WIDTH
-        sizes = (2 if len(layout.excess) else 1) * pairs * WIDTH, 0, D * WIDTH
+        sizes = (2 if len(layout.excess) else 1) * pairs * WIDTH, 0, D * 2 * FOLD
     bins, totals, page = map(aligned, sizes)
     return Ledger(
         draws=draws,
