@@ -73,6 +73,13 @@ def test_very_long_episodes_do_not_look_biased():
         assert (found.scale, found.cosine) == pytest.approx((1, 1), abs=1e-8)
 
 
+@pytest.mark.parametrize("estimator", [vs.Reinforce(), vs.RLOO(2)])
+def test_an_episode_past_the_limit_is_refused_and_never_cut_short(estimator):
+    endless, stubborn = vs.problems.stop_or_go().replace(horizon=None), vs.Softmax([[20, 0]])
+    with pytest.raises(ValueError, match="passed the limit of 1,000,000 steps"):
+        SIMULATE(endless, stubborn, estimator)
+
+
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [

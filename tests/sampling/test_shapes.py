@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import stdtrit
 
 import varsim as vs
+from varsim import testing
 
 FALSE_ALARM = 1e-10  # for each component that is compared
 
@@ -20,6 +23,7 @@ SHAPES = {
     "many states": (40, 3, 4, False),
     "few states, ending": (3, 2, 60, True),
     "many states, ending": (60, 3, 5, True),
+    "many states, long": (150, 4, 90, False),
     "no horizon": (3, 2, None, True),
 }
 
@@ -75,6 +79,22 @@ def test_sampling_agrees_with_the_exact_moments(shape, features, batch):
             gap = np.abs(getattr(found, name) - getattr(exact, name))
             assert np.all(gap <= z * getattr(found, f"{name}_se") + 1e-9), (estimator, name)
         assert z * found.total_variance_se < 0.25 * exact.total_variance  # so that it could fail
+
+
+@pytest.mark.filterwarnings("ignore::varsim.Unreliable")
+@given(testing.cases(), st.integers(1, 40), st.data())
+def test_generated_problems_have_the_exact_mean(case, batch, data):
+    mdp, n = case[0], 200_000 // batch
+    critic, behavior = data.draw(testing.critics(mdp)), data.draw(testing.behaviors(mdp))
+    for estimator in (
+        vs.Reinforce("optimal"),
+        vs.GAE(critic, 0.5, cut=2),
+        vs.VTrace(behavior, critic),
+    ):
+        exact = vs.exact(*case, estimator, batch=batch)
+        found = vs.simulate(*case, estimator, n=n, batch=batch, rng=0)
+        close = abs(found.mean - exact.mean) <= 8 * np.sqrt(exact.variance / n) + 1e-9
+        assert np.all(close | ~found.trusted)
 
 
 @pytest.mark.filterwarnings("ignore::varsim.Unreliable")

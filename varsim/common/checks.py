@@ -14,6 +14,7 @@ from varsim.common.errors import Intractable as Intractable
 
 # A float32 softmax over thousands of entries stays inside this; a typing slip does not.
 SUM_TOLERANCE = 1e-5
+MAX_HORIZON = 10**6  # steps in an episode
 
 _T = TypeVar("_T")
 

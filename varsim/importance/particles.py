@@ -7,8 +7,8 @@ in one state are alike, so only their counts are kept, and the cost does not dep
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints
+from varsim.common.checks import MAX_HORIZON
 from varsim.dynamics import Chain
-from varsim.problems.mdp import MAX_HORIZON
 
 
 def log_estimates(

@@ -9,20 +9,7 @@ from varsim.common.arrays import Bools, Floats
 from varsim.kernels.jit import kernel, stage
 from varsim.kernels.ledger import Block, Layout, Ledger, book_sparse, close_lanes
 from varsim.kernels.random import Generators, fill_normals
-from varsim.kernels.rule import (
-    CARRY,
-    LAST_VALUE,
-    RATIO,
-    TD,
-    TRACE,
-    VALUE,
-    Rule,
-    entry,
-    reward_and_value,
-    scale,
-    step_back,
-    weight,
-)
+from varsim.kernels.rule import CARRY, LAST_VALUE, RATIO, VALUE, Rule, entry, scale, weigh_step
 from varsim.kernels.vectors import WIDTH, Vector, add, load, splat, store
 from varsim.kernels.walk import Links, Words, begin, follow
 
@@ -33,7 +20,6 @@ class Room(NamedTuple):
     entries: Words  # [1 + steps, strips * WIDTH]: the starts, and then each step's branches
     words: Words
     noise: NDArray[np.float32]  # [steps, WIDTH], flat
-    scaled: Floats  # [WIDTH]
 
 
 @stage
@@ -47,22 +33,19 @@ def _weigh(
         k = load(room.entries, (t + 1) * stride + first)
         store(weights, t * WIDTH, carried)
         carried, W = carried * entry(rule, CARRY, k), W * entry(rule, RATIO, k)
-    B = later_V = entry(rule, LAST_VALUE, load(room.entries, rule.horizon * stride + first))
+    B = V = entry(rule, LAST_VALUE, load(room.entries, rule.horizon * stride + first))
     for t in range(rule.horizon - 1, -1, -1):
         k, at = load(room.entries, (t + 1) * stride + first), t * WIDTH
-        reward, V = reward_and_value(rule, k, t, load(room.noise, at))
-        advantage, B = step_back(reward, V, B, rule.gamma, entry(rule, TRACE, k))
-        if not rule.plain:
-            B += entry(rule, TD, k) * (reward + rule.gamma * later_V - V)
+        weight, B, V = weigh_step(rule, k, t, load(room.noise, at), B, V)
         carried = load(weights, at) if rule.reweighted else splat(powers[np.uintp(t)], np.float64)
-        store(weights, at, carried * weight(rule, k, t, advantage))
+        store(weights, at, carried * weight)
         store(taken, at, k)
-        later_V = V
     return B, W
 
 
 @stage
-def _deposit(strip: Block, scales: Vector, scaled: Floats, bins: Floats) -> None:
+def _deposit(strip: Block, scales: Vector, bins: Floats) -> None:
+    scaled = strip.scales
     for at in range(0, strip.lengths[0] * WIDTH, WIDTH):
         store(scaled, 0, scales * load(strip.weights, at))
         for lane in range(np.uintp(WIDTH)):
@@ -85,7 +68,7 @@ def sample(
     entries, batch, size = room.entries, layout.batch, len(layout.pi) * WIDTH
     # Side by side, a strip has one episode of each of sixteen draws; else the next sixteen.
     episodes = (ledger.draws if layout.sparse else ledger.draws + -ledger.draws % WIDTH) * batch
-    draw, member, scales = 0, 0, strip.scales
+    draw, member = 0, 0
     for left in range(episodes, 0, -entries.shape[1]):
         if stop[0]:
             return
@@ -97,17 +80,16 @@ def sample(
             if rule.noisy:
                 fill_normals(generators, room.noise, rule.horizon * WIDTH)
             B, W = _weigh(rule, powers, room, first, strip.entries, strip.weights)
-            store(scales, 0, scale(rule, B, W))
-            store(scales, WIDTH, W)
+            factor = scale(rule, B, W)
             if layout.sparse:
+                store(strip.scales, 0, factor)
                 book_sparse(layout, ledger, strip, min(count - first, WIDTH))
                 continue
             if rule.kind == VALUE:
-                add(ledger.bins, 0, load(scales, 0))
-            for channel in range(0 if rule.kind == VALUE else 2 if len(layout.excess) else 1):
-                bins = ledger.bins[channel * size :]
-                _deposit(strip, load(scales, channel * WIDTH), room.scaled, bins)
+                add(ledger.bins, 0, factor)
+            for at in range(0, 0 if rule.kind == VALUE else len(ledger.bins), size):
+                _deposit(strip, W if at else factor, ledger.bins[at:])
             member += 1
             if member == batch:
                 draw, member = draw + WIDTH, 0
-                close_lanes(layout, ledger, min(draw, ledger.draws))
+                close_lanes(layout, ledger, ledger.bins, min(draw, ledger.draws))

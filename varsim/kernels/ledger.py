@@ -28,7 +28,6 @@ from varsim.kernels.walk import Words
 
 # Where a pair's bins are. Side by side: the first lane's. Sparse: state << 32 | pair.
 Places = NDArray[np.uint64]
-Queue = tuple[Words, Words, Floats]  # steps on their way to the bins: entries, lanes and weights
 # The words of a cell. A tabular component is own * (1 - pi) - rest * pi, with `rest` in its state's
 # other bins, so these sums give its moments without a visit to every action of the state.
 OWN, OWN_OWN, OWN_REST, CELL = np.array([0, 1, 2, 4], np.uint64)
@@ -53,22 +52,21 @@ class Ledger(NamedTuple):
     draws: int
     per_page: int
     cursor: Ints  # [3]: the draw, the member of its batch, and how many places it has touched
-    bins: Floats  # side by side: [1 or 2, pairs, WIDTH], flat; sparse: [pairs]
+    bins: Floats  # side by side: [strips, 1 or 2, pairs, WIDTH], flat; sparse: [pairs]
     totals: Floats  # sparse: [S + WIDTH], of each state's bins
     touched: Places  # sparse: [pairs]
-    queue: Queue  # side by side
     page: Floats  # side by side: [D, 2, FOLD]; sparse: [pairs, CELL], or a draw's [D] features
     sums: Floats  # [2, groups, D]: of the draws, and of their squares
 
 
 class Block(NamedTuple):
     """Episodes to book. Step t of episode e is at ``i = starts[e] + t * stride``, and puts
-    ``scales[channel, e] * weights[i]`` on the score at ``places[entries[i]]``."""
+    ``scales[e] * weights[i]`` on the score at ``places[entries[i]]``."""
 
     starts: Ints
     lengths: Ints
     stride: int  # 1, unless the layout is sparse
-    entries: Words  # with WIDTH to spare, as has the next
+    entries: Words
     weights: Floats
     places: Places
     scales: Floats
@@ -94,43 +92,23 @@ def book(layout: Layout, ledger: Ledger, block: Block) -> None:
 
 @stage
 def book_side_by_side(layout: Layout, ledger: Ledger, block: Block, episodes: int) -> None:
-    """Steps wait in a queue, since the end of a loop over each episode would be mispredicted."""
-    draw, member, size = ledger.cursor[0], ledger.cursor[1], len(layout.pi) * WIDTH
-    (entries, lanes, weights), queued = ledger.queue, 0
+    draw, member = ledger.cursor[0], ledger.cursor[1]
     for e in range(episodes):
-        at, stop = block.starts[e], block.starts[e] + block.lengths[e]
-        while at < stop:
-            for channel in range(2 if len(layout.excess) else 1):
-                store(entries, queued, load(block.entries, at))
-                store(lanes, queued, splat(channel * size + (draw & (WIDTH - 1)), np.uint32))
-                store(weights, queued, block.scales[channel, e] * load(block.weights, at))
-                queued += min(stop - at, WIDTH)
-            at += WIDTH
-            if queued > len(entries) - 2 * WIDTH:
-                queued = _deposit(ledger.queue, queued, block.places, ledger.bins)
+        lane, first = np.uintp(draw % WIDTH), block.starts[e]
+        for i in range(np.uintp(first), np.uintp(first + block.lengths[e])):
+            ledger.bins[block.places[block.entries[i]] + lane] += block.scales[e] * block.weights[i]
         member += 1
         if member == layout.batch:
             draw, member = draw + 1, 0
             if draw % WIDTH == 0 or draw == ledger.draws:
-                queued = _deposit(ledger.queue, queued, block.places, ledger.bins)
-                close_lanes(layout, ledger, draw)
-    _deposit(ledger.queue, queued, block.places, ledger.bins)
+                close_lanes(layout, ledger, ledger.bins, draw)
     ledger.cursor[0], ledger.cursor[1] = draw, member
 
 
-@stage
-def _deposit(queue: Queue, queued: int, places: Places, bins: Floats) -> int:
-    """Empty the queue into the bins, and return its new length."""
-    entries, lanes, weights = queue
-    for i in range(np.uintp(queued)):
-        bins[places[entries[i]] + lanes[i]] += weights[i]
-    return 0
-
-
 @inlined
-def close_lanes(layout: Layout, ledger: Ledger, done: int) -> None:
+def close_lanes(layout: Layout, ledger: Ledger, bins: Floats, done: int) -> None:
     """Close the draws in the lanes, which bring the count to ``done``."""
-    bins, page, excess = ledger.bins, ledger.page, layout.excess
+    page, excess = ledger.page, layout.excess
     pairs, A = len(layout.pi), layout.actions
     wanted = lane_numbers() <= (done - 1) % WIDTH
     if layout.psi.size:
@@ -213,7 +191,7 @@ def book_sparse(layout: Layout, ledger: Ledger, block: Block, episodes: int) -> 
 @inlined
 def _spread(block: Block, e: int, bins: Floats, totals: Floats, touched: Places) -> None:
     """Add an episode to its bins and its states' totals, and note its places if there is room."""
-    i, scale, fits = np.uintp(block.starts[e]), block.scales[0, e], block.lengths[e] <= len(touched)
+    i, scale, fits = np.uintp(block.starts[e]), block.scales[e], block.lengths[e] <= len(touched)
     for t in range(np.uintp(block.lengths[e])):
         place, weight = block.places[block.entries[i]], scale * block.weights[i]
         bins[pair_of(place)] += weight

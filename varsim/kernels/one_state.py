@@ -139,7 +139,7 @@ def sample(
                 add(ledger.bins, cell, factor * load(room.G, cell))
             for cell in range(0, len(ledger.bins) - size, WIDTH):
                 add(ledger.bins, size + cell, W * load(room.G, cell))
-        close_lanes(layout, ledger, min(draw + WIDTH, ledger.draws))
+        close_lanes(layout, ledger, ledger.bins, min(draw + WIDTH, ledger.draws))
 
 
 @kernel

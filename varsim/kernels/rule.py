@@ -34,7 +34,7 @@ class Rule(NamedTuple):
 
 
 @inlined
-def row(table: Floats, t: Any) -> Any:
+def row(table: Floats, t: int) -> int:
     """Where step t begins, in a flattened table that may have one row for all steps."""
     return t * (table.shape[1] * (len(table) > 1))
 
@@ -53,26 +53,30 @@ def entry(rule: Rule, which: int, k: Vector) -> Vector:
 
 
 @inlined
-def reward_and_value(rule: Rule, k: Vector, t: Any, noise: Vector) -> tuple[Vector, Vector]:
-    reward = entry(rule, REWARD, k) + entry(rule, STD, k) * convert(noise, np.float64)
-    if not rule.has_critic:
-        return reward, splat(0, np.float64)
-    return reward, gather(rule.critic, 0, row(rule.critic, t) + gather(rule.states, 0, k))
-
-
-@inlined
-def weight(rule: Rule, k: Vector, t: Any, advantage: Vector) -> Vector:
-    found = entry(rule, GAIN, k) * advantage + np.float64(rule.kind == WHOLE)
-    if not rule.has_offset:
-        return found
-    return found + gather(rule.offset, 0, row(rule.offset, t) + gather(rule.pairs, 0, k))
-
-
-@inlined
 def step_back(reward: Any, V: Any, later_B: Any, gamma: float, trace: Any) -> tuple[Any, Any]:
     """q_t - V_t, and B_t but for its td term; for numbers or for vectors."""
     surplus = reward - V
     return surplus + gamma * later_B, V + trace * surplus + (trace * gamma) * later_B
+
+
+@inlined
+def weigh_step(
+    rule: Rule, k: Vector, t: int, noise: Vector, later_B: Vector, later_V: Vector
+) -> tuple[Vector, Vector, Vector]:
+    """weight_t, B_t and V_t, on the branches ``k``."""
+    reward = entry(rule, REWARD, k) + entry(rule, STD, k) * convert(noise, np.float64)
+    V = splat(0, np.float64)
+    if rule.has_critic:
+        V = gather(rule.critic, row(rule.critic, t), gather(rule.states, 0, k))
+    constant = np.float64(rule.kind == WHOLE)
+    if rule.plain:
+        advantage, B = step_back(reward, V, later_B, rule.gamma, rule.table[TRACE, 0])
+        return rule.table[GAIN, 0] * advantage + constant, B, V
+    advantage, B = step_back(reward, V, later_B, rule.gamma, entry(rule, TRACE, k))
+    weight = entry(rule, GAIN, k) * advantage + constant
+    if rule.has_offset:
+        weight += gather(rule.offset, row(rule.offset, t), gather(rule.pairs, 0, k))
+    return weight, B + entry(rule, TD, k) * (reward + rule.gamma * later_V - V), V
 
 
 @inlined

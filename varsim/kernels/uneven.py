@@ -1,107 +1,94 @@
 """Sample a ``Recursion`` where episodes can end early.
 
-A loop over each episode would end at a point that the CPU cannot predict. So a block's episodes are
-laid end to end, and weighed sixteen steps at a time, with a discount of 0 between two episodes.
+A block's episodes are weighed together, one t after another, since the CPU cannot predict where a
+loop over a single episode ends.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
 
-from varsim.common.arrays import Bools, Floats
-from varsim.kernels.jit import inlined, kernel, stage
-from varsim.kernels.ledger import Block, Layout, Ledger, book_side_by_side, book_sparse
+from varsim.common.arrays import Bools, Floats, Ints
+from varsim.kernels.jit import kernel, stage
+from varsim.kernels.ledger import Block, Layout, Ledger, Places, book_sparse, close_lanes
 from varsim.kernels.random import Generators, fill_normals
-from varsim.kernels.rule import (
-    CARRY,
-    LAST_VALUE,
-    RATIO,
-    TD,
-    TRACE,
-    Rule,
-    entry,
-    reward_and_value,
-    scale,
-    step_back,
-    weight,
-)
-from varsim.kernels.vectors import (
-    WIDTH,
-    Vector,
-    ahead,
-    count,
-    gather,
-    load,
-    splat,
-    store,
-    where,
-)
-from varsim.kernels.walk import Links, Tape, Words, begin, walk
+from varsim.kernels.rule import CARRY, LAST_VALUE, RATIO, VALUE, Rule, entry, scale, weigh_step
+from varsim.kernels.vectors import WIDTH, count, lane_numbers, load, load_where, splat, store, where
+from varsim.kernels.walk import Links, Tape, begin, measure, walk
+
+
+class Room(NamedTuple):
+    """Space to weigh a block. All but the first are [episodes + WIDTH]."""
+
+    weights: Floats  # as the tape's entries
+    B: Floats  # of the episodes that reach a step, in order ...
+    V: Floats
+    later_B: Floats  # ... and of those that reach the next
+    later_V: Floats
+    carried: Floats  # by episode, as are the rest
+    W: Floats
+    lanes: Ints
 
 
 @stage
-def _line_up(tape: Tape, episodes: int, steps: int, line: Block, times: Words) -> None:
-    """Copy the tape's episodes end to end."""
-    first = 0
-    for e in range(np.uintp(episodes)):
-        line.starts[e], first = first, first + tape.lengths[e]
-    for i in range(np.uintp(steps)):
-        t = tape.times[i]
-        place = np.uintp(line.starts[tape.episodes[i]]) + t
-        line.entries[place], times[place] = tape.entries[i], t
-    store(times, steps, splat(0, np.uint32))
-
-
-@stage
-def _reweigh(table: Floats, line: Block, episodes: int) -> None:
+def _reweigh(table: Floats, tape: Tape, longest: int, room: Room) -> None:
     """Set each step's weight to the product of the carries before it, and each episode's W."""
-    for e in range(episodes):
-        carried = W = 1.0
-        for i in range(np.uintp(line.starts[e]), np.uintp(line.starts[e] + line.lengths[e])):
-            k, line.weights[i] = line.entries[i], carried
-            carried, W = carried * table[CARRY, k], W * table[RATIO, k]
-        line.scales[1, e] = W
-
-
-@inlined
-def _unroll(own: Vector, factor: Vector, last: float) -> Vector:
-    """Solve x[i] = own[i] + factor[i] * x[i + 1], where x[WIDTH] is ``last``, by doubling."""
-    own, factor = own + factor * ahead(own, 0, 1), factor * ahead(factor, 1, 1)
-    own, factor = own + factor * ahead(own, 0, 2), factor * ahead(factor, 1, 2)
-    own, factor = own + factor * ahead(own, 0, 4), factor * ahead(factor, 1, 4)
-    own, factor = own + factor * ahead(own, 0, 8), factor * ahead(factor, 1, 8)
-    return own + factor * last
+    for e in range(len(room.W)):
+        room.carried[e] = room.W[e] = 1
+    for i in range(np.uintp(tape.bounds[longest])):
+        k, e = tape.entries[i], tape.episodes[i]
+        room.weights[i] = room.carried[e]
+        room.carried[e] *= table[CARRY, k]
+        room.W[e] *= table[RATIO, k]
 
 
 @stage
-def _weigh(
-    rule: Rule,
-    powers: Floats,
-    line: Block,
-    times: Words,
-    noise: NDArray[np.float32],
-    steps: int,
-    returns: Floats,
+def _weigh(rule: Rule, powers: Floats, tape: Tape, longest: int, room: Room) -> None:
+    """Set each step's weight in G_0, and leave each episode's B_0 in ``room.B``."""
+    Bs, Vs, later_Bs, later_Vs = room.B, room.V, room.later_B, room.later_V
+    for t in range(longest - 1, -1, -1):
+        first, stop, kept = tape.bounds[t], tape.bounds[t + 1], 0
+        for i in range(first, stop, WIDTH):
+            real = lane_numbers() < stop - i
+            k, goes_on = where(real, load(tape.entries, i), 0), real & (load(tape.onward, i) > 0)
+            B = V = load_where(later_Bs, kept, goes_on)
+            if t == rule.horizon - 1:
+                B = V = entry(rule, LAST_VALUE, k)
+            elif not rule.plain:
+                V = load_where(later_Vs, kept, goes_on)
+            weight, B, V = weigh_step(rule, k, t, load(tape.noise, i), B, V)
+            before = load(room.weights, i)
+            carried = before if rule.reweighted else splat(powers[np.uintp(t)], np.float64)
+            store(room.weights, i, where(real, carried * weight, before))
+            store(Bs, i - first, B)
+            if not rule.plain:
+                store(Vs, i - first, V)
+            kept += count(goes_on)
+        Bs, Vs, later_Bs, later_Vs = later_Bs, later_Vs, Bs, Vs
+    for e in range(np.uintp(tape.bounds[1])):
+        room.B[e] = scale(rule, later_Bs[e], room.W[e])
+
+
+@stage
+def _deposit(
+    tape: Tape, steps: int, room: Room, places: Places, scales: Floats, bins: Floats
 ) -> None:
-    """Finish each step's weight in G_0, and put its B in ``returns``."""
-    B = later_V = zero = splat(0, np.float64)
-    last = (steps - 1) // WIDTH * WIDTH
-    returns[last + WIDTH] = 0
-    for at in range(last, -1, -WIDTH):
-        k, t = load(line.entries, at), load(times, at)
-        gamma = where(load(times, at + 1) == 0, zero, rule.gamma)
-        reward, V = reward_and_value(rule, k, t, load(noise, at))
-        cut = t == rule.horizon - 1
-        if count(cut):
-            reward += where(cut, rule.gamma * entry(rule, LAST_VALUE, k), 0)
-        trace = entry(rule, TRACE, k)
-        advantage, own = step_back(reward, V, zero, 0.0, trace)
-        if not rule.plain:
-            own += entry(rule, TD, k) * (reward + gamma * ahead(V, later_V, 1) - V)
-        later_B, B, later_V = B, _unroll(own, trace * gamma, returns[np.uintp(at + WIDTH)]), V
-        advantage += gamma * ahead(B, later_B, 1)
-        store(returns, at, B)
-        carried = load(line.weights, at) if rule.reweighted else gather(powers, 0, t)
-        store(line.weights, at, carried * weight(rule, k, t, advantage))
+    for i in range(np.uintp(steps)):
+        e = tape.episodes[i]
+        bins[places[tape.entries[i]] + np.uintp(room.lanes[e])] += scales[e] * room.weights[i]
+
+
+@stage
+def _line_up(tape: Tape, longest: int, weights: Floats, line: Block) -> None:
+    """Copy the tape's episodes end to end."""
+    measure(tape, longest, line.lengths)
+    first = 0
+    for e in range(np.uintp(tape.bounds[1])):
+        line.starts[e], first = first, first + line.lengths[e]
+    for t in range(longest):
+        for i in range(np.uintp(tape.bounds[t]), np.uintp(tape.bounds[t + 1])):
+            at = np.uintp(line.starts[tape.episodes[i]] + t)
+            line.entries[at], line.weights[at] = tape.entries[i], weights[i]
 
 
 @kernel
@@ -110,34 +97,46 @@ def sample(
     rule: Rule,
     powers: Floats,
     tape: Tape,
-    line: Block,  # with the tape's lengths
-    times: Words,  # as long as the line, as is the next
-    returns: Floats,
-    booked: Block,  # the line, or a number for each episode, with the line's scales
+    room: Room,
+    line: Block,  # its scales are room.B
     layout: Layout,
     ledger: Ledger,
     generators: Generators,
     stop: Bools,
 ) -> int:
     """Fill a ledger. Returns the steps taken, or -1 if a block outgrew the tape."""
-    steps, left = 0, ledger.draws * layout.batch
-    while left and not stop[0]:
-        episodes = min(left, len(tape.lengths))
-        begin(links, generators, tape.words, tape.entries, episodes)
-        taken = walk(links, generators, tape, episodes, rule.horizon)
-        if taken < 0:
-            return -1
-        if rule.noisy:
-            fill_normals(generators, tape.noise, taken)
-        _line_up(tape, episodes, taken, line, times)
-        if rule.reweighted:
-            _reweigh(rule.table, line, episodes)
-        _weigh(rule, powers, line, times, tape.noise, taken, returns)
-        for e in range(np.uintp(episodes)):
-            line.scales[0, e] = scale(rule, returns[np.uintp(line.starts[e])], line.scales[1, e])
-        if layout.sparse:
-            book_sparse(layout, ledger, booked, episodes)
-        else:
-            book_side_by_side(layout, ledger, booked, episodes)
-        steps, left = steps + taken, left - episodes
+    size = len(layout.pi) * WIDTH
+    strip = size * (2 if len(layout.excess) else 1)
+    # The draws that are open at once. Side by side, they take the episodes in turn.
+    steps, span = 0, ledger.draws if layout.sparse else len(ledger.bins) // strip * WIDTH
+    for done in range(0, ledger.draws, span):
+        draws, turn = min(span, ledger.draws - done), 0
+        for left in range(draws * layout.batch, 0, -len(line.lengths)):
+            episodes = min(left, len(line.lengths))
+            begin(links, generators, tape.words, tape.entries, episodes)
+            longest = walk(links, generators, tape, episodes, rule.horizon)
+            if longest < 0 or stop[0]:
+                return min(longest, 0)
+            taken = tape.bounds[longest]
+            steps += taken
+            if rule.noisy:
+                fill_normals(generators, tape.noise, taken)
+            if rule.reweighted:
+                _reweigh(rule.table, tape, longest, room)
+            _weigh(rule, powers, tape, longest, room)
+            if layout.sparse:
+                _line_up(tape, longest, room.weights, line)
+                book_sparse(layout, ledger, line, episodes)
+                continue
+            for e in range(np.uintp(episodes)):
+                room.lanes[e] = turn // WIDTH * strip + turn % WIDTH
+                turn = turn + 1 if turn + 1 < draws else 0
+                if rule.kind == VALUE:
+                    ledger.bins[room.lanes[e]] += room.B[e]
+            for first in range(0, 0 if rule.kind == VALUE else strip, size):
+                scales = room.W if first else room.B
+                _deposit(tape, taken, room, line.places, scales, ledger.bins[first:])
+        for first in range(0, 0 if layout.sparse else draws, WIDTH):
+            bins = ledger.bins[first // WIDTH * strip :][:strip]
+            close_lanes(layout, ledger, bins, done + min(first + WIDTH, draws))
     return steps

@@ -235,18 +235,6 @@ def split(_, x):
     return types.UniTuple(VectorType(types.uint32), 2)(x), emit
 
 
-@intrinsic(prefer_literal=True)
-def ahead(_, x, y, lanes):
-    """``x`` followed by ``y``, from a constant number of ``lanes`` further on."""
-
-    def emit(context, builder, signature, values):
-        both = _operands(context, builder, (x, y), values[:2])[1]
-        return builder.shuffle_vector(*both, _constant(range(shift, shift + WIDTH)))
-
-    shift = lanes.literal_value
-    return x(x, y, lanes), emit
-
-
 # Lane by lane
 
 
@@ -306,6 +294,18 @@ def load(_, array, index):
         return builder.load(address, align=1)
 
     return VectorType(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def load_where(_, array, index, mask):
+    """The entries from ``index`` on, in the lanes where ``mask`` is true; 0 in the others."""
+
+    def emit(context, builder, signature, values):
+        kind = context.get_value_type(signature.return_type)
+        address, zeros = _address(context, builder, array, *values[:2]), ir.Constant(kind, None)
+        return _call(builder, "llvm.masked.expandload", kind, address, values[2], zeros)
+
+    return VectorType(array.dtype)(array, types.intp, _MASK), emit
 
 
 @intrinsic

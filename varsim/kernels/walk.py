@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
+from varsim.common.checks import MAX_HORIZON
 from varsim.kernels.jit import allocating, inlined, kernel, stage
 from varsim.kernels.random import SPARE, Generators, fill_normals, fill_words
 from varsim.kernels.vectors import (
@@ -35,10 +36,10 @@ class Tape(NamedTuple):
     """A block of episodes: all their first steps, then the second steps of those that go on, ..."""
 
     entries: Words  # [most steps]: the branches taken, and before the walk the starts
-    episodes: Words  # the same length: whose step each is ...
-    times: Words  # ... and its t
+    episodes: Words  # as long, as are the next two: whose step each is ...
+    onward: Words  # ... and how many branches can follow it
     noise: NDArray[np.float32]
-    lengths: Ints  # [episodes]
+    bounds: Ints  # where the steps of each t begin
     firsts: Words  # [episodes + SPARE], as are the next two: for the draws of the step at hand
     counts: Words
     words: Words
@@ -108,8 +109,8 @@ def begin(links: Links, generators: Generators, words: Words, starts: Words, siz
 
 @stage
 def walk(links: Links, generators: Generators, tape: Tape, going: int, horizon: int) -> int:
-    """Walk on from ``going`` starts. Returns the steps taken, or -1 if they outgrow the tape."""
-    entries, episodes, times, _, lengths, firsts, counts, words = tape
+    """Walk on from ``going`` starts. Returns the longest length, or -1 if the tape is too short."""
+    entries, episodes, onward, _, bounds, firsts, counts, words = tape
     for at in range(0, going, WIDTH):
         first, choices = _choices(links, load(entries, at))
         store(firsts, at, first)
@@ -126,42 +127,50 @@ def walk(links: Links, generators: Generators, tape: Tape, going: int, horizon: 
             choices = where(real, load(counts, at), 0)
             entry = _choose(links, load(firsts, at), choices, load(words, at))
             store(entries, steps + at, entry)
-            store(times, steps + at, splat(t, np.uint32))
             first, choices = _choices(links, entry)
+            store(onward, steps + at, choices)
             goes_on = real & (choices > 0)
             store_where(firsts, kept, first, goes_on)
             store_where(counts, kept, choices, goes_on)
             store_where(episodes, steps + going + kept, load(episodes, steps + at), goes_on)
             kept += count(goes_on)
         steps, going, t = steps + going, kept, t + 1
-    for i in range(np.uintp(steps)):
-        lengths[episodes[i]] = times[i] + 1
-    return steps
+        bounds[t] = steps
+    return t if t <= MAX_HORIZON else -1
+
+
+@stage
+def measure(tape: Tape, longest: int, lengths: Ints) -> None:
+    for t in range(longest):
+        for i in range(np.uintp(tape.bounds[t]), np.uintp(tape.bounds[t + 1])):
+            lengths[tape.episodes[i]] = t + 1
 
 
 @kernel
 def record(
     links: Links, generators: Generators, tape: Tape, episodes: int, horizon: int, noisy: bool
 ) -> int:
-    """Fill a tape whose starts are given."""
-    steps = walk(links, generators, tape, episodes, horizon)
-    if noisy:
-        fill_normals(generators, tape.noise, steps)
-    return steps
+    """``walk``, and draw the noise."""
+    longest = walk(links, generators, tape, episodes, horizon)
+    if noisy and longest > 0:
+        fill_normals(generators, tape.noise, tape.bounds[longest])
+    return longest
 
 
 @kernel
 def unpack(
-    tape: Tape, steps: int, mean: Floats, std: Floats, branches: Ints, rewards: Floats
+    tape: Tape, mean: Floats, std: Floats, branches: Ints, rewards: Floats, lengths: Ints
 ) -> None:
     """Write a recorded tape into arrays ``[episode, step]``."""
-    for i in range(np.uintp(steps)):
-        k, e, t = tape.entries[i], tape.episodes[i], tape.times[i]
-        branches[e, t], rewards[e, t] = k, mean[k] + std[k] * tape.noise[i]
+    for t in range(np.uintp(branches.shape[1])):
+        for i in range(np.uintp(tape.bounds[t]), np.uintp(tape.bounds[t + np.uintp(1)])):
+            k, e = tape.entries[i], tape.episodes[i]
+            branches[e, t], rewards[e, t] = k, mean[k] + std[k] * tape.noise[i]
+    measure(tape, branches.shape[1], lengths)
 
 
 @kernel
-def sum_along(tape: Tape, steps: int, values: Floats, sums: Floats) -> None:
+def sum_along(tape: Tape, longest: int, values: Floats, sums: Floats) -> None:
     """Add to each of ``sums`` the ``values`` of the branches of a recorded episode."""
-    for i in range(np.uintp(steps)):
+    for i in range(np.uintp(tape.bounds[longest])):
         sums[tape.episodes[i]] += values[tape.entries[i]]

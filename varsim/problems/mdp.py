@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from varsim.common import checks
 from varsim.common.arrays import Bools, Floats, Ints, frozen, sum_by
+from varsim.common.checks import MAX_HORIZON
 from varsim.problems.graph import reachable
 
-MAX_HORIZON = 10**6
 MAX_PAIRS = 2 * 10**7
 
 

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from varsim.common.arrays import Floats, Ints, aligned
+from varsim.common.arrays import Floats, Ints, aligned, plain_array
 from varsim.kernels.ledger import CELL, Block, Layout, Ledger, Places
 from varsim.kernels.vectors import FOLD, WIDTH
 from varsim.policies import Scores
 from varsim.statistics.summary import Groups
 
 _NOTHING = np.zeros(0)
-_QUEUE = 512  # steps
 _CACHED_PAIRS = 4096  # beyond these, sixteen draws' bins outgrow the cache
 _BINS_PER_STEP = 8  # that can be closed side by side for the price of tracking a touched one
 
@@ -36,7 +35,7 @@ def groups_on_page(layout: Layout) -> int:
     return 1 if layout.sparse else FOLD
 
 
-def open_ledger(layout: Layout, draws: int, groups: int) -> Ledger:
+def open_ledger(layout: Layout, draws: int, groups: int, strips: int = 1) -> Ledger:
     """An empty ledger that splits ``draws`` into about ``groups`` groups."""
     pairs, D, side_by_side = len(layout.pi), components(layout), groups_on_page(layout)
     per_page = -(-draws * side_by_side // groups)
@@ -45,7 +44,7 @@ def open_ledger(layout: Layout, draws: int, groups: int) -> Ledger:
         sizes = pairs, states + WIDTH, layout.psi.shape[1] or pairs * int(CELL)
     else:
         per_page += -per_page % WIDTH
-        sizes = (2 if len(layout.excess) else 1) * pairs * WIDTH, 0, D * 2 * FOLD
+        sizes = strips * (2 if len(layout.excess) else 1) * pairs * WIDTH, 0, D * 2 * FOLD
     bins, totals, page = map(aligned, sizes)
     return Ledger(
         draws=draws,
@@ -54,7 +53,6 @@ def open_ledger(layout: Layout, draws: int, groups: int) -> Ledger:
         bins=bins,
         totals=totals,
         touched=np.empty(pairs * layout.sparse, np.uint64),
-        queue=(aligned(_QUEUE, np.uint32), aligned(_QUEUE, np.uint32), aligned(_QUEUE)),
         page=page,
         sums=np.zeros((2, side_by_side * -(-draws // per_page), D)),
     )
@@ -71,12 +69,10 @@ def read(layout: Layout, ledger: Ledger) -> Groups:
 
 def rows(entries: Ints, weights: Floats, lengths: Ints, places: Places) -> Block:
     """A block from arrays ``[episode, ...]``. The weights broadcast against the entries."""
-    size, episodes = entries.size, len(lengths)
-    flat = np.empty(size + WIDTH, np.uint32), np.empty(size + WIDTH)
-    for target, source in zip(flat, (entries, weights), strict=True):
-        target[:size].reshape(entries.shape)[...], target[size:] = source, 0
-    starts = np.arange(episodes) * (size // episodes)
-    return Block(starts, lengths, 1, *flat, places, np.ones((2, episodes)))
+    episodes, weights = len(lengths), plain_array(np.broadcast_to(weights, entries.shape).flatten())
+    starts = np.arange(episodes) * (entries.size // episodes)
+    entries = entries.astype(np.uint32).ravel()
+    return Block(starts, lengths, 1, entries, weights, places, np.ones(episodes))
 
 
 def numbers(values: Floats) -> Block:

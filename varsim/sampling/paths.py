@@ -31,13 +31,13 @@ def draw_paths(chain: Chain, starts: Ints, seed: int, *key: int) -> Paths:
 
 
 def _draw(walker: Walker, starts: Ints, generators: Generators) -> Paths:
-    chain, (tape, steps) = walker.chain, walker.record(starts.ravel(), generators)
-    shape = starts.size, tape.lengths.max()
+    chain, (tape, longest) = walker.chain, walker.record(starts.ravel(), generators)
+    shape, lengths = (starts.size, longest), np.empty(starts.size, np.intp)
     branches, rewards = np.full(shape, -1), np.zeros(shape)
     tables = plain_array(chain.reward), plain_array(chain.reward_std)
-    walk.unpack(tape, steps, *tables, branches, rewards)
+    walk.unpack(tape, *tables, branches, rewards, lengths)
     paths = Paths(chain, branches.reshape(*starts.shape, -1), rewards.reshape(*starts.shape, -1))
-    vars(paths)["lengths"] = tape.lengths.reshape(starts.shape)  # spares a count
+    vars(paths)["lengths"] = lengths.reshape(starts.shape)  # spares a count
     return paths
 
 

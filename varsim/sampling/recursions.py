@@ -11,7 +11,7 @@ from varsim.kernels.rule import VALUE
 from varsim.kernels.vectors import WIDTH
 from varsim.kernels.walk import Tape
 from varsim.policies import Scores
-from varsim.sampling.accounts import components, groups_on_page, lay_out, numbers, open_ledger, read
+from varsim.sampling.accounts import components, groups_on_page, lay_out, open_ledger, read
 from varsim.sampling.one_step import OneStep
 from varsim.sampling.plan import Sampler
 from varsim.sampling.rules import baselines, pack, powers
@@ -19,7 +19,7 @@ from varsim.sampling.walker import PILOT, Walker, edges
 from varsim.statistics.summary import Groups
 
 _BLOCK_STEPS = 1024  # with all that goes with them, they fit the first cache
-_UNEVEN_STEPS, _UNEVEN_EPISODES = 2**14, 512
+_UNEVEN_STEPS, _UNEVEN_STRIPS, _OPEN_BINS = 2**15, 32, 2**16
 
 
 def sampler_for(form: Recursion, scores: Scores, batch: int, seed: int) -> Sampler:
@@ -62,21 +62,21 @@ class _Uneven(_Ledgered):
     def sample(
         self, seed: int, key: int, draws: int, groups: int, stop: Bools
     ) -> tuple[Groups, int]:
+        # The last few episodes of a block walk alone, so a large block pays while it is cached.
+        episodes = WIDTH * int(np.clip(_UNEVEN_STEPS / self.length / WIDTH, 2, _UNEVEN_STRIPS))
+        strips = min(episodes // self.layout.batch, _OPEN_BINS // len(self.layout.pi)) // WIDTH
         ledgers: list[Ledger] = []
 
         def attempt(tape: Tape, generators: Generators) -> int:
-            episodes, size, rule = len(tape.lengths), len(tape.entries), self.rule
-            scales = np.ones((2, episodes))
-            entries, times = aligned(size, np.uint32), aligned(size, np.uint32)
-            starts = np.empty(episodes, np.intp)
-            line = Block(starts, tape.lengths, 1, entries, aligned(size), self.places, scales)
-            booked = numbers(scales[0])._replace(scales=scales) if rule.kind == VALUE else line
-            ledgers[:] = [open_ledger(self.layout, draws, groups)]
-            space = powers(rule, min(size, rule.horizon)), tape, line, times, aligned(size), booked
-            return uneven.sample(self.links, rule, *space, self.layout, *ledgers, generators, stop)
+            steps, rule = len(tape.entries), self.rule
+            lanes, (starts, lengths) = np.empty(episodes, np.intp), np.empty((2, episodes), np.intp)
+            room = uneven.Room(aligned(steps), *np.ones((6, episodes + WIDTH)), lanes)
+            steps_in_line = np.empty(steps, np.uint32), np.empty(steps)
+            line = Block(starts, lengths, 1, *steps_in_line, self.places, room.B)
+            ledgers[:] = [open_ledger(self.layout, draws, groups, max(strips, 1))]
+            tables = self.links, rule, powers(rule, len(tape.bounds)), tape, room, line, self.layout
+            return uneven.sample(*tables, ledgers[0], generators, stop)
 
-        # The last few episodes of a block walk alone, so a large block pays while it is cached.
-        episodes = int(np.clip(_UNEVEN_STEPS / self.length, 2 * WIDTH, _UNEVEN_EPISODES))
         _, steps = self.walker.with_room(attempt, episodes, seeded(seed, key))
         return read(self.layout, ledgers[0]), steps
 
@@ -90,16 +90,15 @@ class _Even(_Ledgered):
             entries=aligned((T + 1) * self.episodes, np.uint32).reshape(T + 1, -1),
             words=aligned(self.episodes + SPARE, np.uint32),
             noise=aligned(T * WIDTH + SPARE, np.float32),
-            scaled=aligned(WIDTH),
         )
         strip = Block(
             starts=np.arange(WIDTH),
             lengths=np.full(WIDTH, T),
             stride=WIDTH,
-            entries=aligned((T + 1) * WIDTH, np.uint32),
-            weights=aligned((T + 1) * WIDTH),
+            entries=aligned(T * WIDTH, np.uint32),
+            weights=aligned(T * WIDTH),
             places=self.places,
-            scales=aligned(2 * WIDTH).reshape(2, WIDTH),
+            scales=aligned(WIDTH),
         )
         tables = self.links, self.rule, powers(self.rule, T), room, strip, self.layout, ledger
         even.sample(*tables, seeded(seed, key), stop)

@@ -67,5 +67,5 @@ def pack(form: Recursion, walker: Walker, baseline: float) -> Rule:
 
 def powers(rule: Rule, steps: int) -> Floats:
     """carry^t, which weighs step t unless the rule is reweighted."""
-    found = (1.0 if rule.reweighted else rule.table[CARRY, 0]) ** np.arange(steps + WIDTH)
+    found = (1.0 if rule.reweighted else rule.table[CARRY, 0]) ** np.arange(steps)
     return np.where(np.abs(found) < 1e-300, 0, found)  # subnormal numbers are slow

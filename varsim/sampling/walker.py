@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varsim.common.arrays import Floats, Ints, aligned
+from varsim.common.checks import MAX_HORIZON
 from varsim.dynamics import Chain
 from varsim.kernels import walk
 from varsim.kernels.random import SPARE, Generators, seeded
 from varsim.kernels.vectors import WIDTH
 from varsim.kernels.walk import Links, Tape, Words
-from varsim.problems.mdp import MAX_HORIZON
 
 MAX_STORED_STEPS = 2 * 10**8
 PILOT = 2**62  # the stream of trial draws; a task's is its number
@@ -50,13 +50,14 @@ class Walker:
         if not self.can_end:
             return self.horizon
         starts = self.starts(np.random.default_rng(seed), _PILOT_EPISODES)
-        return self.record(starts, seeded(seed, PILOT))[1] / _PILOT_EPISODES
+        tape, longest = self.record(starts, seeded(seed, PILOT))
+        return float(tape.bounds[longest] / _PILOT_EPISODES)
 
     def starts(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Ints:
         return self._start_edges.searchsorted(rng.random(shape), "right")
 
     def record(self, starts: Ints, generators: Generators) -> tuple[Tape, int]:
-        """One episode from each of ``starts``, with its noise, and the steps that they took."""
+        """One episode from each of ``starts``, with its noise, and the longest length."""
 
         def attempt(tape: Tape, generators: Generators) -> int:
             tape.entries[: len(starts)] = len(self.chain.state) + starts
@@ -67,12 +68,17 @@ class Walker:
     def with_room(
         self, attempt: Callable[[Tape, Generators], int], episodes: int, generators: Generators
     ) -> tuple[Tape, int]:
-        """Repeat the same draws on ever longer tapes until they fit. Returns the steps too."""
+        """Repeat the same draws on ever longer tapes until the attempt returns a count, not -1."""
         room, first = self.room, generators.copy()
-        while (steps := attempt(tape := _blank_tape(episodes, room), generators)) < 0:
+        while (found := attempt(tape := _blank_tape(episodes, room, self.horizon), generators)) < 0:
+            if tape.bounds[MAX_HORIZON + 1 :].any():
+                raise ValueError(
+                    f"horizon is None, and an episode passed the limit of {MAX_HORIZON:,} steps; "
+                    "give a horizon"
+                )
             generators[:], room = first, min(2 * room, self.horizon)
         self.room = room
-        return tape, steps
+        return tape, found
 
     @cached_property
     def _start_edges(self) -> Floats:
@@ -80,7 +86,7 @@ class Walker:
         return edges / edges[-1]
 
 
-def _blank_tape(episodes: int, room: int) -> Tape:
+def _blank_tape(episodes: int, room: int, horizon: int) -> Tape:
     """A tape for episodes of ``room`` steps on average."""
     if episodes * room > MAX_STORED_STEPS:
         raise ValueError(
@@ -91,9 +97,9 @@ def _blank_tape(episodes: int, room: int) -> Tape:
     return Tape(
         entries=aligned(size, np.uint32),
         episodes=np.empty(size, np.uint32),
-        times=np.empty(size, np.uint32),
+        onward=aligned(size, np.uint32),
         noise=aligned(size, np.float32),
-        lengths=np.zeros(episodes, np.intp),
+        bounds=np.zeros(min(size, horizon) + 1, np.intp),
         firsts=aligned(episodes + SPARE, np.uint32),
         counts=aligned(episodes + SPARE, np.uint32),
         words=aligned(episodes + SPARE, np.uint32),
