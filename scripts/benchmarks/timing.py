@@ -4,19 +4,17 @@ import time
 
 import numpy as np
 
-SECONDS = 0.3  # of one timed run
-
 
 class Contender:
-    """Wraps ``run(n, seed)``, with n chosen so that a run takes about SECONDS."""
+    """Wraps ``run(n, seed)``, with n chosen so that a run takes about ``seconds``."""
 
-    def __init__(self, run):
+    def __init__(self, run, seconds=0.3):
         self.run, self.n = run, 64
-        self.seconds(0)  # compiles
-        while (elapsed := self.seconds(0)) < SECONDS / 2:
-            self.n = int(self.n * min(SECONDS / elapsed, 30))
+        self.time(0)  # compiles
+        while (elapsed := self.time(0)) < seconds / 2:
+            self.n = int(self.n * min(seconds / elapsed, 30))
 
-    def seconds(self, seed):
+    def time(self, seed):
         began = time.perf_counter()
         self.answer = self.run(self.n, seed)
         return time.perf_counter() - began
@@ -24,5 +22,5 @@ class Contender:
 
 def race(contenders, rounds):
     """Each contender's draws a second, in each round."""
-    rates = [[c.n / c.seconds(seed + 1) for c in contenders.values()] for seed in range(rounds)]
+    rates = [[c.n / c.time(seed + 1) for c in contenders.values()] for seed in range(rounds)]
     return dict(zip(contenders, np.transpose(rates), strict=True))

@@ -69,6 +69,10 @@ class Paths:
     branches: Ints  # -1 past the end
     rewards: Floats  # noise included
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.branches.shape
+
     def look_up(self, per_branch: Floats, padding: float = 0.0) -> Floats:
         """Each step's entry of an array over the chain's branches."""
         return np.append(per_branch, padding).take(self.branches)
@@ -169,10 +173,7 @@ class PathRule:
 
     def weights(self, paths: Paths) -> Floats:
         """``weigh(paths)``, refused unless it has one of the shapes above."""
-        weights, (draws, members, steps) = (
-            np.asarray(self.weigh(paths), float),
-            paths.branches.shape,
-        )
+        weights, (draws, members, steps) = np.asarray(self.weigh(paths), float), paths.shape
         shapes: dict[str, tuple[int, ...]] = {"[draw]": (draws,)}
         if self.estimand == "gradient":
             shapes = {

@@ -8,7 +8,7 @@ import numpy as np
 from varsim.common.arrays import Floats, aligned
 from varsim.common.tasks import run_tasks
 from varsim.dynamics import Chain
-from varsim.kernels import one_state, walk
+from varsim.kernels import one_state, tapes
 from varsim.kernels.random import SPARE, seeded
 from varsim.kernels.vectors import WIDTH
 from varsim.sampling.walker import Walker, edges
@@ -72,5 +72,5 @@ class LogWeights:
         for done in range(0, draws, self._block):
             part = sums[done : min(done + self._block, draws)]
             recorded = walker.record(walker.starts(rng, len(part)), generators)
-            walk.sum_along(*recorded, self._logs, part)
+            tapes.sum_along(*recorded, self._logs, np.zeros_like(self._logs), 1.0, part)
         return sums[:draws]

@@ -13,7 +13,7 @@ from numba.core import event
 from varsim.common.progress import watched
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_SHARED = ("jit", "vectors", "random", "walk", "ledger", "rule")
+_SHARED = ("jit", "vectors", "random", "walk", "ledger", "rule", "tapes")
 _OPTIONS = {
     "nogil": True,
     "error_model": "numpy",

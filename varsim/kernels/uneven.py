@@ -13,8 +13,9 @@ from varsim.kernels.jit import kernel, stage
 from varsim.kernels.ledger import Block, Layout, Ledger, Places, book_sparse, close_lanes
 from varsim.kernels.random import Generators, fill_normals
 from varsim.kernels.rule import CARRY, LAST_VALUE, RATIO, VALUE, Rule, entry, scale, weigh_step
+from varsim.kernels.tapes import line_up, measure
 from varsim.kernels.vectors import WIDTH, count, lane_numbers, load, load_where, splat, store, where
-from varsim.kernels.walk import Links, Tape, begin, measure, walk
+from varsim.kernels.walk import Links, Tape, begin, walk
 
 
 class Room(NamedTuple):
@@ -78,19 +79,6 @@ def _deposit(
         bins[places[tape.entries[i]] + np.uintp(room.lanes[e])] += scales[e] * room.weights[i]
 
 
-@stage
-def _line_up(tape: Tape, longest: int, weights: Floats, line: Block) -> None:
-    """Copy the tape's episodes end to end."""
-    measure(tape, longest, line.lengths)
-    first = 0
-    for e in range(np.uintp(tape.bounds[1])):
-        line.starts[e], first = first, first + line.lengths[e]
-    for t in range(longest):
-        for i in range(np.uintp(tape.bounds[t]), np.uintp(tape.bounds[t + 1])):
-            at = np.uintp(line.starts[tape.episodes[i]] + t)
-            line.entries[at], line.weights[at] = tape.entries[i], weights[i]
-
-
 @kernel
 def sample(
     links: Links,
@@ -125,7 +113,8 @@ def sample(
                 _reweigh(rule.table, tape, longest, room)
             _weigh(rule, powers, tape, longest, room)
             if layout.sparse:
-                _line_up(tape, longest, room.weights, line)
+                measure(tape, longest, line.lengths)
+                line_up(tape, longest, room.weights, line)
                 book_sparse(layout, ledger, line, episodes)
                 continue
             for e in range(np.uintp(episodes)):

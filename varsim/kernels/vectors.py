@@ -324,7 +324,7 @@ def store_where(_, array, index, x, mask):
     """``store`` the lanes of a uint32 ``x`` where ``mask`` is true, and then anything."""
 
     def emit(context, builder, signature, values):
-        address, x, mask = _address(context, builder, array, *values[:2]), *values[2:]
+        address, (x, mask) = _address(context, builder, array, *values[:2]), values[2:]
         if _has_avx512(context):
             x = _call(builder, "llvm.x86.avx512.mask.compress.v16i32", x.type, x, x, mask)
             builder.store(x, builder.bitcast(address, x.type.as_pointer()), align=1)

@@ -139,13 +139,6 @@ def walk(links: Links, generators: Generators, tape: Tape, going: int, horizon: 
     return t if t <= MAX_HORIZON else -1
 
 
-@stage
-def measure(tape: Tape, longest: int, lengths: Ints) -> None:
-    for t in range(longest):
-        for i in range(np.uintp(tape.bounds[t]), np.uintp(tape.bounds[t + 1])):
-            lengths[tape.episodes[i]] = t + 1
-
-
 @kernel
 def record(
     links: Links, generators: Generators, tape: Tape, episodes: int, horizon: int, noisy: bool
@@ -155,22 +148,3 @@ def record(
     if noisy and longest > 0:
         fill_normals(generators, tape.noise, tape.bounds[longest])
     return longest
-
-
-@kernel
-def unpack(
-    tape: Tape, mean: Floats, std: Floats, branches: Ints, rewards: Floats, lengths: Ints
-) -> None:
-    """Write a recorded tape into arrays ``[episode, step]``."""
-    for t in range(np.uintp(branches.shape[1])):
-        for i in range(np.uintp(tape.bounds[t]), np.uintp(tape.bounds[t + np.uintp(1)])):
-            k, e = tape.entries[i], tape.episodes[i]
-            branches[e, t], rewards[e, t] = k, mean[k] + std[k] * tape.noise[i]
-    measure(tape, branches.shape[1], lengths)
-
-
-@kernel
-def sum_along(tape: Tape, longest: int, values: Floats, sums: Floats) -> None:
-    """Add to each of ``sums`` the ``values`` of the branches of a recorded episode."""
-    for i in range(np.uintp(tape.bounds[longest])):
-        sums[tape.episodes[i]] += values[tape.entries[i]]

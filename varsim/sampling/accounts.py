@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from varsim.common.arrays import Floats, Ints, aligned, plain_array
-from varsim.kernels.ledger import CELL, Block, Layout, Ledger, Places
+from varsim.common.arrays import Floats, aligned
+from varsim.kernels.ledger import CELL, Layout, Ledger
 from varsim.kernels.vectors import FOLD, WIDTH
 from varsim.policies import Scores
 from varsim.statistics.summary import Groups
@@ -65,17 +65,3 @@ def read(layout: Layout, ledger: Ledger) -> Groups:
     sizes = (-((np.arange(lanes) - on_page[:, None]) // lanes)).ravel()
     used = np.count_nonzero(sizes)  # only the last groups of the last page can be empty
     return Groups(sizes[:used], *ledger.sums[:, :used])
-
-
-def rows(entries: Ints, weights: Floats, lengths: Ints, places: Places) -> Block:
-    """A block from arrays ``[episode, ...]``. The weights broadcast against the entries."""
-    episodes, weights = len(lengths), plain_array(np.broadcast_to(weights, entries.shape).flatten())
-    starts = np.arange(episodes) * (entries.size // episodes)
-    entries = entries.astype(np.uint32).ravel()
-    return Block(starts, lengths, 1, entries, weights, places, np.ones(episodes))
-
-
-def numbers(values: Floats) -> Block:
-    """A block for a layout without scores, in which each episode is worth one number."""
-    ones = np.ones(len(values), np.intp)
-    return rows(ones - 1, values, ones, np.zeros(1, np.uint64))

@@ -70,7 +70,7 @@ class _Uneven(_Ledgered):
         def attempt(tape: Tape, generators: Generators) -> int:
             steps, rule = len(tape.entries), self.rule
             lanes, (starts, lengths) = np.empty(episodes, np.intp), np.empty((2, episodes), np.intp)
-            room = uneven.Room(aligned(steps), *np.ones((6, episodes + WIDTH)), lanes)
+            room = uneven.Room._make([aligned(steps), *np.ones((6, episodes + WIDTH)), lanes])
             steps_in_line = np.empty(steps, np.uint32), np.empty(steps)
             line = Block(starts, lengths, 1, *steps_in_line, self.places, room.B)
             ledgers[:] = [open_ledger(self.layout, draws, groups, max(strips, 1))]

@@ -86,13 +86,17 @@ class Walker:
         return edges / edges[-1]
 
 
-def _blank_tape(episodes: int, room: int, horizon: int) -> Tape:
-    """A tape for episodes of ``room`` steps on average."""
-    if episodes * room > MAX_STORED_STEPS:
+def require_room(episodes: int, steps: int) -> None:
+    if episodes * steps > MAX_STORED_STEPS:
         raise ValueError(
-            f"{episodes:,} episodes of about {room:,} steps pass the limit of "
+            f"{episodes:,} episodes of up to {steps:,} steps pass the limit of "
             f"{MAX_STORED_STEPS:,} steps stored at once"
         )
+
+
+def _blank_tape(episodes: int, room: int, horizon: int) -> Tape:
+    """A tape for episodes of ``room`` steps on average."""
+    require_room(episodes, room)
     size = episodes * (room + 1) + SPARE
     return Tape(
         entries=aligned(size, np.uint32),
