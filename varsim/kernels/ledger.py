@@ -111,23 +111,24 @@ def close_lanes(layout: Layout, ledger: Ledger, bins: Floats, done: int) -> None
     page, excess = ledger.page, layout.excess
     pairs, A = len(layout.pi), layout.actions
     wanted = lane_numbers() <= (done - 1) % WIDTH
+    own, second = bins[: pairs * WIDTH], bins[pairs * WIDTH :]
     if layout.psi.size:
         for d in range(layout.psi.shape[1]):
-            component = _feature(layout.psi, d, bins, 0)
+            component = _feature(layout.psi, d, own)
             if len(excess):
-                component -= excess[d] * _feature(layout.psi, d, bins, pairs)
+                component -= excess[d] * _feature(layout.psi, d, second)
             _tally(page, d, where(wanted, component, 0))
         for cell in range(0, len(bins), WIDTH):
             store(bins, cell, splat(0, np.float64))
     else:
         for first in range(0, pairs, A):
-            total = second_total = _total(bins, first, A)
+            total = second_total = _total(own, first, A)
             if len(excess):
-                second_total = _total(bins, pairs + first, A)
+                second_total = _total(second, first, A)
             for d in range(first, first + A):
-                component = _take(layout, d, bins, 0, total)
+                component = _take(layout, d, own, total)
                 if len(excess):
-                    component -= excess[d] * _take(layout, d, bins, pairs, second_total)
+                    component -= excess[d] * _take(layout, d, second, second_total)
                 _tally(page, d, where(wanted, component, 0))
 
     if done % ledger.per_page == 0 or done == ledger.draws:
@@ -137,10 +138,10 @@ def close_lanes(layout: Layout, ledger: Ledger, bins: Floats, done: int) -> None
 
 
 @inlined
-def _feature(psi: Floats, d: int, bins: Floats, first: int) -> Vector:
+def _feature(psi: Floats, d: int, bins: Floats) -> Vector:
     component = splat(0, np.float64)
     for pair in range(len(psi)):
-        component += psi[pair, np.uintp(d)] * load(bins, (first + pair) * WIDTH)
+        component += psi[pair, np.uintp(d)] * load(bins, pair * WIDTH)
     return component
 
 
@@ -153,10 +154,10 @@ def _total(bins: Floats, first: int, A: int) -> Vector:
 
 
 @inlined
-def _take(layout: Layout, pair: int, bins: Floats, first: int, total: Vector) -> Vector:
+def _take(layout: Layout, pair: int, bins: Floats, total: Vector) -> Vector:
     """Empty a pair's bin, and return its tabular component, given its state's total."""
-    own = load(bins, (first + pair) * WIDTH)
-    store(bins, (first + pair) * WIDTH, splat(0, np.float64))
+    own = load(bins, pair * WIDTH)
+    store(bins, pair * WIDTH, splat(0, np.float64))
     return own * layout.complement[np.uintp(pair)] - (total - own) * layout.pi[np.uintp(pair)]
 
 

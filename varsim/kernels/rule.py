@@ -9,7 +9,8 @@ from varsim.kernels.jit import inlined
 from varsim.kernels.vectors import Vector, convert, gather, splat
 from varsim.kernels.walk import Words
 
-GAIN, TRACE, TD, CARRY, RATIO, REWARD, STD, LAST_VALUE = range(8)  # the rows of `Rule.table`
+# The rows of `Rule.table`. For each plain int, numba would compile a helper anew.
+GAIN, TRACE, TD, CARRY, RATIO, REWARD, STD, LAST_VALUE = np.arange(8)
 CAUSAL, WHOLE, VALUE = range(3)  # what a draw is: W * G_0, W * (B_0 - b) * sum psi, or W * B_0 - b
 
 
@@ -40,12 +41,12 @@ def row(table: Floats, t: int) -> int:
 
 
 @inlined
-def varies(rule: Rule, which: int) -> bool:
+def varies(rule: Rule, which: np.intp) -> bool:
     return rule.varying >> which & 1 == 1
 
 
 @inlined
-def entry(rule: Rule, which: int, k: Vector) -> Vector:
+def entry(rule: Rule, which: np.intp, k: Vector) -> Vector:
     """A row of the table at the branches ``k``. Look-ups are what a step costs, so most skip it."""
     if varies(rule, which):
         return gather(rule.table, which * rule.table.shape[1], k)

@@ -86,7 +86,7 @@ def sample(
     powers: Floats,
     tape: Tape,
     room: Room,
-    line: Block,  # its scales are room.B
+    line: Block,  # with the tape's lengths, and room.B as its scales
     layout: Layout,
     ledger: Ledger,
     generators: Generators,
@@ -113,7 +113,7 @@ def sample(
                 _reweigh(rule.table, tape, longest, room)
             _weigh(rule, powers, tape, longest, room)
             if layout.sparse:
-                measure(tape, longest, line.lengths)
+                measure(tape, longest)
                 line_up(tape, longest, room.weights, line)
                 book_sparse(layout, ledger, line, episodes)
                 continue

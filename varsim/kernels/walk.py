@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
 from varsim.common.checks import MAX_HORIZON
-from varsim.kernels.jit import allocating, inlined, kernel, stage
-from varsim.kernels.random import SPARE, Generators, fill_normals, fill_words
+from varsim.kernels.jit import allocating, inlined, stage
+from varsim.kernels.random import SPARE, Generators, fill_words
 from varsim.kernels.vectors import (
     WIDTH,
     Vector,
@@ -39,6 +39,7 @@ class Tape(NamedTuple):
     episodes: Words  # as long, as are the next two: whose step each is ...
     onward: Words  # ... and how many branches can follow it
     noise: NDArray[np.float32]
+    lengths: Ints  # [episodes], once measured
     bounds: Ints  # where the steps of each t begin
     firsts: Words  # [episodes + SPARE], as are the next two: for the draws of the step at hand
     counts: Words
@@ -110,7 +111,7 @@ def begin(links: Links, generators: Generators, words: Words, starts: Words, siz
 @stage
 def walk(links: Links, generators: Generators, tape: Tape, going: int, horizon: int) -> int:
     """Walk on from ``going`` starts. Returns the longest length, or -1 if the tape is too short."""
-    entries, episodes, onward, _, bounds, firsts, counts, words = tape
+    entries, episodes, onward, _, _, bounds, firsts, counts, words = tape
     for at in range(0, going, WIDTH):
         first, choices = _choices(links, load(entries, at))
         store(firsts, at, first)
@@ -137,14 +138,3 @@ def walk(links: Links, generators: Generators, tape: Tape, going: int, horizon: 
         steps, going, t = steps + going, kept, t + 1
         bounds[t] = steps
     return t if t <= MAX_HORIZON else -1
-
-
-@kernel
-def record(
-    links: Links, generators: Generators, tape: Tape, episodes: int, horizon: int, noisy: bool
-) -> int:
-    """``walk``, and draw the noise."""
-    longest = walk(links, generators, tape, episodes, horizon)
-    if noisy and longest > 0:
-        fill_normals(generators, tape.noise, tape.bounds[longest])
-    return longest

@@ -8,7 +8,7 @@ from varsim.common.arrays import Bools, Floats, Ints, plain_array
 from varsim.dynamics import Chain
 from varsim.estimators.forms import PathRule, Paths
 from varsim.kernels import tapes
-from varsim.kernels.ledger import Block, Places, book
+from varsim.kernels.ledger import Block, Ledger, Places, book
 from varsim.kernels.random import Generators, seeded
 from varsim.policies import Scores
 from varsim.sampling.accounts import components, groups_on_page, lay_out, open_ledger, read
@@ -29,11 +29,10 @@ class _Drawn(Paths):
     """Paths that stay on their tape, unpadded, for as long as only their returns are asked for."""
 
     def __init__(self, walker: Walker, starts: Ints, generators: Generators) -> None:
-        chain, (self._tape, longest) = walker.chain, walker.record(starts.ravel(), generators)
+        chain, (self.tape, longest) = walker.chain, walker.record(starts.ravel(), generators)
         self._shape = *starts.shape, longest
         self._pay = plain_array(chain.reward), plain_array(chain.reward_std)
-        vars(self).update(chain=chain, lengths=np.empty(starts.shape, np.intp))
-        tapes.measure(self._tape, longest, self.lengths.ravel())
+        vars(self).update(chain=chain, lengths=self.tape.lengths.reshape(starts.shape))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -42,7 +41,7 @@ class _Drawn(Paths):
     @cached_property
     def returns(self) -> Floats:
         sums = np.zeros(self.lengths.shape)
-        tapes.sum_along(self._tape, self.shape[-1], *self._pay, self.chain.gamma, sums.ravel())
+        tapes.sum_along(self.tape, self.shape[-1], *self._pay, self.chain.gamma, sums.ravel())
         return sums
 
     @property
@@ -58,16 +57,8 @@ class _Drawn(Paths):
         shape = self.lengths.size, self.shape[-1]
         require_room(*shape)
         branches, rewards = np.full(shape, -1), np.zeros(shape)
-        tapes.unpack(self._tape, *self._pay, branches, rewards)
+        tapes.unpack(self.tape, *self._pay, branches, rewards)
         return branches.reshape(self.shape), rewards.reshape(self.shape)
-
-    def scaled(self, scales: Floats, places: Places) -> Block:
-        """A block in which all the steps of an episode have its weight."""
-        lengths, steps = self.lengths.ravel(), self.lengths.sum()
-        ones, entries = np.ones(steps), np.empty(steps, np.uint32)
-        line = Block(np.empty_like(lengths), lengths, 1, entries, ones, places, scales.flatten())
-        tapes.line_up(self._tape, self.shape[-1], ones, line)
-        return line
 
 
 class PathSampler(Sampler):
@@ -90,15 +81,15 @@ class PathSampler(Sampler):
     def sample(
         self, seed: int, key: int, draws: int, groups: int, stop: Bools
     ) -> tuple[Groups, int]:
-        layout, ledger, steps = self.layout, open_ledger(self.layout, draws, groups), 0
+        ledger, steps = open_ledger(self.layout, draws, groups), 0
         rng, generators = np.random.default_rng([seed, key, 1]), seeded(seed, key)
         for left in range(draws * self.batch, 0, -self.block):
             if stop[0]:
                 break
             paths = self._paths(rng, generators, min(left, self.block))
-            book(layout, ledger, self._weigh(paths))
+            self._book(ledger, paths)
             steps += int(paths.lengths.sum())
-        return read(layout, ledger), steps
+        return read(self.layout, ledger), steps
 
     def _paths(self, rng: np.random.Generator, generators: Generators, draws: int) -> _Drawn:
         rule = self.rule
@@ -106,18 +97,23 @@ class PathSampler(Sampler):
         starts = self.walker.starts(rng, (draws, distinct)).repeat(rule.size // distinct, axis=1)
         return _Drawn(self.walker, starts, generators)
 
-    def _weigh(self, paths: _Drawn) -> Block:
-        weights, lengths = self.rule.weights(paths), paths.lengths.ravel()
+    def _book(self, ledger: Ledger, paths: _Drawn) -> None:
+        layout, weights, lengths = self.layout, self.rule.weights(paths), paths.tape.lengths
         if weights.ndim == 1:
             ones = np.ones(len(weights), np.intp)
-            return _rows(ones - 1, weights - self.shift, ones, self.layout.places)
-        if weights.ndim == 4:
-            A = paths.chain.shape[1]
-            pairs = np.arange(len(self.layout.pi), dtype=np.uint32).reshape(-1, A)
-            return _rows(pairs.take(paths.states, 0), weights, A * lengths, self.layout.places)
-        if weights.shape[2] == 1:
-            return paths.scaled(weights, self._places)
-        return _rows(paths.branches, weights, lengths, self._places)
+            book(layout, ledger, _rows(ones - 1, weights - self.shift, ones, layout.places))
+        elif weights.ndim == 4:
+            pairs = np.arange(len(layout.pi), dtype=np.uint32).reshape(-1, layout.actions)
+            each = pairs.take(paths.states, 0)
+            book(layout, ledger, _rows(each, weights, layout.actions * lengths, layout.places))
+        elif weights.shape == paths.shape:
+            book(layout, ledger, _rows(paths.branches, weights, lengths, self._places))
+        else:
+            steps = np.empty(lengths.sum(), np.uint32), np.ones(lengths.sum())
+            line = Block(
+                np.empty_like(lengths), lengths, 1, *steps, self._places, weights.flatten()
+            )
+            tapes.book_whole(layout, ledger, paths.tape, paths.shape[-1], line)
 
 
 def _rows(entries: Ints, weights: Floats, lengths: Ints, places: Places) -> Block:

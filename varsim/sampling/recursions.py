@@ -69,10 +69,10 @@ class _Uneven(_Ledgered):
 
         def attempt(tape: Tape, generators: Generators) -> int:
             steps, rule = len(tape.entries), self.rule
-            lanes, (starts, lengths) = np.empty(episodes, np.intp), np.empty((2, episodes), np.intp)
+            lanes, starts = np.empty((2, episodes), np.intp)
             room = uneven.Room._make([aligned(steps), *np.ones((6, episodes + WIDTH)), lanes])
             steps_in_line = np.empty(steps, np.uint32), np.empty(steps)
-            line = Block(starts, lengths, 1, *steps_in_line, self.places, room.B)
+            line = Block(starts, tape.lengths, 1, *steps_in_line, self.places, room.B)
             ledgers[:] = [open_ledger(self.layout, draws, groups, max(strips, 1))]
             tables = self.links, rule, powers(rule, len(tape.bounds)), tape, room, line, self.layout
             return uneven.sample(*tables, ledgers[0], generators, stop)

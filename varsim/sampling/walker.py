@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from varsim.common.arrays import Floats, Ints, aligned
 from varsim.common.checks import MAX_HORIZON
 from varsim.dynamics import Chain
-from varsim.kernels import walk
+from varsim.kernels import tapes, walk
 from varsim.kernels.random import SPARE, Generators, seeded
 from varsim.kernels.vectors import WIDTH
 from varsim.kernels.walk import Links, Tape, Words
@@ -50,8 +50,7 @@ class Walker:
         if not self.can_end:
             return self.horizon
         starts = self.starts(np.random.default_rng(seed), _PILOT_EPISODES)
-        tape, longest = self.record(starts, seeded(seed, PILOT))
-        return float(tape.bounds[longest] / _PILOT_EPISODES)
+        return float(self.record(starts, seeded(seed, PILOT))[0].lengths.mean())
 
     def starts(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Ints:
         return self._start_edges.searchsorted(rng.random(shape), "right")
@@ -61,7 +60,7 @@ class Walker:
 
         def attempt(tape: Tape, generators: Generators) -> int:
             tape.entries[: len(starts)] = len(self.chain.state) + starts
-            return walk.record(self.links, generators, tape, len(starts), self.horizon, self.noisy)
+            return tapes.record(self.links, generators, tape, self.horizon, self.noisy)
 
         return self.with_room(attempt, len(starts), generators)
 
@@ -103,6 +102,7 @@ def _blank_tape(episodes: int, room: int, horizon: int) -> Tape:
         episodes=np.empty(size, np.uint32),
         onward=aligned(size, np.uint32),
         noise=aligned(size, np.float32),
+        lengths=np.zeros(episodes, np.intp),
         bounds=np.zeros(min(size, horizon) + 1, np.intp),
         firsts=aligned(episodes + SPARE, np.uint32),
         counts=aligned(episodes + SPARE, np.uint32),
