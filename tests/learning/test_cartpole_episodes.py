@@ -120,6 +120,11 @@ def test_gradients_do_not_depend_on_the_threads(baseline):
     np.testing.assert_array_equal(one.gradients, three.gradients)
 
 
+def test_a_variance_from_two_episodes_is_not_called_certain():
+    found = cartpole_variance(WOBBLY, np.ones(5), n=2, rng=0)
+    assert (found.total_variance_se > found.total_variance / 2).all()
+
+
 def test_variances_and_their_errors_match_a_large_sample():
     critic = np.array([0, 0, 0, 0, 8.0])
     found = cartpole_variance(WOBBLY, critic, n=4000, rng=0)

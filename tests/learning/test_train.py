@@ -1,6 +1,7 @@
 """`train` takes the steps that the exact engine predicts, with every kind of estimator."""
 
 import json
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
@@ -121,6 +122,13 @@ def test_a_seed_repeats_its_curves():
     assert json.loads(json.dumps(one.to_dict()))["seed"] == 1
 
 
+def test_a_result_pickles_with_its_reference():
+    training = vs.train(BANDIT, UNIFORM, vs.Reinforce(), updates=5, rng=0)
+    copy = pickle.loads(pickle.dumps(training))
+    np.testing.assert_array_equal(copy.J, training.J)
+    np.testing.assert_array_equal(copy.exact.J, training.exact.J)
+
+
 def test_an_action_never_taken_stays_so():
     policy = vs.Softmax.from_probabilities([[0.0, 0.5, 0.5]])
     training = vs.train(vs.MDP.bandit([9, 1, 0]), policy, vs.Reinforce(), updates=200, rng=0)
@@ -133,6 +141,22 @@ def test_an_overflow_stops_that_run_alone():
         training = vs.train(problems, UNIFORM, vs.Reinforce(), updates=60, rng=5)
     assert (training.parameters[1] == 0).all() and training.parameters[[0, 2], -1].all()
     assert training.final == pytest.approx(0.5e200 / 3)
+
+
+def test_a_policy_that_the_estimator_refuses_stops_that_run_alone():
+    """A step that takes a probability to 0 makes the KL term infinite."""
+    problems = [BANDIT, vs.MDP.bandit([1e9, 0.0]), BANDIT]
+    estimator = vs.DrGRPO(64, behavior=UNIFORM, reference=UNIFORM, kl_coef=0.1)
+    with pytest.warns(DivergenceWarning, match="1 of 3 runs.*run 1 .* step 1: .*KL term"):
+        training = vs.train(problems, UNIFORM, estimator, updates=5, rng=0)
+    assert (training.parameters[1] == 0).all() and training.parameters[[0, 2], -1].all()
+
+
+def test_a_policy_is_checked_against_every_listed_problem():
+    one_arm = vs.MDP.from_outcomes([0], [0], [1.0], [0], [1.0], horizon=1, shape=(1, 2))
+    policy = vs.Softmax.from_probabilities([[0.0, 1.0]])
+    with pytest.raises(ValueError, match="of state 0 probability 0"):
+        vs.train([BANDIT, BANDIT, BANDIT, one_arm], policy, vs.Reinforce())
 
 
 def test_a_policy_that_would_never_finish_is_reported_and_kept():

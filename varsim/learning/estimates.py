@@ -41,7 +41,7 @@ class Update:
         form = self.form
         if self.advance:
             weights, memory = self.advance(paths, memory)
-            return self._scores(paths, weights) / paths.branches.shape[1], memory
+            return self._scores(paths, weights) / paths.shape[1], memory
         if isinstance(form, PathRule):
             return self._scores(paths, form.weights(paths)) / batch, None
         W, B, weights = _unroll(form, paths)

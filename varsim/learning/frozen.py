@@ -13,7 +13,8 @@ from varsim.common.results import Result
 from varsim.common.tasks import run_tasks
 from varsim.learning import networks
 from varsim.learning.cartpole import ALGORITHMS, Algorithm
-from varsim.learning.runs import check_size, standard_error
+from varsim.learning.runs import check_size
+from varsim.statistics.summary import Groups, Summary
 
 BASELINES = ("none", "constant", "value")
 
@@ -153,11 +154,13 @@ def cartpole_variance(
     none, one = _centred(pilot.gradients)
     constant = float(divide_or_zero((none * (none - one)).sum(), ((none - one) ** 2).sum()))
     sample = cartpole_gradients(policy, (0.0, constant, critic), n=n, rng=streams, **settings)
-    squares = (_centred(sample.gradients) ** 2).sum(2).T * (n / (n - 1))
+    summaries = [
+        Summary.of(Groups(np.ones(n, np.intp), own, own**2)) for own in _centred(sample.gradients)
+    ]
+    variance = np.array([summary.variance.sum() for summary in summaries])
+    error = np.array([summary.variance_se[-1] for summary in summaries])
     length = float(sample.lengths.mean())
-    return CartPoleVariance(
-        BASELINES, squares.mean(0), standard_error(squares), constant, length, n, seed
-    )
+    return CartPoleVariance(BASELINES, variance, error, constant, length, n, seed)
 
 
 def _critic(name: str, baseline: ArrayLike) -> Floats:

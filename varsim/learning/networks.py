@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from varsim.common import checks
-from varsim.common.arrays import Floats
+from varsim.common.arrays import Floats, aligned
 
 MAX_HIDDEN = 1024
 MAX_WEIGHT = 1e15  # a product of two stays inside float32
@@ -43,6 +43,5 @@ def checked(name: str, value: ArrayLike) -> Floats:
 
 
 def lanes(*shape: int) -> NDArray[np.float32]:
-    """Zeros for the kernels, starting on a cache line so that no vector straddles two."""
-    spare = np.zeros(math.prod(shape) + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+    """Zeros for the kernels."""
+    return aligned(math.prod(shape), np.float32).reshape(shape)

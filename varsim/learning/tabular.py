@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from varsim.common import checks
-from varsim.common.arrays import Floats, Ints, frozen
+from varsim.common.arrays import Bools, Floats, Ints, frozen
 from varsim.common.progress import progress
 from varsim.common.results import Result
 from varsim.estimators.forms import Estimator
@@ -100,7 +100,8 @@ def train(
         warn: Whether to warn of runs that diverge, besides listing them in ``.diverged``.
     """
     distinct = _problems(mdp)
-    checks.instance("policy", policy, Softmax).probabilities(distinct[0].available)
+    for problem in distinct:  # in a stack, an error would number the states of all the runs
+        checks.instance("policy", policy, Softmax).probabilities(problem.available)
     checks.instance("estimator", estimator, Estimator)  # type: ignore[type-abstract]
     step_size, batch = checks.number("step_size", step_size, 0), checks.count("batch", batch)
     updates, records = checks.count("updates", updates), checks.count("records", records)
@@ -120,60 +121,82 @@ def train(
         )
     stacked = runs == 1 or stacks_faithfully(problems[:3], policy, estimator)
     together = _runs_in_a_stack(problems[0], policy, episodes)
+    plan = _Plan(policy, step_size, batch, steps, seed, stacked, warn)
+    exact = partial(plan.ascend, distinct, together, None, None)
+    return plan.ascend(problems, together if stacked else 1, estimator, exact)
 
-    def ascend(problems: list[MDP], size: int, estimator: Estimator | None) -> Training:
-        generator, firsts = np.random.default_rng(seed), range(0, len(problems), size)
+
+@dataclass(frozen=True)
+class _Plan:
+    policy: Softmax
+    step_size: float
+    batch: int
+    steps: Ints
+    seed: int
+    stacked: bool
+    warn: bool
+
+    def ascend(
+        self,
+        problems: list[MDP],
+        together: int,
+        estimator: Estimator | None,
+        exact: Callable[[], Training] | None,
+    ) -> Training:
+        """A run on each problem, in stacks of ``together``; on the true gradient, for None."""
+        steps, seed, policy = self.steps, self.seed, self.policy
+        generator, firsts = np.random.default_rng(seed), range(0, len(problems), together)
         J = np.empty((len(problems), len(steps)))
         parameters = np.empty((*J.shape, *policy.parameters.shape))
         diverged = []
-        with progress("Training", len(firsts) * updates) as advance:
+        with progress("Training", len(firsts) * int(steps[-1])) as advance:
             for first in firsts:
-                part = slice(first, first + size)
-                climb = _Climb(Stack(problems[part], policy.features), policy, step_size)
+                part = slice(first, first + together)
+                climb = _Climb(problems[part], policy, estimator, self.step_size)
                 for record, step in enumerate(steps):
                     while climb.updates < step:
-                        climb.update(estimator, batch, generator)
+                        climb.update(self.batch, generator)
                         advance()
                     J[part, record], parameters[part, record] = climb.J, climb.theta
                 diverged += [Divergence(seed, first + r, *why) for r, why in climb.stopped.items()]
         diverged.sort(key=lambda divergence: divergence.run)
-        exact = None if estimator is None else partial(ascend, distinct, together, None)
-        result = Training(
-            steps, frozen(J), frozen(parameters), tuple(diverged), seed, stacked, exact
+        if self.warn:
+            announce(diverged, len(problems), depth=2)
+        return Training(
+            steps, frozen(J), frozen(parameters), tuple(diverged), seed, self.stacked, exact
         )
-        if warn:
-            announce(result.diverged, len(problems), depth=2)
-        return result
-
-    return ascend(problems, together if stacked else 1, estimator)
 
 
 class _Climb:
     """The runs of one stack, on their way."""
 
-    def __init__(self, stack: Stack, policy: Softmax, step_size: float) -> None:
-        self.stack, self.step_size = stack, step_size
+    def __init__(
+        self, problems: list[MDP], policy: Softmax, estimator: Estimator | None, step_size: float
+    ) -> None:
+        self.problems, self.estimator, self.step_size = problems, estimator, step_size
+        self.stack = stack = Stack(problems, policy.features)
         self.theta = np.repeat(policy.parameters[None], stack.runs, 0)
         self.updates, self.memory = 0, None
         self.going = np.ones(stack.runs, bool)
         self.stopped: dict[int, tuple[int, str]] = {}
         if stack.mdp.horizon is None:
             self.max_length = max(MAX_LENGTH, 10 * stack.longest(self.theta, 1e12).max())
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.lowered = None if estimator is None else Update(stack, estimator, self.theta)
 
     @property
     def J(self) -> Floats:
         return self.stack.J(self.theta)
 
-    def update(self, estimator: Estimator | None, batch: int, rng: np.random.Generator) -> None:
+    def update(self, batch: int, rng: np.random.Generator) -> None:
         """One step along the estimate, or along the true gradient if there is no estimator."""
         self.updates += 1
         if not self.going.any():
             return
         with np.errstate(over="ignore", invalid="ignore"):
-            if estimator is None:
+            if (update := self.lowered) is None:
                 direction = self.stack.gradient(self.theta)
             else:
-                update = Update(self.stack, estimator, self.theta)
                 # A memory has a row for every run, so then the stopped ones still draw.
                 paths = update.draw(np.flatnonzero(self.going | bool(update.advance)), batch, rng)
                 direction, self.memory = update.estimate(paths, batch, self.memory)
@@ -187,9 +210,27 @@ class _Climb:
             why = f"episodes would last over {self.max_length:,.0f} steps; a horizon would end them"
             self._stop(lengths > self.max_length, why)
             change[~self.going] = 0
+        if self.estimator is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self.lowered = self._lower_after(change, self.estimator)
         self.theta += change
 
-    def _stop(self, runs: Any, reason: str) -> None:
+    def _lower_after(self, change: Floats, estimator: Estimator) -> Update:
+        """Runs whose next policy the estimator refuses are stopped, and their change set to 0."""
+        try:
+            return Update(self.stack, estimator, self.theta + change)
+        except ValueError:
+            for run in np.flatnonzero(self.going):
+                policy = Softmax(self.theta[run] + change[run], self.stack.features)
+                try:
+                    estimator.lower(self.problems[run], policy)
+                except ValueError as error:
+                    reason = f"the estimator refused the next policy: {error}"
+                    self._stop(np.arange(self.stack.runs) == run, reason)
+        change[~self.going] = 0
+        return Update(self.stack, estimator, self.theta + change)
+
+    def _stop(self, runs: Bools, reason: str) -> None:
         for run in np.flatnonzero(runs & self.going):
             self.going[run], self.stopped[int(run)] = False, (self.updates, reason)
 
