@@ -3,13 +3,13 @@
 python scripts/benchmarks/cartpole.py        (needs gymnasium and torch)
 """
 
-import statistics
 import sys
 import time
 
 import gymnasium
 import numpy as np
 import peer_cartpole
+import timing
 import torch
 from torch import nn
 
@@ -82,22 +82,36 @@ def varsim_training(runs):
     return train
 
 
-def race(name, ours, theirs):
-    """Both return the steps taken, and a row of answers for each independent sample."""
-    rates, answers = {ours: [], theirs: []}, {ours: [], theirs: []}
-    for seed in range(ROUNDS + 1):  # the first round warms up
-        for run in (ours, theirs):
-            start = time.perf_counter()
-            steps, found = run(seed)
-            rates[run].append(steps / (time.perf_counter() - start))
-            answers[run].append(found[:200_000].astype(float))
-    ratios = np.divide(rates[ours], rates[theirs])[1:]
-    a, b = (np.concatenate(answers[run]) for run in (ours, theirs))
+class Stepper:
+    """A contender whose draw is one step.
+
+    ``run(seed)`` returns the steps taken, and a row of answers for each independent sample.
+    """
+
+    n = 1
+
+    def __init__(self, run):
+        self.run, self.answers = run, []
+        self.time(0)  # compiles
+
+    def time(self, seed):
+        began = time.perf_counter()
+        steps, found = self.run(seed)
+        elapsed = time.perf_counter() - began
+        self.answers.append(found[:200_000].astype(float))
+        return elapsed / steps
+
+
+def compare(name, ours, theirs):
+    contenders = {"ours": Stepper(ours), "theirs": Stepper(theirs)}
+    rates = timing.race(contenders, ROUNDS)
+    ratios = rates["ours"] / rates["theirs"]
+    a, b = (np.concatenate(contender.answers) for contender in contenders.values())
     spread = np.concatenate([a, b]).std(0, ddof=1)
     gap = (abs(a.mean(0) - b.mean(0)) / (spread * np.sqrt(1 / len(a) + 1 / len(b)))).max()
     print(
-        f"{name:<38} {statistics.median(rates[ours][1:]) / 1e6:9.1f} "
-        f"{statistics.median(rates[theirs][1:]) / 1e6:8.3f} {np.median(ratios):7.1f}x "
+        f"{name:<38} {np.median(rates['ours']) / 1e6:9.1f} "
+        f"{np.median(rates['theirs']) / 1e6:8.3f} {np.median(ratios):7.1f}x "
         f"({ratios.min():.0f} to {ratios.max():.0f})  answers {gap:.1f} SE apart",
         flush=True,
     )
@@ -108,8 +122,8 @@ if __name__ == "__main__":
     torch.set_num_threads(1)  # faster than several, for networks this small
     print(f"{'million steps a second':<38} {'varsim':>9} {'other':>8}  median ratio")
     agreed = [
-        race("rollouts and gradient, against numba", varsim_rollouts, peer_rollouts),
-        race("1 training run, against PyTorch", varsim_training(1), torch_training),
-        race("128 training runs, against PyTorch", varsim_training(128), torch_training),
+        compare("rollouts and gradient, against numba", varsim_rollouts, peer_rollouts),
+        compare("1 training run, against PyTorch", varsim_training(1), torch_training),
+        compare("128 training runs, against PyTorch", varsim_training(128), torch_training),
     ]
     sys.exit(0 if all(agreed) else "The answers disagree.")
