@@ -39,6 +39,21 @@ def test_the_variance_of_a_return_survives_an_offset_of_a_billion(solve, horizon
     assert found.variance == pytest.approx(horizon, rel=0.07)  # 7 standard errors
 
 
+@pytest.mark.parametrize("size", [1e6, 1e7, 1e8, 1e9])
+@pytest.mark.parametrize("batch", [1, 2])
+def test_rounding_counts_in_the_error_of_a_variance_that_its_mean_dwarfs(size, batch):
+    found = SIMULATE(vs.MDP.bandit([size, -size], 1), COIN, vs.Reinforce(), batch=batch)
+    assert abs(found.total_variance - 0.5 / batch) < 7 * found.total_variance_se
+
+
+def test_many_short_episodes_are_not_refused_for_room_that_they_do_not_need(monkeypatch):
+    monkeypatch.setattr("varsim.sampling.walker.MAX_STORED_STEPS", 10_000)
+    mdp, hasty = vs.problems.stop_or_go(horizon=100), vs.Softmax([[-5, 0]])
+    assert vs.sample_paths(mdp, hasty, n=1000, rng=0).lengths.mean() < 1.1
+    with pytest.raises(ValueError, match="10,000 steps stored at once"):
+        vs.sample_paths(mdp, vs.Softmax([[5, 0]]), n=1000, rng=0)
+
+
 @pytest.mark.parametrize("gap", [40, 700])
 def test_a_saturated_policy_keeps_its_tiny_gradient(gap):
     mdp, policy = vs.MDP.bandit([1, 0]), vs.Softmax([[gap, 0]])

@@ -115,6 +115,21 @@ def test_exactly_n_draws_count(shape, n):
     assert n <= found.steps <= n * (horizon or 1000)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_single_draws_have_the_exact_moments(shape):
+    mdp, n = problem(*SHAPES[shape]), 10_007
+    policy = vs.Softmax(np.zeros(mdp.shape))
+    for estimator in estimators(mdp, policy):
+        exact, draws = (
+            vs.exact(mdp, policy, estimator),
+            vs.sample_estimates(mdp, policy, estimator, n=n, rng=0),
+        )
+        assert draws.shape == (n, *np.shape(exact.mean))
+        squares = ((draws - exact.mean) ** 2).reshape(n, -1).sum(1)
+        assert abs(squares.mean() - exact.total_variance) < 8 * squares.std() / n**0.5
+        assert np.sum((draws.mean(0) - exact.mean) ** 2) < 50 * exact.total_variance / n
+
+
 class FirstScore(vs.Estimator):
     def __init__(self, behavior):
         vars(self)["behavior"] = behavior

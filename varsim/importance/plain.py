@@ -72,5 +72,5 @@ class LogWeights:
         for done in range(0, draws, self._block):
             part = sums[done : min(done + self._block, draws)]
             recorded = walker.record(walker.starts(rng, len(part)), generators)
-            tapes.sum_along(*recorded, self._logs, np.zeros_like(self._logs), 1.0, part)
+            tapes.add_returns(*recorded, self._logs, np.zeros_like(self._logs), 1.0, part)
         return sums[:draws]

@@ -3,8 +3,6 @@
 A network maps the four observations to one number: the logit of pushing right, or a value. Its
 weights are an array ``[parameter, lane]``. A linear one has 4 weights and a bias. One with a hidden
 layer has, for each ReLU unit, 4 weights, a bias and an outgoing weight, and then the output's bias.
-
-This is one file because numba's cache would miss an edit to a function called from another.
 """
 
 import math

@@ -9,7 +9,16 @@ from varsim.common.arrays import Bools, Floats
 from varsim.kernels.jit import kernel, stage
 from varsim.kernels.ledger import Block, Layout, Ledger, book_sparse, close_lanes
 from varsim.kernels.random import Generators, fill_normals
-from varsim.kernels.rule import CARRY, LAST_VALUE, RATIO, VALUE, Rule, entry, scale, weigh_step
+from varsim.kernels.rule import (
+    CARRY,
+    LAST_VALUE,
+    RATIO,
+    VALUE,
+    Rule,
+    coefficient,
+    scale,
+    weigh_step,
+)
 from varsim.kernels.vectors import WIDTH, Vector, add, load, splat, store
 from varsim.kernels.walk import Links, Words, begin, follow
 
@@ -32,8 +41,8 @@ def _weigh(
     for t in range(rule.horizon if rule.reweighted else 0):
         k = load(room.entries, (t + 1) * stride + first)
         store(weights, t * WIDTH, carried)
-        carried, W = carried * entry(rule, CARRY, k), W * entry(rule, RATIO, k)
-    B = V = entry(rule, LAST_VALUE, load(room.entries, rule.horizon * stride + first))
+        carried, W = carried * coefficient(rule, CARRY, k), W * coefficient(rule, RATIO, k)
+    B = V = coefficient(rule, LAST_VALUE, load(room.entries, rule.horizon * stride + first))
     for t in range(rule.horizon - 1, -1, -1):
         k, at = load(room.entries, (t + 1) * stride + first), t * WIDTH
         weight, B, V = weigh_step(rule, k, t, load(room.noise, at), B, V)
@@ -45,7 +54,7 @@ def _weigh(
 
 @stage
 def _deposit(strip: Block, scales: Vector, bins: Floats) -> None:
-    scaled = strip.scales
+    scaled = strip.scales  # free, unless the layout is sparse
     for at in range(0, strip.lengths[0] * WIDTH, WIDTH):
         store(scaled, 0, scales * load(strip.weights, at))
         for lane in range(np.uintp(WIDTH)):

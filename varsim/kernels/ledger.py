@@ -50,12 +50,12 @@ class Ledger(NamedTuple):
     """One task's accounts. A page holds the sums of the open group, or of FOLD side by side."""
 
     draws: int
-    per_page: int
+    per_page: int  # side by side: a multiple of WIDTH, or 1 to keep the lanes apart
     cursor: Ints  # [3]: the draw, the member of its batch, and how many places it has touched
     bins: Floats  # side by side: [strips, 1 or 2, pairs, WIDTH], flat; sparse: [pairs]
     totals: Floats  # sparse: [S + WIDTH], of each state's bins
     touched: Places  # sparse: [pairs]
-    page: Floats  # side by side: [D, 2, FOLD]; sparse: [pairs, CELL], or a draw's [D] features
+    page: Floats  # side by side: [D, 2, FOLD] or [D, WIDTH]; sparse: [pairs, CELL], or [D] features
     sums: Floats  # [2, groups, D]: of the draws, and of their squares
 
 
@@ -117,7 +117,7 @@ def close_lanes(layout: Layout, ledger: Ledger, bins: Floats, done: int) -> None
             component = _feature(layout.psi, d, own)
             if len(excess):
                 component -= excess[d] * _feature(layout.psi, d, second)
-            _tally(page, d, where(wanted, component, 0))
+            _tally(ledger, d, where(wanted, component, 0))
         for cell in range(0, len(bins), WIDTH):
             store(bins, cell, splat(0, np.float64))
     else:
@@ -129,9 +129,15 @@ def close_lanes(layout: Layout, ledger: Ledger, bins: Floats, done: int) -> None
                 component = _take(layout, d, own, total)
                 if len(excess):
                     component -= excess[d] * _take(layout, d, second, second_total)
-                _tally(page, d, where(wanted, component, 0))
+                _tally(ledger, d, where(wanted, component, 0))
 
-    if done % ledger.per_page == 0 or done == ledger.draws:
+    if ledger.per_page == 1:
+        first = (done - 1) // WIDTH * WIDTH
+        for draw in range(first, done):
+            for d in range(ledger.sums.shape[2]):
+                alone = page[d * WIDTH + draw - first]
+                ledger.sums[0, draw, d], ledger.sums[1, draw, d] = alone, alone * alone
+    elif done % ledger.per_page == 0 or done == ledger.draws:
         first = (done - 1) // ledger.per_page * FOLD
         for i in range(len(page)):
             ledger.sums[i // FOLD % 2, first + i % FOLD, i // (2 * FOLD)], page[i] = page[i], 0
@@ -162,8 +168,11 @@ def _take(layout: Layout, pair: int, bins: Floats, total: Vector) -> Vector:
 
 
 @inlined
-def _tally(page: Floats, d: int, component: Vector) -> None:
-    add_folded(page, 2 * FOLD * d, component, component * component)
+def _tally(ledger: Ledger, d: int, component: Vector) -> None:
+    if ledger.per_page == 1:
+        store(ledger.page, d * WIDTH, component)
+    else:
+        add_folded(ledger.page, 2 * FOLD * d, component, component * component)
 
 
 @stage

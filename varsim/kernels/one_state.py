@@ -62,6 +62,7 @@ def _weigh(
     rule: Rule, actions: Words, room: Room, first: int, stop: int, t: int, B: Vector, W: Vector
 ) -> tuple[Vector, Vector]:
     """Go back from step t on the stock from ``first`` to ``stop``; actions go in ``words``."""
+    # The critic is indexed as if it were flat, so that one row can serve all steps.
     table, constant = rule.table, np.float64(rule.kind == WHOLE)
     gain, trace, std = table[GAIN, 0], table[TRACE, 0], splat(table[STD, 0], np.float64)
     V = table[LAST_VALUE, 0] if t == rule.horizon - 1 else rule.critic[0, row(rule.critic, t + 1)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from varsim.common.arrays import Floats, Ints
+from varsim.common.arrays import Bools, Floats, Ints
 from varsim.kernels.jit import kernel
 from varsim.kernels.random import Generators, fill_normals, fill_words
 from varsim.kernels.vectors import WIDTH, lane_numbers, load, splat, total, where
@@ -23,12 +23,20 @@ class Room(NamedTuple):
 
 @kernel
 def tally_few(
-    edges: Words, generators: Generators, room: Room, noisy: bool, sizes: Ints, sums: Floats
+    edges: Words,
+    generators: Generators,
+    room: Room,
+    noisy: bool,
+    sizes: Ints,
+    sums: Floats,
+    stop: Bools,
 ) -> None:
     """Add groups of ``sizes`` draws to ``sums[group, K, 3]``, with one pass for each branch."""
     words, noise, zero = room.words, room.noise, splat(0, np.float32)
     for group in range(len(sizes)):
         for left in range(sizes[group], 0, -BLOCK):
+            if stop[0]:
+                return
             draws = min(left, BLOCK)
             fill_words(generators, words, draws)
             if noisy:
@@ -53,12 +61,20 @@ def tally_few(
 
 @kernel
 def tally_many(
-    links: Links, generators: Generators, room: Room, noisy: bool, sizes: Ints, sums: Floats
+    links: Links,
+    generators: Generators,
+    room: Room,
+    noisy: bool,
+    sizes: Ints,
+    sums: Floats,
+    stop: Bools,
 ) -> None:
     """The same for any number of branches, to all of which the last entry leads."""
     for group in range(len(sizes)):
         own = sums[group]
         for left in range(sizes[group], 0, -BLOCK):
+            if stop[0]:
+                return
             draws = min(left, BLOCK)
             begin(links, generators, room.words, room.taken, draws)
             if noisy:

@@ -46,7 +46,7 @@ def varies(rule: Rule, which: np.intp) -> bool:
 
 
 @inlined
-def entry(rule: Rule, which: np.intp, k: Vector) -> Vector:
+def coefficient(rule: Rule, which: np.intp, k: Vector) -> Vector:
     """A row of the table at the branches ``k``. Look-ups are what a step costs, so most skip it."""
     if varies(rule, which):
         return gather(rule.table, which * rule.table.shape[1], k)
@@ -65,7 +65,7 @@ def weigh_step(
     rule: Rule, k: Vector, t: int, noise: Vector, later_B: Vector, later_V: Vector
 ) -> tuple[Vector, Vector, Vector]:
     """weight_t, B_t and V_t, on the branches ``k``."""
-    reward = entry(rule, REWARD, k) + entry(rule, STD, k) * convert(noise, np.float64)
+    reward = coefficient(rule, REWARD, k) + coefficient(rule, STD, k) * convert(noise, np.float64)
     V = splat(0, np.float64)
     if rule.has_critic:
         V = gather(rule.critic, row(rule.critic, t), gather(rule.states, 0, k))
@@ -73,11 +73,11 @@ def weigh_step(
     if rule.plain:
         advantage, B = step_back(reward, V, later_B, rule.gamma, rule.table[TRACE, 0])
         return rule.table[GAIN, 0] * advantage + constant, B, V
-    advantage, B = step_back(reward, V, later_B, rule.gamma, entry(rule, TRACE, k))
-    weight = entry(rule, GAIN, k) * advantage + constant
+    advantage, B = step_back(reward, V, later_B, rule.gamma, coefficient(rule, TRACE, k))
+    weight = coefficient(rule, GAIN, k) * advantage + constant
     if rule.has_offset:
         weight += gather(rule.offset, row(rule.offset, t), gather(rule.pairs, 0, k))
-    return weight, B + entry(rule, TD, k) * (reward + rule.gamma * later_V - V), V
+    return weight, B + coefficient(rule, TD, k) * (reward + rule.gamma * later_V - V), V
 
 
 @inlined

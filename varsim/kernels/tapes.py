@@ -32,7 +32,7 @@ def record(links: Links, generators: Generators, tape: Tape, horizon: int, noisy
 
 
 @kernel
-def sum_along(
+def add_returns(
     tape: Tape, longest: int, mean: Floats, std: Floats, gamma: float, sums: Floats
 ) -> None:
     """Add each episode's discounted return to ``sums``."""

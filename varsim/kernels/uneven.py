@@ -12,7 +12,16 @@ from varsim.common.arrays import Bools, Floats, Ints
 from varsim.kernels.jit import kernel, stage
 from varsim.kernels.ledger import Block, Layout, Ledger, Places, book_sparse, close_lanes
 from varsim.kernels.random import Generators, fill_normals
-from varsim.kernels.rule import CARRY, LAST_VALUE, RATIO, VALUE, Rule, entry, scale, weigh_step
+from varsim.kernels.rule import (
+    CARRY,
+    LAST_VALUE,
+    RATIO,
+    VALUE,
+    Rule,
+    coefficient,
+    scale,
+    weigh_step,
+)
 from varsim.kernels.tapes import line_up, measure
 from varsim.kernels.vectors import WIDTH, count, lane_numbers, load, load_where, splat, store, where
 from varsim.kernels.walk import Links, Tape, begin, walk
@@ -54,7 +63,7 @@ def _weigh(rule: Rule, powers: Floats, tape: Tape, longest: int, room: Room) -> 
             k, goes_on = where(real, load(tape.entries, i), 0), real & (load(tape.onward, i) > 0)
             B = V = load_where(later_Bs, kept, goes_on)
             if t == rule.horizon - 1:
-                B = V = entry(rule, LAST_VALUE, k)
+                B = V = coefficient(rule, LAST_VALUE, k)
             elif not rule.plain:
                 V = load_where(later_Vs, kept, goes_on)
             weight, B, V = weigh_step(rule, k, t, load(tape.noise, i), B, V)

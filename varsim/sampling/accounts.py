@@ -37,14 +37,15 @@ def groups_on_page(layout: Layout) -> int:
 
 def open_ledger(layout: Layout, draws: int, groups: int, strips: int = 1) -> Ledger:
     """An empty ledger that splits ``draws`` into about ``groups`` groups."""
-    pairs, D, side_by_side = len(layout.pi), components(layout), groups_on_page(layout)
+    pairs, D, apart = len(layout.pi), components(layout), groups >= draws
+    side_by_side = 1 if apart else groups_on_page(layout)
     per_page = -(-draws * side_by_side // groups)
     if layout.sparse:
-        states = pairs // layout.actions
-        sizes = pairs, states + WIDTH, layout.psi.shape[1] or pairs * int(CELL)
+        sizes = pairs, pairs // layout.actions + WIDTH, layout.psi.shape[1] or pairs * int(CELL)
     else:
-        per_page += -per_page % WIDTH
-        sizes = strips * (2 if len(layout.excess) else 1) * pairs * WIDTH, 0, D * 2 * FOLD
+        per_page += 0 if apart else -per_page % WIDTH
+        channels = 2 if len(layout.excess) else 1
+        sizes = strips * channels * pairs * WIDTH, 0, D * (WIDTH if apart else 2 * FOLD)
     bins, totals, page = map(aligned, sizes)
     return Ledger(
         draws=draws,
@@ -60,7 +61,7 @@ def open_ledger(layout: Layout, draws: int, groups: int, strips: int = 1) -> Led
 
 def read(layout: Layout, ledger: Ledger) -> Groups:
     """The sums of the draws, each still the sum over its batch."""
-    lanes = groups_on_page(layout)
+    lanes = 1 if ledger.per_page == 1 else groups_on_page(layout)
     on_page = np.minimum(np.arange(ledger.draws, 0, -ledger.per_page), ledger.per_page)
     sizes = (-((np.arange(lanes) - on_page[:, None]) // lanes)).ravel()
     used = np.count_nonzero(sizes)  # only the last groups of the last page can be empty

@@ -56,7 +56,7 @@ class OneStep(Sampler):
         tally = one_step.tally_few if self.few else one_step.tally_many
         size = one_step.BLOCK + SPARE
         room = one_step.Room(*(aligned(size, kind) for kind in (np.uint32, np.uint32, np.float32)))
-        tally(self.table, seeded(seed, key), room, self.noisy, sizes, sums)
+        tally(self.table, seeded(seed, key), room, self.noisy, sizes, sums, stop)
         count, z, zz = np.moveaxis(sums, -1, 0)
         w = self.level * count + self.slope * z
         ww = self.level * (w + self.slope * z) + self.slope**2 * zz

@@ -41,7 +41,7 @@ class _Drawn(Paths):
     @cached_property
     def returns(self) -> Floats:
         sums = np.zeros(self.lengths.shape)
-        tapes.sum_along(self.tape, self.shape[-1], *self._pay, self.chain.gamma, sums.ravel())
+        tapes.add_returns(self.tape, self.shape[-1], *self._pay, self.chain.gamma, sums.ravel())
         return sums
 
     @property

@@ -53,7 +53,6 @@ class _Ledgered(Sampler):
         self.places = self.layout.places.take(form.chain.pair, mode="clip")  # J has one place
         closing = self.length * self.layout.psi.shape[1] if self.layout.sparse else self.width
         self.cost = self.step_cost * batch * (self.length + 3) + closing / 16
-        self.episodes = 2 * WIDTH * max(int(_BLOCK_STEPS / (2 * WIDTH * self.length)), 1)  # a block
 
 
 class _Uneven(_Ledgered):
@@ -86,9 +85,10 @@ class _Even(_Ledgered):
         self, seed: int, key: int, draws: int, groups: int, stop: Bools
     ) -> tuple[Groups, int]:
         T, ledger = self.rule.horizon, open_ledger(self.layout, draws, groups)
+        episodes = 2 * WIDTH * max(_BLOCK_STEPS // (2 * WIDTH * T), 1)
         room = even.Room(
-            entries=aligned((T + 1) * self.episodes, np.uint32).reshape(T + 1, -1),
-            words=aligned(self.episodes + SPARE, np.uint32),
+            entries=aligned((T + 1) * episodes, np.uint32).reshape(T + 1, -1),
+            words=aligned(episodes + SPARE, np.uint32),
             noise=aligned(T * WIDTH + SPARE, np.float32),
         )
         strip = Block(

@@ -69,6 +69,8 @@ class Walker:
     ) -> tuple[Tape, int]:
         """Repeat the same draws on ever longer tapes until the attempt returns a count, not -1."""
         room, first = self.room, generators.copy()
+        if self.can_end:  # the episodes may well be shorter than that
+            room = max(min(room, MAX_STORED_STEPS // episodes), 1)
         while (found := attempt(tape := _blank_tape(episodes, room, self.horizon), generators)) < 0:
             if tape.bounds[MAX_HORIZON + 1 :].any():
                 raise ValueError(

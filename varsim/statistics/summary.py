@@ -6,6 +6,8 @@ import numpy as np
 
 from varsim.common.arrays import Floats, Ints
 
+_ROUNDING = 1e-14  # of a mean of squares
+
 
 class Groups(NamedTuple):
     """Draws of a vector, split into independent groups and kept only as sums."""
@@ -63,9 +65,11 @@ class Summary(NamedTuple):
         """``[D + 1]``, the total's last.
 
         The second term is all that remains for a fair coin, whose squared deviations are equal.
+        The last is rounding, which shows only where the mean dwarfs the spread.
         """
-        variance = np.append(self.variance, self.variance.sum())
-        return np.sqrt((self.scatter / self.dof + 2 * variance**2 / (self.n - 1)) / self.n)
+        variance, square = (np.append(x, x.sum()) for x in (self.variance, self.mean**2))
+        sampling = (self.scatter / self.dof + 2 * variance**2 / (self.n - 1)) / self.n
+        return np.sqrt(sampling) + _ROUNDING * square
 
     @property
     def relative_error(self) -> float:
