@@ -71,6 +71,11 @@ def test_a_changed_parameter_lets_a_claim_hold_or_break(varsim, line, status):
     assert varsim(f"check {line} --quick")[0] == status
 
 
+def test_an_effect_that_vanishes_is_told_from_a_formula_that_fails(varsim):
+    assert "contradicts no equality" in varsim("check critic-bias --critic-error 0 --quick")[1]
+    assert "disagrees" in varsim("check horizon-scaling -T 3 --reward-mean 1 --quick")[1]
+
+
 def test_the_correction_holds_where_the_notes_formula_breaks(varsim):
     (found,) = json.loads(varsim("check horizon-scaling -T 10 --reward-mean 1 --quick --json")[1])
     assert (found["verdict"], found["checks"][0]["exact"]) == ("refuted", [pytest.approx(440)])

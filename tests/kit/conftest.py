@@ -5,7 +5,8 @@ import re
 import matplotlib
 import pytest
 
-from varsim.experiments import Lab
+from varsim import Unreliable
+from varsim.experiments import Lab, weights
 
 matplotlib.use("agg")
 
@@ -17,7 +18,10 @@ leave-one-out results json log exp max min mean std Var Cov ddof eps"""
 
 @pytest.fixture(scope="session")
 def lab():
-    return Lab(quick=True)
+    lab = Lab(quick=True)
+    with pytest.warns(Unreliable):  # plain sampling of importance weights is meant to fail
+        lab.run(weights)
+    return lab
 
 
 @pytest.fixture(scope="session")

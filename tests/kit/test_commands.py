@@ -36,6 +36,16 @@ def test_redirected_output_survives_the_locale(encoding, word, tmp_path):
     assert "方差" in (tmp_path / "tables" / "variance-sources.md").read_text("utf-8")
 
 
+def test_formulas_stay_readable_and_columns_aligned_in_ascii():
+    arguments = ["check", "horizon-scaling", "-T", "3,10", "--quick"]
+    printed = varsim(*arguments, PYTHONIOENCODING="ascii").decode("ascii")
+    assert "F sigma^2 T(T+1)/2" in printed and "\\" not in printed
+    lines = printed.splitlines()
+    header = next(i for i, line in enumerate(lines) if "predicted" in line)
+    assert "+/-" in lines[header + 1]
+    assert len({len(line.rstrip()) for line in lines[header : header + 3]}) == 1
+
+
 def test_parameters_are_options(capsys):
     assert run(["table", "batch", "-T", "20", "-B", "1", "--quick", "--format", "csv"]) == 0
     _, row = capsys.readouterr().out.splitlines()
@@ -55,6 +65,14 @@ def test_a_terminal_gets_formulas_spelt_out(capsys, monkeypatch):
         ("figure horizn", "Did you mean 'horizon'?"),
         ("table bach", "Did you mean 'batch'?"),
         ("figure horizon --horizns 3", "Did you mean '--horizons'?"),
+        ("figure horizon -B 0", "batches[0] is 0"),
+        ("figure learning --corridor-step-size -1", "corridor_step_size is -1"),
+        ("table estimands --lam 2", "lam is 2"),
+        ("check -T 50", "past-rewards-vanish: horizon is 50"),
+        ("check --baseline 1e12", "baseline-unbiased: baseline is"),
+        ("check --cap -1", "clipping-bias: cap is -1"),
+        ("check --n-step 0", "critic-bias: n_step is 0"),
+        ("check --hidden -1", "cartpole-baseline: hidden is -1"),
         ("figure horizon --format pgn", "unknown format 'pgn'"),
         ("figure horizon --out file/out", "cannot write to file/out"),
         ("table horizon --out file", "cannot write to file"),

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import varsim
 from varsim.common.typeset import interval, literal, number, to_plain
+from varsim.common.wrapping import wrap
 from varsim.figures.style import FONT
 
 SOURCES = {path: path.read_text("utf-8") for path in Path(varsim.__file__).parent.rglob("*.py")}
@@ -85,6 +86,12 @@ def test_intervals(value, half_width, shown):
 
 def test_formulas_are_spelt_out():
     assert to_plain(r"$b^\star=\frac{\mathbb{E}[g^2r]}{2}$, \$5") == "b* = (E[g²r])/2, $5"
+    assert to_plain(r"$E[\psi_t r_u]+\log_{10}(x)$") == "E[ψ_t r_u]+ log_10(x)"
+
+
+def test_a_count_stays_with_its_measure_word():
+    for ems in range(3, 12):
+        assert "1 次" in wrap("其中发散的 1 次训练均已计入。", ems, even=False)
 
 
 @given(st.text("$\\a{^ "))

@@ -70,7 +70,15 @@ def advice(outcome: Outcome) -> Text | None:
     """Why a claim was not confirmed."""
     if outcome.verdict == "confirmed":
         return None
-    if any(check.exact_verdict == "refuted" for check in outcome.evidence):
+    failed = [check for check in outcome.evidence if check.exact_verdict == "refuted"]
+    if failed and all(check.relation != "=" for check in failed):
+        return Text(
+            "The exact engine contradicts no equality. What fails is a bias or a gap that the "
+            "claim expects: at these parameters it vanishes, or goes the other way.",
+            "精确计算没有否定任何等式。不成立的是命题预期的某个偏差或差距："
+            "在这组参数下它消失了，或者方向相反。",
+        )
+    if failed:
         return Text(
             "The exact engine disagrees, so this is not chance. See whether the parameters still "
             "meet the assumptions.",

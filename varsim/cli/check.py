@@ -1,6 +1,7 @@
 """``varsim check [ID...]``."""
 
 import json as json_module
+import sys
 from collections import Counter
 from typing import Annotated
 
@@ -12,14 +13,13 @@ from rich.text import Text as Styled
 
 from varsim.claims import Check, Outcome, Verdict, all_claims, display, worst
 from varsim.claims.evidence import MISS
-from varsim.cli import FAULT, INCONCLUSIVE, options, parameters
+from varsim.cli import VERDICT_STATUS, options, parameters
 from varsim.common import checks
 from varsim.common.text import Language, Text
 from varsim.common.typeset import number, to_plain
 from varsim.experiments.budget import QUICK_WIDENING
 from varsim.experiments.lab import Lab
 
-_STATUS = {"confirmed": 0, "refuted": FAULT, "inconclusive": INCONCLUSIVE}
 _COLOURS = {"confirmed": "green", "refuted": "red", "inconclusive": "yellow"}
 
 
@@ -36,6 +36,11 @@ def check(
     claims = [known[checks.choice("claim", id, known)] for id in dict.fromkeys(ids or known)]
     experiments = [experiment for claim in claims for experiment in claim.experiments]
     lab, page = Lab(seed, quick, parameters.overrides(settings, experiments)), Page(lang)
+    for claim in claims:
+        try:
+            lab.vet(*claim.experiments)
+        except ValueError as error:  # an option reaches many claims, and each has its own limits
+            raise ValueError(f"{claim.id}: {error}") from None
     outcomes = []
     for claim in claims:
         outcomes.append(outcome := claim.check(lab))
@@ -48,7 +53,7 @@ def check(
         print(json_module.dumps([display.as_data(each, lang) for each in outcomes], indent=2))
     else:
         page.summarise(outcomes, lab, explained=bool(ids))
-    return _STATUS[worst(outcome.verdict for outcome in outcomes)]
+    return VERDICT_STATUS[worst(outcome.verdict for outcome in outcomes)]
 
 
 class Page:
@@ -69,7 +74,7 @@ class Page:
     def explain(self, outcome: Outcome) -> None:
         claim = outcome.claim
         place = ", ".join(dict.fromkeys(filter(None, [f"§{claim.section}", claim.notes])))
-        self._print(self._words(claim.title, "bold") + f"  [{claim.id}; {place}]")
+        self._print(self._words(claim.title, "bold") + self._words(f"  [{claim.id}; {place}]"))
         self._print("")
         self._labelled(Text("Claim: ", "命题："), claim.statement)
         self._labelled(Text("Assumptions: ", "假设："), claim.assumptions)
@@ -110,9 +115,9 @@ class Page:
         self._print("")
         heading = self._words(check.what)
         if check.is_void:
-            heading += Styled(" … ") + self._words(_VOID)
+            heading += self._words(" … ") + self._words(_VOID)
         elif check.verdict:
-            heading += Styled(" … ") + self._verdict(check.verdict, wanted=not check.original)
+            heading += self._words(" … ") + self._verdict(check.verdict, wanted=not check.original)
         self._print(heading, indent=2)
         rows = display.rows(check, self.language)
         used = [i for i in range(len(display.HEADINGS)) if any(row[i] for row in rows)]
@@ -134,7 +139,9 @@ class Page:
 
     def _words(self, text: Text | str, style: str = "") -> Styled:
         plain = to_plain(text[self.language] if isinstance(text, Text) else text)
-        return Styled.assemble((plain, style))
+        # What the locale lacks is spelt out before the layout, so that columns still line up.
+        encoding, errors = self.console.encoding, sys.stdout.errors or "strict"
+        return Styled.assemble((plain.encode(encoding, errors).decode(encoding), style))
 
     def _print(self, shown: RenderableType, indent: int = 0) -> None:
         if isinstance(shown, Styled) and self.language == "zh":  # rich would break only at spaces

@@ -27,6 +27,7 @@ def figure(
     chosen = FIGURES.find(name)
     formats = options.formats(format, quick)
     lab = Lab(seed, quick, parameters.overrides(settings, chosen.experiments))
+    lab.vet(*chosen.experiments)
     check_writable(out)
     results = [lab.run(experiment) for experiment in chosen.experiments]
     files, _ = chosen.files(*results, formats=formats, lang=lang, style=style)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from varsim import report
 from varsim.claims.display import VERDICTS
-from varsim.cli import FAULT, INCONCLUSIVE, options
+from varsim.cli import VERDICT_STATUS, options
 from varsim.common.output import check_writable, write_files
 from varsim.common.text import Text
 from varsim.experiments.lab import Lab
@@ -39,4 +39,4 @@ def reproduce(
         print(WORDS["quick"][lang])
     counts = {"figures": len(made.figures), "tables": len(made.tables)}
     print(_WROTE.format(**counts, page=out / "index.html")[lang])
-    return {"confirmed": 0, "refuted": FAULT, "inconclusive": INCONCLUSIVE}[made.verdict]
+    return VERDICT_STATUS[made.verdict]

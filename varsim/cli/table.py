@@ -31,6 +31,7 @@ def table(
     """Print one table."""
     chosen = TABLES.find(name)
     lab = Lab(seed, quick, parameters.overrides(settings, chosen.experiments))
+    lab.vet(*chosen.experiments)
     if out is not None:
         check_writable(out / "tables")
     sheet = chosen(*map(lab.run, chosen.experiments), lang=lang)

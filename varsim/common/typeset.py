@@ -83,7 +83,7 @@ def _spell(node: Element) -> str:
     parts = [_spell(child) for child in node]
     match node.tag, parts:
         case "msub" | "munder", [base, below]:
-            return f"{base}_{_grouped(below)}"
+            return f"{base.rstrip()}_{_grouped(below)}"
         case "mover", [base, above] if above in _ACCENTS:
             return base + _ACCENTS[above]
         case "msup" | "mover", [base, above]:
@@ -103,6 +103,9 @@ def _spell(node: Element) -> str:
             if symbol in ("log", "exp", "max", "min"):
                 return f" {symbol} "
             return unicodedata.normalize("NFKC", symbol) if symbol.isalpha() else symbol
+    for i, child in enumerate(node[:-1]):  # or ψ_t r_u would read as ψ_tr_u
+        if child.tag in ("msub", "munder") and parts[i + 1][:1].isalnum():
+            parts[i] += " "
     return "".join(parts)
 
 

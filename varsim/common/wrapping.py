@@ -6,8 +6,10 @@ import unicodedata
 from varsim.common.typeset import to_plain
 
 _WIDE = "\u3000-\u9fff\uff00-\uffef"
+_COUNT = r"\d[\d,.]* [个次条步倍]"  # a number stays with its Chinese measure word
 _PIECE = re.compile(
-    rf"[（“]*(?:(?:\\\$|\$[^$]+\$|[^\s{_WIDE}])+|[{_WIDE}])[，。；：、！？）”]* *", re.DOTALL
+    rf"[（“]*(?:{_COUNT}|(?:\\\$|\$[^$]+\$|[^\s{_WIDE}])+|[{_WIDE}])[，。；：、！？）”]* *",
+    re.DOTALL,
 )
 
 

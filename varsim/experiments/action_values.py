@@ -46,6 +46,7 @@ def estimands(
 ) -> Estimands:
     """Average each kind of return over the episodes that share a state and action halfway."""
     checks.count("horizon", horizon, 1, 200)
+    checks.number("baseline", baseline, -(10**9), 10**9)
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
     t, truth = horizon // 2, vs.values(mdp, policy)
     paths = vs.sample_paths(mdp, policy, n=budget.draws(5e6 / horizon), rng=budget.rng)
@@ -70,7 +71,7 @@ def estimands(
         cut_short=given_pair(rewards[:, 0]),
         bootstrapped=given_pair(rewards[:, 0] + gamma * later),
         minus_value=G - truth.V[t, :, None],
-        minus_baseline=G - checks.number("baseline", baseline),
+        minus_baseline=G - baseline,
         baseline=baseline,
         gradient=weigh_up(budget, mdp, policy, gradients, steps=4e7),
     )

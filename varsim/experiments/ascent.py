@@ -15,6 +15,8 @@ from varsim.common.text import Text
 from varsim.common.typeset import Label
 from varsim.experiments.budget import Budget
 from varsim.experiments.estimate import Estimate
+from varsim.experiments.tradeoff import labelled
+from varsim.experiments.variations import chosen_setting
 
 _QUICK_SHORTENING = 5  # a quick run makes this many times fewer updates
 
@@ -46,6 +48,7 @@ def gradient_bandit(
     """Sutton and Barto's Figure 2.5: each run has ten arms of its own, with N(4, 1) means."""
     budget = Budget(rng, quick)
     runs, updates = budget.draws(checks.count("runs", runs, 2, 10**5)), _updates(updates, quick)
+    step_sizes = tuple(checks.number("step_sizes", each, 0) for each in step_sizes)
     means = budget.rng.normal(checks.number("reward_mean", reward_mean), 1, (runs, 10))
     bandits, uniform = [vs.MDP.bandit(own, 1.0) for own in means], vs.Softmax(np.zeros((1, 10)))
     shares: list[Floats] = []
@@ -106,6 +109,7 @@ def corridor(
     }
     runs = checks.count("corridor_runs", corridor_runs, 2)
     updates = checks.count("corridor_updates", corridor_updates)
+    checks.number("corridor_step_size", corridor_step_size, 0)
     if quick:
         runs, updates = min(runs, 200), min(updates, 100)
     mdp = vs.problems.short_corridor()
@@ -131,13 +135,14 @@ def biased_ascent(
     if mdp is None:
         mdp = vs.problems.two_steps([1.0, 0.0], [-1.5, 0.0], gamma=0.5)
         policy = policy or vs.Softmax([0.0], features=np.tile([[1.0], [0.0]], (2, 1, 1)))
-    policy = policy or vs.Softmax(np.zeros(checks.instance("mdp", mdp, vs.MDP).shape))
+    mdp, policy = chosen_setting(mdp, policy)
     estimators = estimators or {
         Text(r"with $\gamma^t$", r"保留 $\gamma^t$"): vs.RewardToGo("value"),
         Text(r"without $\gamma^t$", r"去掉 $\gamma^t$"): vs.RewardToGo("value", False),
     }
     runs, updates = checks.count("runs", runs, 2), _updates(updates, quick)
-    return _ascent(mdp, policy, estimators, step_size, runs, updates, rng)
+    checks.number("step_size", step_size, 0)
+    return _ascent(mdp, policy, labelled(estimators), step_size, runs, updates, rng)
 
 
 def _ascent(

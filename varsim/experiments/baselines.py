@@ -44,6 +44,7 @@ def state_baselines(
     """Reward-to-go less the constant ``baseline``, and less other baselines good and bad."""
     # A baseline cancels a larger mean in the samples, but not to 1e-9 in the exact values.
     checks.number("reward_mean", reward_mean, -10_000, 10_000)
+    checks.number("baseline", baseline, -(10**9), 10**9)
     setting = standard_setting(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
     budget = Budget(rng, quick)
 
@@ -53,7 +54,7 @@ def state_baselines(
     return StateBaselines(
         gradient=closed_forms.direct_gradient(*setting),
         none=measure(RewardToGo(), 1e7),
-        constant=measure(RewardToGo(checks.number("baseline", baseline, -(10**9), 10**9)), 4e7),
+        constant=measure(RewardToGo(baseline), 4e7),
         by_state=measure(RewardToGo(np.array([4.0, 1.0, 5.0])), 4e7),
         value=measure(RewardToGo("value"), 4e7),
         bad=measure(RewardToGo(-vs.values(*setting).V), 1e7),

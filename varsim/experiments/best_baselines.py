@@ -59,7 +59,9 @@ def optimal_baseline(
 ) -> OptimalBaseline:
     """Sweep the baseline on ``mdp``: by default a bandit that pays ``means`` + ``reward_mean``."""
     if mdp is None:
-        arms = checks.finite("means", means) + checks.number("reward_mean", reward_mean)
+        arms = checks.finite("means", means) + checks.number(
+            "reward_mean", reward_mean, -(10**9), 10**9
+        )
         checks.require(abs(arms) <= 1e9, "means", arms, "it must lie within ±1e9")
         mdp, policy = MDP.bandit(arms, reward_std), policy or _over_arms(probabilities, len(arms))
     budget, (mdp, policy) = Budget(rng, quick), chosen_setting(mdp, policy)

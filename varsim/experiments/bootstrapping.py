@@ -21,7 +21,7 @@ from varsim.estimators import (
 )
 from varsim.experiments.budget import Budget
 from varsim.experiments.estimate import Estimate
-from varsim.experiments.setting import standard_setting
+from varsim.experiments.setting import LONGEST, standard_setting
 from varsim.experiments.tradeoff import Tradeoffs, weigh_up
 from varsim.experiments.variations import ascending, blurred_critic, chosen_setting
 from varsim.policies import Softmax
@@ -56,13 +56,14 @@ def critics(
     """
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
     V, Q = (blurred_critic(mdp, policy, critic_error, of=of) for of in "VQ")
-
-    def uses(V: Any, Q: Any) -> Tradeoffs:
-        ways = {"Q": QWeighted(Q), "TD": TD(V), "n-step": NStep(V, n_step), "GAE": GAE(V, lam)}
-        return weigh_up(budget, mdp, policy, ways, steps=2e7)
-
+    checks.count("n_step", n_step, 1, LONGEST)
+    uses = [
+        {"Q": QWeighted(q), "TD": TD(v), "n-step": NStep(v, n_step), "GAE": GAE(v, lam)}
+        for v, q in (("value", "value"), (V, Q))
+    ]
     baseline_only = weigh_up(budget, mdp, policy, {"GAE": GAE(V, 1.0)}, steps=4e7)
-    return Critics(uses("value", "value"), uses(V, Q), baseline_only, critic_error)
+    exact, wrong = (weigh_up(budget, mdp, policy, ways, steps=2e7) for ways in uses)
+    return Critics(exact, wrong, baseline_only, critic_error)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

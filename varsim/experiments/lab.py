@@ -3,6 +3,7 @@
 import inspect
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from varsim.common import checks
 from varsim.common.results import Result
+from varsim.experiments.budget import FirstDraw, NoDraws
 
 Experiment = Callable[..., Result]
 
@@ -46,12 +48,16 @@ class Lab:
             if name not in self.runs:
                 entropy = np.random.SeedSequence(self.seed, spawn_key=tuple(name.encode()))
                 seed = int(entropy.generate_state(1)[0])
-                chosen = self.parameters(experiment)
-                accepted = inspect.signature(experiment).parameters
-                sampling = {"rng": seed, "quick": self.quick}
-                result = experiment(**chosen, **{k: sampling[k] for k in sampling if k in accepted})
-                self.runs[name] = Run(chosen, seed, result)
+                result = self._call(experiment, seed)
+                self.runs[name] = Run(self.parameters(experiment), seed, result)
         return self.runs[name].result  # type: ignore[return-value]
+
+    def vet(self, *experiments: Experiment) -> None:
+        """Raise now if one of these would refuse an override, by running it to its first draw."""
+        for experiment in experiments:
+            if self.parameters(experiment) != defaults(experiment):
+                with suppress(FirstDraw):
+                    self._call(experiment, NoDraws())
 
     def parameters(self, *experiments: Experiment) -> dict[str, Any]:
         """These experiments' parameters with their values; the first's, where they differ."""
@@ -60,6 +66,11 @@ class Lab:
             for name, default in defaults(experiment).items():
                 values.setdefault(name, self.overrides.get(name, default))
         return values
+
+    def _call(self, experiment: Experiment, rng: Any) -> Result:
+        accepted = inspect.signature(experiment).parameters
+        sampling = {k: v for k, v in {"rng": rng, "quick": self.quick}.items() if k in accepted}
+        return experiment(**self.parameters(experiment), **sampling)
 
 
 def defaults(experiment: Experiment) -> dict[str, Any]:

@@ -43,11 +43,12 @@ def weighted_likelihood(
 ) -> WeightedLikelihood:
     """One step of gradient ascent from the uniform policy, on a bandit with these ``means``."""
     mdp, policy = uniform(MDP.bandit(means, reward_std))
+    checks.number("step_size", step_size, 0, 1000)
     paths = vs.sample_paths(mdp, policy, n=checks.count("batch", batch, 2, 10**6), rng=rng)
     actions, advantages = paths.actions.ravel(), paths.rewards.ravel() - vs.values(mdp, policy).J
     totals = sum_by(actions, advantages, len(means))
     estimate = policy.scores().sum(totals[None]) / batch
-    updated = Softmax(policy.logits + checks.number("step_size", step_size, 0, 1000) * estimate)
+    updated = Softmax(policy.logits + step_size * estimate)
 
     def likelihood_gradient(weights: Floats | float) -> Floats:
         def likelihood(pi: Any) -> Any:

@@ -88,15 +88,18 @@ def clipping(
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon)
     old = shifted(policy, lag)
 
-    def run(cap: float | None, clip: float | None, steps: float) -> Tradeoffs:
-        three = {
+    def three(cap: float | None, clip: float | None) -> dict[str, vs.Estimator]:
+        return {
             "truncated": ImportanceWeighted(old, cap=cap),
             "PPO": PPO(old, clip, critic="advantage"),
             "V-trace": VTrace(old, rho_cap=cap, trace_cap=cap),
         }
-        return weigh_up(budget, mdp, policy, three, steps=steps)
 
-    return Clipping(run(None, None, 4e7), run(cap, clip, 8e6))
+    free, capped = three(None, None), three(cap, clip)
+    return Clipping(
+        weigh_up(budget, mdp, policy, free, steps=4e7),
+        weigh_up(budget, mdp, policy, capped, steps=8e6),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,7 +1,6 @@
 """The trajectory weight W, a product of T ratios: its moments, its tail, and the ESS."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 import varsim as vs
 from varsim.common import checks
 from varsim.common.arrays import Floats
-from varsim.common.errors import Unreliable
 from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.common.typeset import formula
@@ -69,13 +67,15 @@ def weights(
     rng: Any = None,
     quick: bool = False,
 ) -> WeightMoments:
-    """E[W²] by the exact engine, by particles and by plain sampling, for ratios of variance v."""
+    """E[W²] by the exact engine, by particles and by plain sampling, for ratios of variance v.
+
+    At long horizons plain sampling fails, which is the lesson, and warns ``Unreliable``.
+    """
     budget, horizons = Budget(rng, quick), _horizons(horizons)
     n, policies = budget.draws(min(1e6, _PLAIN_STEPS / horizons[-1])), policies_apart(v)
     problems = [toys.pure_noise(horizon=T) for T in horizons]
     particles = Estimate.stack(_by_particles(mdp, *policies, budget) for mdp in problems)
-    with warnings.catch_warnings(action="ignore", category=Unreliable):  # the result records it
-        plain = Estimate.stack(_moments(mdp, *policies, "plain", n, budget) for mdp in problems)
+    plain = Estimate.stack(_moments(mdp, *policies, "plain", n, budget) for mdp in problems)
     one_step = _by_particles(toys.pure_noise(horizon=1), *policies, budget)[1]
     variance = one_step.apply(np.expm1, np.exp(one_step.value))
     std = variance.apply(np.sqrt, 0.5 / np.sqrt(variance.value))

@@ -58,9 +58,8 @@ def cartpole(
     """
     budget, runs = Budget(rng, quick), checks.count("runs", runs, 2)
     settings: dict[str, Any] = {"episodes": episodes, "hidden": hidden, "gamma": gamma}
-    stops = np.unique(np.ceil(checks.count("episodes", episodes) * np.array(_FROZEN_AT))).astype(
-        int
-    )
+    frozen_at = checks.count("episodes", episodes) * np.array(_FROZEN_AT)
+    stops = np.unique(np.ceil(frozen_at)).astype(int)
     tuned = None
     if checks.count("sweep", sweep, 0):
         tuned = learning.sweep_cartpole(runs=sweep, rng=budget.rng, **settings)

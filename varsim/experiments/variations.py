@@ -32,7 +32,7 @@ def blurred_critic(mdp: MDP, policy: Softmax, error: float, *, of: str = "V") ->
 def shifted(policy: Softmax, lag: float) -> Softmax:
     """A tabular policy that favours action 0 by ``lag`` more than ``policy`` does, in logits."""
     logits = policy.logits
-    return Softmax(logits + checks.number("lag", lag) * (np.arange(logits.shape[1]) == 0))
+    return Softmax(logits + checks.number("lag", lag, -20, 20) * (np.arange(logits.shape[1]) == 0))
 
 
 def ascending(name: str, given: Sequence[Any], check: Any, *limits: float) -> tuple[Any, ...]:
