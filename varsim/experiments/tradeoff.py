@@ -25,10 +25,11 @@ class Tradeoffs(Result):
 
     names: tuple[Any, ...]
     mean: Estimate
-    variance: Estimate  # in total, of one draw
+    variance: Estimate  # in total, at equal cost: that of one draw times its trajectories
     truth: Floats
     n: int  # trajectories for each
     setting: Text  # the problem, in a few words
+    grouped: bool  # whether some draw takes several trajectories
 
     @property
     def size(self) -> float:
@@ -53,15 +54,15 @@ def weigh_up(
     """Measure each estimator on about so many ``steps``."""
     estimators = labelled(estimators)
     n = float(f"{max(steps / (mdp.horizon or 100), 2e4):.2g}")  # a round number, for captions
+    sizes = [getattr(estimator, "size", 1) for estimator in estimators.values()]
     runs = [
-        budget.measure(mdp, policy, estimator, n=n / getattr(estimator, "size", 1))
-        for estimator in estimators.values()
+        budget.measure(mdp, policy, estimator, n=n / size)
+        for estimator, size in zip(estimators.values(), sizes, strict=True)
     ]
     mean = Estimate.stack(run.mean for run in runs)
-    variance = Estimate.stack(run.total_variance for run in runs)
-    return Tradeoffs(
-        tuple(estimators), mean, variance, runs[0].truth, budget.draws(n), describe(mdp)
-    )
+    variance = Estimate.stack(run.total_variance for run in runs) * sizes
+    names, grouped = tuple(estimators), max(sizes) > 1
+    return Tradeoffs(names, mean, variance, runs[0].truth, budget.draws(n), describe(mdp), grouped)
 
 
 def labelled(estimators: Mapping[Any, Estimator]) -> dict[Any, Estimator]:

@@ -28,7 +28,7 @@ LOOKS = (
     Look("#00805E", (0, (5, 1.3, 1, 1.3)), "^"),
     Look("#A8458A", (0, (1, 1.2)), "D"),
     Look("#946800", (0, (8, 1.6)), "v"),
-    Look(INK, (0, (3, 1.2, 1, 1.2, 1, 1.2)), "P"),
+    Look(INK, (0, (3, 1.2, 1, 1.2, 1, 1.2)), "p"),  # no plus or cross: that marks a doubted point
 )
 
 

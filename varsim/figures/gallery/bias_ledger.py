@@ -7,6 +7,7 @@ from varsim.common.typeset import number
 from varsim.experiments import bias_accounts
 from varsim.experiments.tradeoff import Tradeoffs
 from varsim.figures import Panel, figure
+from varsim.figures.gallery.variance_ladder import under_bars
 
 _CAPTION = Text("{bias}% (variance {variance})", "{bias}%（方差 {variance}）")
 
@@ -33,11 +34,4 @@ def bias_ledger(ledger: Tradeoffs, panel: Panel) -> tuple[Text, Text]:
         finding = Text("Each shortcut adds to the bias", "每走一条捷径，就多记一笔偏差")
     else:
         finding = Text("The bias reaches {most}% of the gradient", "偏差最高达到梯度的 {most}%")
-    setting = Text(
-        "{problem}. Bars: {bars}. Points: {n:,} trajectories each, with 95% intervals.",
-        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 区间。",
-    )
-    bars = Text("sampled", "采样值") if percent.exact is None else Text("exact", "精确值")
-    return finding.format(most=number(biases.max(), 2)), setting.format(
-        problem=ledger.setting, bars=bars, n=ledger.n
-    )
+    return finding.format(most=number(biases.max(), 2)), under_bars(ledger)

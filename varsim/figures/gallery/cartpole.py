@@ -7,10 +7,10 @@ from varsim.figures import Panel, figure
 from varsim.figures.gallery.learning import included
 
 _CURVES = (  # algorithm, with the baseline, label, series, where the label goes
-    (0, 1, Text("note + $V(s)$", "讲义 + $V(s)$"), 0, 0.3),
+    (0, 1, Text("note's loss + $V(s)$", "讲义 + $V(s)$"), 0, 0.3),
     (1, 1, Text("unbiased + $V(s)$", "无偏 + $V(s)$"), 3, 0.7),
     (1, 0, Text("unbiased", "无偏"), 4, 0.7),
-    (0, 0, Text("note", "讲义"), 1, 0.7),
+    (0, 0, Text("note's loss", "讲义"), 1, 0.7),
 )
 _BASELINES = (
     (Text("no baseline", "无基线"), 1),
@@ -32,7 +32,8 @@ def cartpole(
         Text("Episode", "回合"),
         Text("Steps balanced", "坚持的步数"),
         title=Text(
-            "From {none:.0f} steps to {value:.0f}", "从 {none:.0f} 步到 {value:.0f} 步"
+            "{value:.0f} steps with $V$, {none:.0f} without",
+            "有 $V$ 时 {value:.0f} 步，否则 {none:.0f} 步",
         ).format(none=r.final.value[0, 0], value=r.final.value[0, 1]),
     )
     for algorithm, baseline, label, series, along in _CURVES:
@@ -47,8 +48,8 @@ def cartpole(
             Text("Episodes before freezing", "冻结前训练的回合数"),
             Text("Total variance of one estimate", "单次梯度估计的总方差"),
             title=Text(
-                "{name}: down to {percent}%",
-                "{name}：降至 {percent}%",
+                "{name}: $V$ leaves {percent}%",
+                "{name}：用 $V$ 后剩 {percent}%",
             ).format(
                 name=_ALGORITHMS[algorithm],
                 percent=number(100 * r.value_over_none.value[algorithm], 2),

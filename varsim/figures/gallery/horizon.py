@@ -4,7 +4,7 @@ import numpy as np
 
 from varsim import experiments
 from varsim.common.text import Text
-from varsim.common.typeset import formula
+from varsim.common.typeset import formula, number
 from varsim.experiments.scaling import Batch, Horizon
 from varsim.figures import Panel, figure
 
@@ -12,6 +12,7 @@ _VARIANCE = Text("Variance of the estimate", "梯度估计的方差")
 _TO_GO = Text("reward-to-go", "reward-to-go")
 _WHOLE = Text("whole return", "整条轨迹回报")
 _WITH_FORMULA = Text("{name}, ${formula}$", "{name}，${formula}$")
+_LIMIT = Text("; small batches only", "；只对较小的批做了采样")
 
 
 @figure(
@@ -35,12 +36,12 @@ def horizon(growth: Horizon, batch: Batch, left: Panel, right: Panel) -> tuple[T
     )
     setting = Text(
         r"One state, scores ±1, independent rewards with $\mu={mean:g}$ and $\sigma={std:g}$. "
-        "Lines: closed forms. Points: sampled, with 95% intervals.",
+        "Lines: closed forms. Points: sampled, with 95% intervals{limit}.",
         r"单状态，得分为 ±1，各步奖励独立，$\mu={mean:g}$，$\sigma={std:g}$。"
-        "线：闭式解；点：采样值，附 95% 区间。",
+        "线：闭式解；点：采样值，附 95% 区间{limit}。",
     )
     return finding.format(power=power), setting.format(
-        mean=growth.reward_mean, std=growth.reward_std
+        mean=growth.reward_mean, std=growth.reward_std, limit=_LIMIT if batch.derived.any() else ""
     )
 
 
@@ -83,7 +84,13 @@ def _on_own_problem(growth: Horizon, batch: Batch, left: Panel, right: Panel) ->
     ):
         right.line(sizes, variance / sizes, formula(f"T={T}"), series=3 + i)
     finding = Text("Variance against the horizon and the batch size", "方差与时域、批量的关系")
-    if to_go.exponent is not None:
+    horizons, last = np.array(growth.horizons), to_go.variance.best[-1]
+    if np.isclose(to_go.variance.best[2 * horizons <= horizons[-1]][-1:], last, 0.01, 0).any():
+        finding = Text(  # as under a discount, where a fitted power would mislead
+            "With reward-to-go, the variance here levels off at {level}",
+            "在这个问题上，reward-to-go 的方差趋于 {level}，不再增长",
+        ).format(level=number(last, 3))
+    elif to_go.exponent is not None:
         finding = Text(
             "With reward-to-go, the variance here grows like $T^{{{power:z.1f}}}$",
             "在这个问题上，reward-to-go 的方差随时域按 $T^{{{power:z.1f}}}$ 增长",

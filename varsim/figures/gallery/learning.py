@@ -60,8 +60,10 @@ def learning(
     best = corridor.deciles.max()
     middle.ax.set_ylim(min(1.7 * best, 1.2 * corridor.deciles[..., -1].min()), 0.9 * best)
 
-    title = Text("Biased: $J$ ends at {worst}, not {best}", "有偏：$J$ 停在 {worst}，而非 {best}")
     worst, true = biased.deciles[:, 1, -1].min(), biased.exact[-1]
+    title = Text("$J$ ends at {worst}, not {best}", "$J$ 停在 {worst}，而非 {best}")
+    if (biased.deciles[:, 2, -1] >= true).all():  # a caller's estimators may all keep up
+        title = Text("None falls behind", "各估计量都跟上了真实梯度")
     _draw(right, biased, title.format(worst=number(worst, 2), best=number(true, 2)))
 
     setting = Text(

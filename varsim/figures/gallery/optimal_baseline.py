@@ -4,13 +4,14 @@ import numpy as np
 
 from varsim import experiments
 from varsim.common.text import Text
-from varsim.common.typeset import interval, number
+from varsim.common.typeset import formula, interval, number
 from varsim.experiments.best_baselines import OptimalBaseline
 from varsim.figures import Panel, figure
 
-_NONE = Text("no baseline: {variance}", "不用 baseline：{variance}")
-_MEAN = Text("mean return: {variance}", "平均回报：{variance}")
-_BEST = Text(r"$b^{{\!*}}$: {variance}", r"$b^{{\!*}}$：{variance}")
+_NONE = Text("no baseline", "不用 baseline")
+_MEAN = Text("mean return", "平均回报")
+_BEST = formula(r"b^{\!*}")
+_MARK = Text("{name}\nvariance {variance}", "{name}\n方差 {variance}")
 
 
 @figure(
@@ -33,7 +34,7 @@ def optimal_baseline(sweep: OptimalBaseline, panel: Panel) -> tuple[Text, Text]:
     top = sweep.parabola(b).max()
     for at, label in ((best, _BEST), (mean, _MEAN), (0.0, _NONE)):
         variance = float(sweep.parabola(np.array(at)))
-        text = label.format(variance=number(variance * (variance > 1e-12 * top), 3))
+        text = _MARK.format(name=label, variance=number(variance * (variance > 1e-12 * top), 3))
         if at or zero_is_near:
             panel.mark(at, variance, text)
         else:

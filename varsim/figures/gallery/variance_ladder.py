@@ -8,6 +8,12 @@ from varsim.common.typeset import number
 from varsim.experiments.tradeoff import Tradeoffs
 from varsim.figures import Panel, figure
 
+_AXIS = Text("Total variance of one estimate{scale}", "单次梯度估计的总方差{scale}")
+_LOG_SCALE = Text(" (log scale)", "（对数刻度）")
+_COST = Text(
+    " For equal cost, a group's variance is multiplied by its size.",
+    "为使成本相同，组估计的方差已乘以组的大小。",
+)
 _UNBIASED = Text("{variance}", "{variance}")
 _BIASED = Text("{variance}, but biased", "{variance}，但有偏")
 _BIASED_BY = Text("{variance}, but biased by {share}%", "{variance}，但有 {share}% 的偏差")
@@ -29,7 +35,7 @@ def variance_ladder(ladder: Tradeoffs, panel: Panel) -> tuple[Text, Text]:
         for variance, length, flag in zip(variances, bias.best, biased, strict=True)
     ]
     least, most = variances.min(), variances.max()
-    panel.axes(Text("Total variance of one estimate", "单次梯度估计的总方差"), xlog=least > 0)
+    panel.axes(_AXIS.format(scale=_LOG_SCALE if least > 0 else ""), xlog=least > 0)
     panel.bars(ladder.names, ladder.variance, captions=captions, series=biased.astype(int))
 
     finding = Text("The variance of each estimator", "各估计量的方差")
@@ -38,9 +44,13 @@ def variance_ladder(ladder: Tradeoffs, panel: Panel) -> tuple[Text, Text]:
             "The right estimator cuts the variance {times}-fold",
             "换个估计量，方差可相差 {times} 倍",
         ).format(times=number(most / least, 2))
-    setting = Text(
-        "{problem}. Bars: {bars}. Points: {n:,} trajectories each, with 95% intervals.",
-        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 区间。",
-    )
-    bars = Text("exact", "精确值") if solved else Text("sampled", "采样值")
-    return finding, setting.format(problem=ladder.setting, bars=bars, n=ladder.n)
+    return finding, under_bars(ladder)
+
+
+def under_bars(result: Tradeoffs) -> Text:
+    """The foot line of a figure with a bar for each estimator."""
+    bars = Text("sampled", "采样值") if result.mean.exact is None else Text("exact", "精确值")
+    return Text(
+        "{problem}. Bars: {bars}. Points: {n:,} trajectories each, with 95% intervals.{cost}",
+        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 区间。{cost}",
+    ).format(problem=result.setting, bars=bars, n=result.n, cost=_COST if result.grouped else "")
