@@ -35,6 +35,7 @@ for (const lang of ["en", "zh"]) for (const width of [1280, 360]) {
       images: all("img").filter(image => image.naturalWidth > 0).length,
       formulas: all("math").filter(math => math.getBoundingClientRect().width > 0).length,
       dead_links: all("a").filter(link => !page.getElementById(link.hash.slice(1))).length,
+      cut_off: all(".equation .scroll").filter(box => box.scrollWidth > box.clientWidth).length,
       text: page.body.innerText,
     });
   };
@@ -117,7 +118,7 @@ def test_the_page_in_a_browser(made):
     assert len(views) == 4
     for view in views:
         assert (view["overflow"], view["dead_links"], view["images"]) == (0, 0, len(FIGURES))
-        assert view["formulas"] > 100
+        assert view["formulas"] > 100 and view["cut_off"] == 0
         assert re.findall(r".{0,20}(?:[$\\]|\bnan\b|Text\().{0,20}", view["text"]) == []
         assert all(claim in view["text"] for claim in all_claims())
 
@@ -127,6 +128,13 @@ def test_the_page_needs_nothing_else(made):
     assert page.count("<figure ") == len(FIGURES) + len(TABLES)
     assert "<script" not in page and "@font-face" in page
     assert set(re.findall(r'(?:src="|href="|url\()(data:|#|.)', page)) == {"data:", "#"}
+
+
+def test_the_commands_on_the_chinese_page_answer_in_chinese(made):
+    page = (made[0] / "zh" / "index.html").read_text("utf-8")
+    commands = re.findall("<code>(varsim .*?)</code>", page)
+    assert len(commands) > len(all_claims())
+    assert [command for command in commands if "--lang zh" not in command] == []
 
 
 def test_the_pages_own_fonts_hold_its_formulas_and_its_chinese(made):

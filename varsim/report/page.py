@@ -52,6 +52,7 @@ def index_html(report: Report) -> bytes:
     page = templates.get_template("index.html").render(
         report=report,
         lang=lang,
+        in_language="" if lang == "en" else f" --lang {lang}",  # for the commands shown
         sections=SECTIONS,
         display=display,
         illustrated=illustrated,

@@ -31,7 +31,7 @@ WORDS = {
     "instead": Text("In fact", "实际上"),
     "example": Text("For example", "例如"),
     "assumptions": Text("Assumptions", "假设"),
-    "equations": Text("Equations", "式"),
+    "place": Text("In the notes", "讲义出处"),
     "evidence": Text("The evidence", "证据"),
     "planted": Text("Planted errors, which must be refuted", "植入的错误（应被推翻）"),
     "made_by": Text("Made by", "生成命令"),
@@ -74,8 +74,8 @@ INTRODUCTIONS = {
             r"外层的 $\gamma^t$ 是恒等式的一部分。",
         ),
         {
-            "3.10": r"\nabla_\theta J=\mathbb{E}\left[\sum\limits_t\gamma^t\psi_t\hat{Q}_t\right],"
-            r"\quad \hat{Q}_t=\sum_{u\geq t}\gamma^{u-t}r_u"
+            "3.10": r"\nabla_\theta J=\mathbb{E}\left[\sum\limits_t\gamma^t\psi_t\hat{Q}_t\right]",
+            "": r"\hat{Q}_t=\sum_{u\geq t}\gamma^{u-t}r_u",
         },
     ),
     "5": Introduction(

@@ -18,6 +18,8 @@ _LATEX |= {
     letter: "$\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda") + "$"
     for letter in "αβγδεζηθικλμνξπρστυφχψω"
 }
+# A browser may break the line after a formula, and so start the next with its comma.
+_BEFORE_PUNCTUATION = re.compile("<math(?:(?!</math>).)*</math>[，。；：、）,.;:)]")
 
 
 def latex(text: str) -> str:
@@ -36,7 +38,8 @@ def markdown(text: str) -> str:
 
 
 def hypertext(text: str) -> str:
-    return convert(text, html.escape, mathml)
+    typeset = convert(text, html.escape, mathml)
+    return _BEFORE_PUNCTUATION.sub(r'<span style="white-space:nowrap">\g<0></span>', typeset)
 
 
 @functools.cache
