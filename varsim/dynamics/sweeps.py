@@ -5,7 +5,7 @@ with leading axes ``[step, K]``, so that no array over all steps and branches is
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from varsim.common.arrays import Floats, Ints, aligned, plain_array, sum_by
 from varsim.common.errors import Intractable
 from varsim.common.tasks import run_tasks
 from varsim.policies import Scores
+from varsim.problems.graph import strong_components
 
 if TYPE_CHECKING:
     from varsim.dynamics.chain import Chain
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 MAX_WORK = 10**11  # steps x branches x parameters, in a sum over pairs of steps
 MAX_CARRIED = 5 * 10**7  # states x parameters
 _BLOCK = 16  # components in one task: the kernel's vector width
+_PART = 32  # states; smaller components are solved together
 _STEPS_PER_SOLVE = 100  # what a sparse solve costs, roughly, in steps of a sweep
 
 Coefficients = Callable[[slice], Floats]
@@ -90,22 +92,18 @@ class Sweeps:
         """
         chain = self.chain
         require_tractable(chain, scores)
-        blocks = [_Block(chain, scores, first) for first in range(0, scores.size, _BLOCK)]
-        by_component, by_state = np.zeros(()), np.zeros((chain.rows, chain.shape[0]))
+        parts = [_Part(self, scores, states) for states in _apart(chain, scores)]
+        by_state = np.zeros((chain.rows, chain.shape[0]))
         for steps in self._slabs(back):
-            move, inject, collect = map(plain_array, coefficients(steps))
-            if chain.horizon is None:
-                task = partial(_Block.solve, system=self._system(move[0]))
-            else:
-                task = partial(_Block.step, move=move)
-            task = partial(task, ends=self._ends(back), inject=inject, collect=collect, back=back)
-            parts, by_branch = [], np.zeros(collect.shape[:2])
-            for branches, part, terms in run_tasks(task, blocks, label="Solving"):
-                parts.append(part)
-                by_branch[:, branches] += terms
-            by_component = by_component + np.dstack(parts)[..., : scores.size]
-            by_state[steps] = chain.by_state(by_branch)
-        return np.hstack(tuple(by_component)), by_state
+            given = coefficients(steps)
+            for part in parts:
+                by_state[steps, part.states] = part.advance(given, back)
+        if len(parts) == 1:
+            return parts[0].sums, by_state
+        by_component = np.empty((len(parts[0].sums), *chain.shape))
+        for part in parts:
+            by_component[:, part.states] = part.sums.reshape(len(part.sums), -1, chain.shape[1])
+        return by_component.reshape(len(by_component), -1), by_state
 
     def _sweep(
         self, x: Floats, move: Coefficients, gain: Coefficients | None, back: bool
@@ -139,6 +137,71 @@ class Sweeps:
         chain = self.chain
         move = move * chain.solvable[chain.state, None, None]
         return System(chain.shape[0] + 1, chain.successor, chain.state, move, self.damping)
+
+
+def _apart(chain: "Chain", scores: Scores) -> list[Ints]:
+    """Sets of states whose sums over pairs of steps need no other states.
+
+    A tabular component pairs two visits to one state, and what lies between them is in that
+    state's strongly connected component.
+    """
+    S = chain.shape[0]
+    if scores.features is not None or scores.copies > 1 or chain.horizon is None or S <= _PART:
+        return [np.arange(S)]
+    label = strong_components(chain.state, chain.successor, S + 1)[:-1]
+    sizes = np.bincount(label)
+    group = ((sizes.cumsum() - sizes) // _PART)[label]
+    return [np.flatnonzero(group == each) for each in np.unique(group)]
+
+
+class _Part:
+    """Some of a chain's states, as a chain of their own that ends where it leaves them."""
+
+    def __init__(self, whole: Sweeps, scores: Scores, states: Ints) -> None:
+        chain, (S, A), n = whole.chain, whole.chain.shape, len(states)
+        self.states = states
+        self._branches: Ints | slice = slice(None)
+        if n < S:
+            number = np.full(S + 1, n)
+            number[states] = np.arange(n)
+            self._branches = k = np.flatnonzero(number[chain.state] < n)
+            state = number[chain.state[k]]
+            chain = replace(
+                chain,
+                shape=(n, A),
+                start=chain.start[states],
+                state=state,
+                pair=state * A + chain.pair[k] % A,
+                probability=chain.probability[k],
+                successor=number[chain.successor[k]],
+                reward=chain.reward[k],
+                reward_std=chain.reward_std[k],
+            )
+            scores = Scores(scores.pi[states], None)
+        self._sweeps, self._size = replace(whole, chain=chain), scores.size
+        self._blocks = [_Block(chain, scores, first) for first in range(0, scores.size, _BLOCK)]
+        self._by_copy = np.zeros(())
+
+    @property
+    def sums(self) -> Floats:
+        """``[outputs, parameters]``, over the steps so far."""
+        return np.hstack(tuple(self._by_copy))
+
+    def advance(self, coefficients: tuple[Floats, Floats, Floats], back: bool) -> Floats:
+        """Take the steps of the whole chain's ``coefficients``, and give their sums by state."""
+        sweeps, chain = self._sweeps, self._sweeps.chain
+        move, inject, collect = (plain_array(x[:, self._branches]) for x in coefficients)
+        if chain.horizon is None:
+            task = partial(_Block.solve, system=sweeps._system(move[0]))
+        else:
+            task = partial(_Block.step, move=move)
+        task = partial(task, ends=sweeps._ends(back), inject=inject, collect=collect, back=back)
+        by_block, by_branch = [], np.zeros(collect.shape[:2])
+        for branches, sums, terms in run_tasks(task, self._blocks, label="Solving"):
+            by_block.append(sums)
+            by_branch[:, branches] += terms
+        self._by_copy = self._by_copy + np.dstack(by_block)[..., : self._size]
+        return chain.by_state(by_branch)
 
 
 class _Block:

@@ -15,3 +15,11 @@ def reachable(source: Ints, target: Ints, roots: Bools) -> Bools:
     found = np.zeros(hub + 1, bool)
     found[csgraph.breadth_first_order(graph, hub, return_predecessors=False)] = True
     return found[:hub]
+
+
+def strong_components(source: Ints, target: Ints, nodes: int) -> Ints:
+    """A label for each node, which two share if each leads to the other."""
+    from scipy.sparse import csgraph, csr_array
+
+    graph = csr_array((np.ones(len(source)), (source, target)), shape=(nodes, nodes))
+    return np.asarray(csgraph.connected_components(graph, connection="strong")[1], np.intp)

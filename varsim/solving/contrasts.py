@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from varsim.common.arrays import Floats
-from varsim.common.checks import Intractable
+from varsim.common.errors import Intractable
 from varsim.dynamics.returns import Sum, live
 from varsim.dynamics.sweeps import Sweeps, require_tractable
 from varsim.estimators.forms import PathRule

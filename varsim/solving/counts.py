@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints, sum_by
-from varsim.common.checks import Intractable
+from varsim.common.errors import Intractable
 from varsim.dynamics import Chain
 from varsim.estimators.forms import PathRule, Tally
 from varsim.policies import Scores

@@ -4,7 +4,7 @@ import numpy as np
 
 from varsim.common import checks
 from varsim.common.arrays import Floats
-from varsim.common.checks import Intractable
+from varsim.common.errors import Intractable
 from varsim.dynamics import truth_of
 from varsim.estimators import Estimator, PathRule, Recursion
 from varsim.policies import Scores, Softmax

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints, ranges, sum_by
-from varsim.common.checks import Intractable
+from varsim.common.errors import Intractable
 from varsim.dynamics import Chain
 from varsim.estimators.forms import PathRule, Paths
 from varsim.policies import Scores
