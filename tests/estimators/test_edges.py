@@ -10,7 +10,7 @@ from pytest import approx
 
 import varsim as vs
 from varsim import estimators, problems
-from varsim.estimators import PathRule
+from varsim.estimators import PathRule, Recursion, on_policy
 
 CHAIN = problems.chain(3, horizon=4)
 UNIFORM = vs.Softmax(np.zeros(CHAIN.shape))
@@ -215,3 +215,29 @@ def test_assert_unbiased_needs_no_hypothesis():
         "import sys; from varsim.testing import assert_unbiased; print('hypothesis' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("trace", (2, 3)), ("critic", (3,)), ("critic", (2, 3)), ("offset", (3, 2)), ("gain", (3,))],
+)
+def test_a_recursion_refuses_coefficients_of_the_wrong_shape(name, shape):
+    with pytest.raises(ValueError, match=f"{name} has shape"):
+        Recursion(on_policy(CHAIN, UNIFORM), **{name: np.ones(shape)})
+
+
+@pytest.mark.parametrize(
+    "estimator", [vs.Reinforce("optimal"), vs.RewardToGo("optimal"), vs.GAE(1, 0.5), vs.RLOO(3)]
+)
+def test_components_solved_apart_give_the_moments_of_the_whole(estimator):
+    """Interleaved classes of states, each with a one-way exit. Features are never solved apart."""
+    rng, S, A = np.random.default_rng(0), 120, 2
+    level = np.arange(S) % 3
+    allowed = (level[:, None] == level) + 0.1 * (level[:, None] < level)
+    transitions = rng.random((S, A, S)) ** 8 * allowed[:, None]
+    transitions /= transitions.sum(2, keepdims=True)
+    mdp = vs.MDP(transitions, rng.normal(size=(S, A)), horizon=6, gamma=0.9, reward_std=0.5)
+    logits, one_hot = rng.normal(size=(S, A)), np.eye(S * A).reshape(S, A, -1)
+    apart = vs.exact(mdp, vs.Softmax(logits), estimator)
+    whole = vs.exact(mdp, vs.Softmax(logits.ravel(), features=one_hot), estimator)
+    assert apart.variance.ravel() == approx(whole.variance, rel=1e-9)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -51,6 +51,21 @@ class Recursion:
     offset: Floats | None = None  # [chain.rows or 1, S, A]
     whole: float | Floats | None = None  # a number, or shaped like the parameters
     estimand: Estimand = "gradient"
+
+    def __post_init__(self) -> None:
+        # The engines index these flat and unchecked, so a wrong shape would be misread.
+        (S, A), T = self.chain.shape, self.chain.rows
+        per_pair = ("carry", "gain", "trace", "td", "ratio")
+        shapes: dict[str, dict[str, tuple[int, ...]]] = {
+            **{name: {"a number": (), "[S, A]": (S, A)} for name in per_pair},
+            "critic": {"[1, S]": (1, S), "[T, S]": (T, S)},
+            "bootstrap": {"[S]": (S,)},
+            "offset": {"[1, S, A]": (1, S, A), "[T, S, A]": (T, S, A)},
+        }
+        for name, allowed in shapes.items():
+            if (value := getattr(self, name)) is not None:
+                checks.shaped(name, np.asarray(value), allowed)
+        checks.choice("estimand", self.estimand, get_args(Estimand))
 
     @property
     def cost(self) -> int:
