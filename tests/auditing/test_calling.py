@@ -171,3 +171,29 @@ def test_without_pytorch(monkeypatch):
     assert vs.audit(lambda r: r.missing, kind="group").verdict == "failed"
     with pytest.raises(ImportError, match="needs PyTorch"):
         vs.audit(lambda log_probs: 0, kind="loss")
+
+
+@pytest.mark.parametrize(
+    ("kind", "fn", "given"),
+    [
+        ("tokens", lambda mask, rewards: rewards, "`mask` got rewards, `rewards` got mask."),
+        ("loss", lambda log_prob, old_log_prob: log_prob.sum(), "so `old_log_prob` got rewards."),
+        ("loss", lambda logp, advantages: (logp * advantages).sum(), "`advantages` got rewards."),
+        ("steps", lambda r, terminated, values: r - terminated, "`terminated` got next_values."),
+    ],
+)
+def test_a_fault_comes_with_the_parameters_that_seem_out_of_order(kind, fn, given):
+    assert given in vs.audit(fn, kind=kind, size=2).summary
+
+
+def test_parameters_in_order_are_not_questioned():
+    report = vs.audit(lambda token_rewards, response_mask: -token_rewards, kind="tokens", size=2)
+    assert report.verdict == "reversed" and "signature" not in report.summary
+
+
+def test_a_bias_from_half_precision_is_put_down_to_it():
+    def leave_one_out(r: torch.Tensor):
+        return (r - (r.sum() - r) / (len(r) - 1)).bfloat16()
+
+    report = vs.audit(leave_one_out, kind="group")
+    assert report.verdict == "biased" and "16-bit" in report.summary

@@ -127,6 +127,12 @@ class Auditor:
         return self.report("failed", f"On the input below it {failure}.", failure=call)
 
     def report(self, verdict: Verdict, summary: str, **details: Any) -> Audit:
+        if verdict != "unbiased" and (misnamed := self.subject.signature.misnamed):
+            given = ", ".join(f"`{parameter}` got {source}" for parameter, source in misnamed)
+            summary += (
+                f" Check the signature: arguments go in order, so {given}."
+                " A lambda can arrange them otherwise."
+            )
         objective = "J"
         if self.kl_coef:
             objective += f" - {self.kl_coef:g} × the KL from whole responses to the reference's"
@@ -275,6 +281,8 @@ class Auditor:
             )
         if all(o.verdict == "unbiased" for o in outcomes if not o.stale):
             sentence += " On fresh samples it is unbiased."
+        if self.subject.half_precision:
+            sentence += " It returns 16-bit floats, whose rounding counts as bias: try float32."
         if "gamma" in self.kind.arguments and "gamma" not in self.takes:
             sentence += " It was judged without a discount: if it has one, name that `gamma`."
         if "ref_log_probs" in self.takes and not self.kl_coef:

@@ -62,6 +62,7 @@ class Signature:
         rest = [name for name in kind.arguments if name not in by_name]
         self.positional: list[str] = []
         self.keywords: dict[str, str] = {}
+        self.misnamed: list[tuple[str, str]] = []  # parameters whose name suggests other contents
         skipped = False
         for p in parameters:
             if p.kind == p.VAR_POSITIONAL:
@@ -71,6 +72,8 @@ class Signature:
                 source = p.name
             elif _required(p) and rest:
                 source = rest.pop(0)
+                if len(kind.arguments) > 1 and _suggested(p.name, kind) not in (None, source):
+                    self.misnamed.append((p.name, source))
             elif _required(p):
                 raise TypeError(
                     f"{self.name} needs {p.name!r}, but kind {kind.name!r} gives only "
@@ -121,6 +124,13 @@ def _expects_tensors(fn: Any, parameters: list[Parameter]) -> bool:
     return "torch" in imported and not {"np", "numpy"} & imported.keys()
 
 
+def _suggested(parameter: str, kind: Kind) -> str | None:
+    """What a name such as ``response_mask`` or ``old_log_prob`` seems to ask for."""
+    ending = f"_{parameter}".removesuffix("s").endswith
+    known = (*kind.arguments, *BY_NAME, "advantages")
+    return max((n for n in known if ending(f"_{n}".removesuffix("s"))), key=len, default=None)
+
+
 def _required(p: Parameter) -> bool:
     return p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
 
@@ -132,6 +142,7 @@ class Subject:
         self.signature, self.convention, self.kind = signature, convention, signature.kind
         self.calls = 0
         self.overwrites: tuple[str, Batch] | None = None  # the first input that it changed
+        self.half_precision = False  # whether it returns 16-bit floats
 
     def __call__(self, batch: Batch) -> Floats:
         return self.kind.weights(self.output(batch), batch)
@@ -175,6 +186,8 @@ class Subject:
         except (Exception, SystemExit) as error:
             raise self._failure(error, batch) from error
         self.calls += 1
+        if self.calls == 1:
+            self.half_precision = "float16" in str(getattr(returned, "dtype", ""))
         for name, original in before.items():
             if self.overwrites is None and given[name].tobytes() != original:
                 self.overwrites = name, batch
