@@ -227,6 +227,21 @@ def test_a_recursion_refuses_coefficients_of_the_wrong_shape(name, shape):
 
 
 @pytest.mark.parametrize(
+    ("form", "error", "message"),
+    [
+        (None, TypeError, "Own.lower must return a Recursion or a PathRule, not None"),
+        (Recursion(on_policy(CHAIN, UNIFORM), whole=np.ones(3)), ValueError, "whole has shape"),
+    ],
+)
+def test_both_engines_refuse_a_faulty_form(form, error, message):
+    estimator = type("Own", (vs.Estimator,), {"lower": lambda *_: form})()
+    with pytest.raises(error, match=message):
+        vs.exact(CHAIN, UNIFORM, estimator)
+    with pytest.raises(error, match=message):
+        vs.simulate(CHAIN, UNIFORM, estimator, n=10)
+
+
+@pytest.mark.parametrize(
     "estimator", [vs.Reinforce("optimal"), vs.RewardToGo("optimal"), vs.GAE(1, 0.5), vs.RLOO(3)]
 )
 def test_components_solved_apart_give_the_moments_of_the_whole(estimator):

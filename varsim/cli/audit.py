@@ -15,8 +15,8 @@ from cyclopts import Parameter
 
 from varsim import auditing
 from varsim.cli import FAULT, INCONCLUSIVE
+from varsim.cli.plot import check_plot, write_plot
 from varsim.common import checks
-from varsim.common.output import check_writable, write_files
 
 _Flag = Annotated[bool, Parameter(negative="")]
 
@@ -50,9 +50,7 @@ def audit(
     if plot is not None:
         if kind == "steps":
             raise ValueError("--plot draws the weight of a prompt, and kind 'steps' has no prompts")
-        suffix: Any = plot.suffix[1:].lower()
-        checks.choice("file type for --plot", suffix, ("png", "pdf", "svg"))
-        check_writable(plot.parent)
+        check_plot(plot)
     with redirect_stdout(sys.stderr):  # what the user's code prints is no part of the result
         fn = _load(function)
         if torch := sys.modules.get("torch"):
@@ -63,8 +61,7 @@ def audit(
     if plot is not None and report.prompt_weights:
         from varsim.figures.prompt_weights import prompt_weights as figure
 
-        files, _ = figure.files(report, formats=[suffix], lang="en", style="paper")
-        write_files(plot.parent, {plot.name: files[f"{figure.name}.{suffix}"]})
+        write_plot(plot, figure, report)
     elif plot is not None:
         print(f"varsim: no plot, since the verdict is {report.verdict}", file=sys.stderr)
     if report.verdict == "inconclusive":

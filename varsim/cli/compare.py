@@ -11,8 +11,7 @@ from cyclopts import Parameter
 
 from varsim import comparison
 from varsim.cli import FAULT
-from varsim.common import checks
-from varsim.common.output import check_writable, write_files
+from varsim.cli.plot import check_plot, write_plot
 from varsim.policies import Softmax
 from varsim.problems import CATALOGUE, MDP, labels
 
@@ -56,9 +55,7 @@ def compare(
         encoding: That of the files, where it is none of UTF-8, UTF-16, GBK and Windows-1252.
     """
     if plot is not None:
-        kind: Any = plot.suffix[1:].lower()
-        checks.choice("file type for --plot", kind, ("png", "pdf", "svg"))
-        check_writable(plot.parent)
+        check_plot(plot)
     changes: dict[str, Any] = {} if gamma is None else {"gamma": gamma}
     if horizon is not None:
         changes["horizon"] = _steps(horizon)
@@ -79,8 +76,7 @@ def compare(
     if plot is not None:
         from varsim.figures.side_by_side import comparison as figure
 
-        files, _ = figure.files(result, formats=[kind], lang="en", style="paper")
-        write_files(plot.parent, {plot.name: files[f"{figure.name}.{kind}"]})
+        write_plot(plot, figure, result)
     checked = (row.cross_check.agrees for row in result.estimators if row.cross_check)
     return FAULT if False in checked else None
 

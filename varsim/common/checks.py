@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from varsim.common.arrays import Bools, Floats, frozen
-from varsim.common.errors import Intractable as Intractable
 
 # A float32 softmax over thousands of entries stays inside this; a typing slip does not.
 SUM_TOLERANCE = 1e-5

@@ -17,7 +17,7 @@ from varsim.comparison.standard import label, standard_for
 from varsim.dynamics import Chain, gradient, values
 from varsim.dynamics.sweeps import work
 from varsim.dynamics.truth import on_policy
-from varsim.estimators import Estimator
+from varsim.estimators import Estimator, forms
 from varsim.estimators.forms import Form
 from varsim.policies import Softmax
 from varsim.problems import MDP
@@ -99,7 +99,7 @@ class _Bench:
     seed: int
 
     def row(self, name: str, estimator: Estimator) -> Row:
-        form = estimator.lower(self.mdp, self.policy)
+        form, _ = forms.lowered(self.mdp, self.policy, estimator)
         if form.estimand != "gradient":
             raise ValueError(f"{name} estimates J, but compare is for estimators of the gradient")
         lowered = _Lowered(estimator, form)

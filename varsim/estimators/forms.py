@@ -11,7 +11,7 @@ import numpy as np
 from varsim.common import checks
 from varsim.common.arrays import Bools, Floats, Ints
 from varsim.dynamics import Chain
-from varsim.policies import Softmax
+from varsim.policies import Scores, Softmax
 from varsim.problems import MDP
 
 MAX_COUNT = 10**6  # of steps or episodes, in any argument of an estimator
@@ -249,3 +249,18 @@ class Estimator(ABC):
             elif value != field.default:
                 arguments.append(f"{field.name}={value!r}")
         return f"{type(self).__name__}({', '.join(arguments)})"
+
+
+def lowered(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scores]:
+    """Check a request, and return the estimator's form and the policy's scores."""
+    checks.instance("mdp", mdp, MDP)
+    scores = checks.instance("policy", policy, Softmax).scores(mdp.available)
+    checks.instance("estimator", estimator, Estimator)  # type: ignore[type-abstract]
+    form = estimator.lower(mdp, policy)
+    if not isinstance(form, Form):
+        name = type(estimator).__name__
+        raise TypeError(f"{name}.lower must return a Recursion or a PathRule, not {form!r:.60}")
+    if isinstance(form, Recursion) and form.whole is not None:
+        allowed = {"a number": (), "the parameters' shape": scores.shape}
+        checks.shaped("whole", np.asarray(form.whole), allowed)
+    return form, scores

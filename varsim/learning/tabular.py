@@ -11,7 +11,7 @@ from varsim.common import checks
 from varsim.common.arrays import Bools, Floats, Ints, frozen
 from varsim.common.progress import progress
 from varsim.common.results import Result
-from varsim.estimators.forms import Estimator
+from varsim.estimators.forms import Estimator, lowered
 from varsim.learning.estimates import Update, stacks_faithfully
 from varsim.learning.runs import Divergence, announce, check_size, standard_error
 from varsim.learning.stack import Stack
@@ -102,7 +102,6 @@ def train(
     distinct = _problems(mdp)
     for problem in distinct:  # in a stack, an error would number the states of all the runs
         checks.instance("policy", policy, Softmax).probabilities(problem.available)
-    checks.instance("estimator", estimator, Estimator)  # type: ignore[type-abstract]
     step_size, batch = checks.number("step_size", step_size, 0), checks.count("batch", batch)
     updates, records = checks.count("updates", updates), checks.count("records", records)
     listed, seed = not isinstance(mdp, MDP), checks.seed(rng)
@@ -114,7 +113,7 @@ def train(
     steps = frozen(np.arange(records + 1) * updates // records)
     problems = distinct if listed else distinct * runs
 
-    episodes = batch * estimator.lower(problems[0], policy).cost
+    episodes = batch * lowered(problems[0], policy, estimator)[0].cost
     if episodes * (problems[0].horizon or 1) > MAX_STEPS:
         raise ValueError(
             f"batch is {batch:,}, so an update would pass the limit of {MAX_STEPS:,} steps a run"

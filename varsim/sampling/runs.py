@@ -13,7 +13,7 @@ from varsim.common.errors import Unreliable
 from varsim.common.tasks import run_tasks
 from varsim.dynamics import truth_of
 from varsim.dynamics.truth import on_policy
-from varsim.estimators.forms import Estimator, Form, Paths, Recursion
+from varsim.estimators.forms import Estimator, Form, Paths, Recursion, lowered
 from varsim.policies import Scores, Softmax
 from varsim.problems import MDP
 from varsim.sampling.paths import PathSampler, draw_paths
@@ -48,7 +48,7 @@ def simulate(
         executor: Runs the tasks in place of the threads, as Dask's ``client.get_executor()``.
     """
     n, batch, seed = checks.count("n", n, 2), checks.count("batch", batch), checks.seed(rng)
-    form, scores = _lower(mdp, policy, estimator)
+    form, scores = lowered(mdp, policy, estimator)
     episodes = n * batch * (1 if isinstance(form, Recursion) else form.size)
     checks.count("n * batch, in trajectories,", episodes, high=MAX_TRAJECTORIES)
     sampler = _sampler(form, scores, batch, seed)
@@ -96,7 +96,7 @@ def sample_estimates(
     mdp: MDP, policy: Softmax, estimator: Estimator, *, n: int, rng: Any = None
 ) -> Floats:
     """``[n, *parameters]``: single draws of an estimator, for a histogram or a scatter plot."""
-    (form, scores), seed = _lower(mdp, policy, estimator), checks.seed(rng)
+    (form, scores), seed = lowered(mdp, policy, estimator), checks.seed(rng)
     sampler = _sampler(form, scores, 1, seed)
     n, stop = checks.count("n", n, 1, MAX_ESTIMATES // sampler.width), np.zeros(1, bool)
     each = max(int(BRIEF_TASK / (sampler.cost + sampler.width)), 16)
@@ -116,12 +116,6 @@ def sample_paths(mdp: MDP, policy: Softmax, *, n: int, rng: Any = None) -> Paths
     chain, seed = on_policy(mdp, policy), checks.seed(rng)
     starts = Walker(chain).starts(np.random.default_rng(seed), (checks.count("n", n, 1, 10**8), 1))
     return draw_paths(chain, starts, seed)
-
-
-def _lower(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scores]:
-    checks.instance("mdp", mdp, MDP)
-    scores = checks.instance("policy", policy, Softmax).scores(mdp.available)
-    return checks.instance("estimator", estimator, Estimator).lower(mdp, policy), scores  # type: ignore[type-abstract]
 
 
 def _sampler(form: Form, scores: Scores, batch: int, seed: int) -> Sampler:

@@ -7,6 +7,7 @@ from varsim.common.arrays import Floats
 from varsim.common.errors import Intractable
 from varsim.dynamics import truth_of
 from varsim.estimators import Estimator, PathRule, Recursion
+from varsim.estimators.forms import lowered
 from varsim.policies import Scores, Softmax
 from varsim.problems import MDP
 from varsim.solving import contrasts, counts, listing, recursion
@@ -18,11 +19,7 @@ def exact(mdp: MDP, policy: Softmax, estimator: Estimator, *, batch: int = 1) ->
 
     Raises ``Intractable``, with the reason, where only ``simulate`` can give them.
     """
-    checks.instance("mdp", mdp, MDP)
-    scores = checks.instance("policy", policy, Softmax).scores(mdp.available)
-    batch = checks.count("batch", batch)
-    checks.instance("estimator", estimator, Estimator)  # type: ignore[type-abstract]
-    form = estimator.lower(mdp, policy)
+    batch, (form, scores) = checks.count("batch", batch), lowered(mdp, policy, estimator)
     if isinstance(form, Recursion):
         mean, variance = recursion.moments(form, scores)
     else:

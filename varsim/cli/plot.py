@@ -1,0 +1,25 @@
+"""The ``--plot`` option of ``compare`` and ``audit``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from varsim.common import checks
+from varsim.common.output import check_writable, write_files
+
+if TYPE_CHECKING:
+    from varsim.figures.definition import Figure
+
+
+def check_plot(path: Path) -> None:
+    """Refuse, before the work starts, a file that could not be written."""
+    checks.choice("file type for --plot", _format(path), ("png", "pdf", "svg"))
+    check_writable(path.parent)
+
+
+def write_plot(path: Path, figure: "Figure", result: Any) -> None:
+    files, _ = figure.files(result, formats=[_format(path)], lang="en", style="paper")
+    write_files(path.parent, {path.name: files[f"{figure.name}.{_format(path)}"]})
+
+
+def _format(path: Path) -> Any:
+    return path.suffix[1:].lower()
