@@ -52,7 +52,7 @@ def main(names):
         if w.live is None:
             runs["NumPy"] = Contender(lambda n, seed, w=w: peers.run_numpy(w, n, seed))
         rates = {name: lengths.get(name, w.T) * x for name, x in race(runs, ROUNDS).items()}
-        print(f"\n| {w.name} | Form | ns a step | Over reward-to-go | NumPy over it |")
+        print(f"\n| {w.name} | Form | ns a step | Over reward-to-go | Speed over NumPy |")
         print("|---|---|--:|--:|--:|")
         for name, (policy, estimator) in settings.items():
             form, own = type(estimator.lower(mdp, policy)).__name__, rates[name]

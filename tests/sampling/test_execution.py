@@ -104,7 +104,7 @@ def test_dask_gives_the_same_bits_though_a_worker_is_killed():
 
 @pytest.mark.parametrize("setting", ["one state", "even", "uneven", "paths"])
 def test_ctrl_c_reaches_into_a_task_that_would_run_for_days(setting, monkeypatch):
-    started, summarise = threading.Semaphore(), runs._summarise
+    started, summarise, before = threading.Semaphore(), runs._summarise, set(threading.enumerate())
 
     def interrupted(*arguments):
         if started.acquire(blocking=False):
@@ -114,6 +114,8 @@ def test_ctrl_c_reaches_into_a_task_that_would_run_for_days(setting, monkeypatch
     monkeypatch.setattr(runs, "_summarise", interrupted)
     with pytest.raises(KeyboardInterrupt):
         vs.simulate(*SETTINGS[setting], n=64, batch=10**12, rng=0)
+    for thread in set(threading.enumerate()) - before:
+        thread.join()
 
 
 def test_memory_does_not_grow_with_n():

@@ -90,4 +90,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a locale may lack Chinese, or even "±"
             stream.reconfigure(errors="varsim")
-    sys.exit(run(sys.argv[1:]))
+    if (status := run(sys.argv[1:])) == INTERRUPTED:
+        sys.stdout.flush()
+        os._exit(status)  # an ordinary exit would wait for a thread that is compiling
+    sys.exit(status)

@@ -34,8 +34,8 @@ def run_tasks(
 ) -> Iterator[_Outcome]:
     """Yield ``work(task)`` for each task, with a bounded number in flight and a progress bar.
 
-    Ctrl-C waits for the tasks that are running on threads: keep them short, or let ``on_abort``
-    tell them to return early.
+    After Ctrl-C, the tasks that are running on threads go on until they end: keep them short, or
+    let ``on_abort`` tell them to return early.
     """
     threads = usable_cores() if workers is None else checks.count("workers", workers, 1, 4096)
     with ExitStack() as stack:
@@ -44,7 +44,8 @@ def run_tasks(
             yield work(tasks[0])
             return
         if executor is None:
-            executor, window = stack.enter_context(ThreadPoolExecutor(threads)), 2 * threads
+            executor, window = ThreadPoolExecutor(threads), 2 * threads
+            stack.callback(executor.shutdown, wait=False)  # a thread may be compiling for seconds
         else:
             checks.instance("executor", executor, Executor)
             window = _EXECUTOR_WINDOW if workers is None else 2 * threads

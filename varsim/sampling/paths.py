@@ -72,7 +72,8 @@ class PathSampler(Sampler):
         self.width, self.lanes = components(self.layout), groups_on_page(self.layout)
         self._places = self.layout.places.take(rule.chain.pair, mode="clip")  # J has one place
         self.cost = 8 * batch * steps
-        padded = min(rule.size * self.walker.horizon, 4 * steps)
+        by_returns = rule.contrast or (rule.tally and len(rule.tally.tokens) == 1)  # never padded
+        padded = min(rule.size * self.walker.horizon, (2 if by_returns else 8) * steps)
         self.block = max(int(_BLOCK_STEPS / padded), 1)
         if rule.estimand == "J":
             trial = self._paths(np.random.default_rng(seed), seeded(seed, PILOT), 1)
