@@ -62,7 +62,9 @@ def weights(
     ).format(T=r.grid[-1], N=r.batch, ess=number(r.ess.value[-1], 2))
     ratios = Text("Ratios of variance $v={v:g}$. ", "单步比值的方差 $v={v:g}$。")
     setting = Text(
-        "{ratios}Points: means over batches of $N$ = {N:,}, with 95% intervals.",
-        "{ratios}点：多批样本（每批 $N$ = {N:,} 条）的均值，附 95% 区间。",
+        "{ratios}Points: means over batches of $N$ = {N:,}, with 95% intervals. A batch's own "
+        "effective size cannot fall below 1, so it flatters long horizons.",
+        "{ratios}点：多批样本（每批 $N$ = {N:,} 条）的均值，附 95% 区间。"
+        "由一批样本算出的有效样本数不会低于 1，因此步数多时偏高。",
     )
     return finding, setting.format(ratios="" if r.v is None else ratios.format(v=r.v), N=r.batch)
