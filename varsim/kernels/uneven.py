@@ -37,7 +37,7 @@ class Room(NamedTuple):
     later_V: Floats
     carried: Floats  # by episode, as are the rest
     W: Floats
-    lanes: Ints
+    lanes: Ints  # where its draw has the first of its bins
 
 
 @stage
@@ -54,7 +54,7 @@ def _reweigh(table: Floats, tape: Tape, longest: int, room: Room) -> None:
 
 @stage
 def _weigh(rule: Rule, powers: Floats, tape: Tape, longest: int, room: Room) -> None:
-    """Set each step's weight in G_0, and leave each episode's B_0 in ``room.B``."""
+    """Set each step's weight in G_0, and leave each episode's scale in ``room.B``."""
     Bs, Vs, later_Bs, later_Vs = room.B, room.V, room.later_B, room.later_V
     for t in range(longest - 1, -1, -1):
         first, stop, kept = tape.bounds[t], tape.bounds[t + 1], 0
@@ -67,7 +67,7 @@ def _weigh(rule: Rule, powers: Floats, tape: Tape, longest: int, room: Room) -> 
             elif not rule.plain:
                 V = load_where(later_Vs, kept, goes_on)
             weight, B, V = weigh_step(rule, k, t, load(tape.noise, i), B, V)
-            before = load(room.weights, i)
+            before = load(room.weights, i)  # the lanes past `stop` belong to later steps
             carried = before if rule.reweighted else splat(powers[np.uintp(t)], np.float64)
             store(room.weights, i, where(real, carried * weight, before))
             store(Bs, i - first, B)
@@ -83,6 +83,7 @@ def _weigh(rule: Rule, powers: Floats, tape: Tape, longest: int, room: Room) -> 
 def _deposit(
     tape: Tape, steps: int, room: Room, places: Places, scales: Floats, bins: Floats
 ) -> None:
+    """Add the steps to bins that lie side by side."""
     for i in range(np.uintp(steps)):
         e = tape.episodes[i]
         bins[places[tape.entries[i]] + np.uintp(room.lanes[e])] += scales[e] * room.weights[i]

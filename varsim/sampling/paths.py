@@ -32,7 +32,7 @@ class _Drawn(Paths):
         chain, (self.tape, longest) = walker.chain, walker.record(starts.ravel(), generators)
         self._shape = *starts.shape, longest
         self._pay = plain_array(chain.reward), plain_array(chain.reward_std)
-        vars(self).update(chain=chain, lengths=self.tape.lengths.reshape(starts.shape))
+        vars(self).update(chain=chain, lengths=self.tape.lengths.reshape(starts.shape).copy())
 
     @property
     def shape(self) -> tuple[int, ...]:
