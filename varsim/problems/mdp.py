@@ -259,6 +259,12 @@ class MDP:
             raise ValueError(f"probability sums to {total[wrong][0]:.9g} at {where}, not to 1")
         kept = listed.take(order)
         kept = kept._replace(probability=kept.probability / total[pair[order]])
+        if self.horizon is None:
+            goal = _absorbing(kept, self.start > 0)
+            if self.gamma == 1 or self.start[~goal].any():  # discounted, staying for ever is valid
+                kept = kept._replace(terminated=kept.terminated | goal[kept.next_state])
+                kept = kept.take(~goal[kept.state])
+                vars(self).update(available=frozen(self.available & ~goal[:, None]))
         vars(self).update(outcomes=Outcomes(*map(frozen, kept)))  # type: ignore[arg-type]
         self._check_episodes()
 
@@ -273,7 +279,7 @@ class MDP:
                 f"{self.describe(o.state[k], o.action[k])} leads to "
                 f"{self.describe(o.next_state[k])}, which has no outcomes, but is not terminated"
             )
-        if self.horizon is None:
+        if self.horizon is None and self.gamma == 1:
             goes_on, exits = o.take(~o.terminated), terminal.copy()
             exits[o.state[o.terminated]] = True
             trapped = reachable(goes_on.state, goes_on.next_state, self.start > 0)
@@ -282,8 +288,19 @@ class MDP:
                 raise ValueError(
                     f"horizon is None, but an episode that reaches "
                     f"{self.describe(int(trapped.argmax()))} can never end; "
-                    "give a horizon, or a way to a terminal state"
+                    "give a horizon, a gamma below 1, or a way to a terminal state"
                 )
+
+
+def _absorbing(o: Outcomes, first: Bools) -> Bools:
+    """``[S]``: the states that an episode can reach, and where every action stays and pays 0."""
+    idle = (o.next_state == o.state) & (o.reward == 0) & (o.reward_std == 0)
+    found = np.zeros(len(first), bool)
+    found[o.state[idle & ~o.terminated]] = True
+    found[o.state[~idle]] = False
+    if found.any():
+        found &= reachable(o.state[~o.terminated], o.next_state[~o.terminated], first)
+    return found
 
 
 def _indices(name: str, value: ArrayLike) -> Ints:
