@@ -57,10 +57,11 @@ class Chain:
             columns = [column[taken] for column in columns]
         horizon = min((steps for steps in (mdp.horizon, cut) if steps is not None), default=None)
         chain = cls((S, A), mdp.start, horizon, mdp.gamma, *columns)  # type: ignore[arg-type]
-        if horizon is None and (trapped := chain.visited & ~chain.can_end).any():
+        if chain.endless and chain.gamma == 1:
+            trapped = int((chain.visited & ~chain.can_end).argmax())
             raise ValueError(
-                "horizon is None, but under this policy an episode that reaches "
-                f"{mdp.describe(int(trapped.argmax()))} can never end"
+                "horizon is None and gamma is 1, but under this policy an episode that reaches "
+                f"{mdp.describe(trapped)} can never end"
             )
         return chain
 
@@ -79,6 +80,22 @@ class Chain:
         """``[S]``: the states from which an episode can terminate."""
         ended = np.arange(self.shape[0] + 1) == self.shape[0]
         return reachable(self.successor, self.state, ended)[:-1]
+
+    @cached_property
+    def endless(self) -> bool:
+        """Whether an episode may go on for ever, as in a discounted continuing task."""
+        return self.horizon is None and bool((self.visited & ~self.can_end).any())
+
+    @property
+    def max_steps(self) -> int | None:
+        """Where a sampled episode stops if it has not terminated.
+
+        That is the horizon. In an endless chain it is the first t at which gamma^t is below
+        float64's rounding. It is None if there is no horizon and every episode terminates.
+        """
+        if not self.endless:
+            return self.horizon
+        return math.ceil(math.log(2.0**-53, self.gamma)) if self.gamma else 1
 
     @cached_property
     def solvable(self) -> Bools:
