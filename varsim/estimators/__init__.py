@@ -11,6 +11,7 @@ from varsim.estimators.compatible import (
     natural_gradient,
 )
 from varsim.estimators.critics import GAE, TD, NStep, QWeighted
+from varsim.estimators.doubly_robust import DoublyRobust
 from varsim.estimators.forms import Estimator, PathRule, Paths, Recursion
 from varsim.estimators.groups import GRPO, RLOO, DrGRPO
 from varsim.estimators.normalised import Normalised
@@ -28,6 +29,7 @@ __all__ = [
     "BatchMean",
     "BehaviorCloning",
     "CompatibleCritic",
+    "DoublyRobust",
     "DrGRPO",
     "Estimator",
     "FittedBaseline",

@@ -7,15 +7,15 @@ from varsim.estimators.forms import PerPair, Recursion
 
 
 class Branches:
-    """``carry``, ``gain``, ``trace``, ``td`` and ``ratio`` are ``[K]``.
+    """``carry``, ``gain``, ``trace`` and ``ratio`` are ``[K]``.
 
     ``critic[rows or 1, S + 1]`` and ``bootstrap[S + 1]`` are 0 in the state after termination.
     """
 
     def __init__(self, form: Recursion) -> None:
         self._form, S = form, form.chain.shape[0]
-        self.carry, self.gain, self.trace, self.td, self.ratio = (
-            self._spread(x) for x in (form.carry, form.gain, form.trace, form.td, form.ratio)
+        self.carry, self.gain, self.trace, self.ratio = (
+            self._spread(x) for x in (form.carry, form.gain, form.trace, form.ratio)
         )
         self.critic = np.zeros((1 if form.critic is None else len(form.critic), S + 1))
         self.bootstrap = np.zeros(S + 1)
@@ -24,6 +24,23 @@ class Branches:
         if form.bootstrap is not None:
             self.bootstrap[:S] = form.bootstrap
 
+    @property
+    def td(self) -> Floats:
+        """``[K]``, for a form whose ``td`` does not depend on the step."""
+        if np.ndim(self._form.td) == 3:
+            raise ValueError("td depends on the step")
+        return self._spread(self._form.td)
+
+    def tds(self, steps: slice) -> Floats:
+        """``[step or 1, K]``: the coefficient ``td``."""
+        td = np.asarray(self._form.td)
+        return self._at(td, steps) if td.ndim == 3 else self._spread(td)[None]
+
+    def rewards(self, steps: slice) -> Floats:
+        """``[step or 1, K]``: r_t with its shift, without its noise."""
+        reward, shift = self._form.chain.reward, self._form.reward_shift
+        return reward[None] if shift is None else reward + self._at(shift, steps)
+
     def td_errors(self, steps: slice) -> Floats:
         """``[step, K]``: delta_t, without the reward's noise."""
         chain, t = self._form.chain, np.arange(steps.start or 0, steps.stop)
@@ -31,13 +48,14 @@ class Branches:
         if steps.stop == chain.horizon:
             later[-1] = self.bootstrap
         change = chain.gamma * later.take(chain.successor, axis=1) - now.take(chain.state, axis=1)
-        return chain.reward + change
+        return self.rewards(steps) + change
 
     def offsets(self, steps: slice) -> Floats | float:
         """``[step or 1, K]``."""
-        if (offset := self._form.offset) is None:
-            return 0.0
-        rows = offset if len(offset) == 1 else offset[steps]
+        return 0.0 if self._form.offset is None else self._at(self._form.offset, steps)
+
+    def _at(self, table: Floats, steps: slice) -> Floats:
+        rows = table if len(table) == 1 else table[steps]
         return rows.reshape(len(rows), -1).take(self._form.chain.pair, axis=1)
 
     def _spread(self, x: PerPair) -> Floats:

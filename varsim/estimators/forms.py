@@ -32,6 +32,7 @@ class Recursion:
         weight_t = gain * (q_t - V_t) + offset_t
         G_t      = weight_t * psi_t + carry * G_{t+1}
 
+    r_t is the reward plus ``reward_shift``. Only ``td`` among the factors may depend on t.
     B and V are 0 after termination, and both are ``bootstrap`` after the chain's last step.
     With W the product of ``ratio`` over the episode, one draw is
 
@@ -44,23 +45,27 @@ class Recursion:
     carry: PerPair = 1.0
     gain: PerPair = 1.0
     trace: PerPair = 1.0
-    td: PerPair = 0.0
+    td: PerPair = 0.0  # or [chain.rows or 1, S, A]
     ratio: PerPair = 1.0
     critic: Floats | None = None  # [chain.rows or 1, S]
     bootstrap: Floats | None = None  # [S]
     offset: Floats | None = None  # [chain.rows or 1, S, A]
     whole: float | Floats | None = None  # a number, or shaped like the parameters
     estimand: Estimand = "gradient"
+    reward_shift: Floats | None = None  # [chain.rows or 1, S, A]
 
     def __post_init__(self) -> None:
         # The engines index these flat and unchecked, so a wrong shape would be misread.
         (S, A), T = self.chain.shape, self.chain.rows
-        per_pair = ("carry", "gain", "trace", "td", "ratio")
+        per_pair: dict[str, tuple[int, ...]] = {"a number": (), "[S, A]": (S, A)}
+        over_time = {"[1, S, A]": (1, S, A), "[T, S, A]": (T, S, A)}
         shapes: dict[str, dict[str, tuple[int, ...]]] = {
-            **{name: {"a number": (), "[S, A]": (S, A)} for name in per_pair},
+            **dict.fromkeys(("carry", "gain", "trace", "ratio"), per_pair),
+            "td": {**per_pair, **over_time},
             "critic": {"[1, S]": (1, S), "[T, S]": (T, S)},
             "bootstrap": {"[S]": (S,)},
-            "offset": {"[1, S, A]": (1, S, A), "[T, S, A]": (T, S, A)},
+            "offset": {**over_time},
+            "reward_shift": {**over_time},
         }
         for name, allowed in shapes.items():
             if (value := getattr(self, name)) is not None:

@@ -18,7 +18,7 @@ WEIGHTS = "trajectory", "per-decision", "one-step", "self-normalised", "none"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _OffPolicy(Estimator):
+class OffPolicy(Estimator):
     behavior: Softmax
     _: KW_ONLY
     allow_uncovered: bool = False
@@ -33,7 +33,7 @@ class _OffPolicy(Estimator):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ImportanceWeighted(_OffPolicy):
+class ImportanceWeighted(OffPolicy):
     """REINFORCE on the trajectories of ``behavior``, corrected by ratios rho_t of product W.
 
     Args:
@@ -94,7 +94,7 @@ class ImportanceWeighted(_OffPolicy):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class VTrace(_OffPolicy):
+class VTrace(OffPolicy):
     """The sum of gamma^t psi_t rho_t (r_t + gamma v_{t+1} - V_t), or v_0 as an estimate of J.
 
     v_t = V_t + rho_t delta_t + gamma c_t (v_{t+1} - V_{t+1}), where rho_t is the ratio up to
@@ -127,7 +127,7 @@ class VTrace(_OffPolicy):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PPO(_OffPolicy):
+class PPO(OffPolicy):
     """The gradient of the sum of gamma^t min(rho_t A_t, clip(rho_t) A_t), with A_t by GAE.
 
     Args:
