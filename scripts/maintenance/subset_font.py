@@ -13,7 +13,7 @@ from fontTools import subset
 from fontTools.ttLib import TTCollection, TTFont
 
 PACKAGE = Path(__file__).resolve().parents[2] / "varsim"
-FOLDER = PACKAGE / "figures" / "font"
+FOLDER = PACKAGE / "plotting" / "font"
 NOTO = "/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc"
 LATIN_MODERN = "/usr/share/texmf/fonts/opentype/public/lm-math/latinmodern-math.otf"
 

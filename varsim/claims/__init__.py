@@ -1,7 +1,7 @@
 """The notes' claims: for each, a statement, its experiments, and the checks that judge it."""
 
-from varsim.claims.definition import SECTIONS, Claim, Correction, Outcome, all_claims, claim
-from varsim.claims.evidence import (
+from varsim.notes.framework.claim import SECTIONS, Claim, Correction, Outcome, all_claims, claim
+from varsim.notes.framework.evidence import (
     Check,
     Verdict,
     above,

@@ -11,14 +11,15 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text as Styled
 
-from varsim.claims import Check, Outcome, Verdict, all_claims, display, worst
-from varsim.claims.evidence import MISS
+from varsim.claims import Check, Outcome, Verdict, all_claims, worst
 from varsim.cli import VERDICT_STATUS, options, parameters
 from varsim.common import checks
 from varsim.common.text import Language, Text
 from varsim.common.typeset import number, to_plain
-from varsim.experiments.budget import QUICK_WIDENING
-from varsim.experiments.lab import Lab
+from varsim.notes.framework import display
+from varsim.notes.framework.budget import QUICK_WIDENING
+from varsim.notes.framework.evidence import MISS
+from varsim.notes.framework.lab import Lab
 
 _COLOURS = {"confirmed": "green", "refuted": "red", "inconclusive": "yellow"}
 

@@ -6,9 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from varsim.cli import options, parameters
+from varsim.common import checks
 from varsim.common.output import check_writable, write_files
-from varsim.experiments.lab import Lab
 from varsim.figures import FIGURES
+from varsim.notes.framework.lab import Lab
 
 
 def figure(
@@ -24,7 +25,7 @@ def figure(
     **settings: parameters.Option,
 ) -> None:
     """Draw one figure, and write its data beside it as CSV."""
-    chosen = FIGURES.find(name)
+    chosen = FIGURES[checks.choice("figure", name.replace("_", "-"), FIGURES)]
     formats = options.formats(format, quick)
     lab = Lab(seed, quick, parameters.overrides(settings, chosen.experiments))
     lab.vet(*chosen.experiments)

@@ -11,8 +11,8 @@ from varsim.cli import options, parameters
 from varsim.common import checks
 from varsim.common.text import Language, Text
 from varsim.common.typeset import to_plain
-from varsim.experiments.lab import Experiment, Lab
 from varsim.figures import FIGURES
+from varsim.notes.framework.lab import Experiment, Lab
 from varsim.problems import CATALOGUE
 from varsim.tables import TABLES
 

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from varsim.common import checks
 from varsim.common.text import Language
-from varsim.figures.style import Format, Style
+from varsim.plotting.style import Format, Style
 
 Out = Annotated[Path, Parameter(help="The folder to write to.")]
 Lang = Annotated[Language, Parameter(help="English or Chinese.")]

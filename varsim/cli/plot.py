@@ -7,7 +7,7 @@ from varsim.common import checks
 from varsim.common.output import check_writable, write_files
 
 if TYPE_CHECKING:
-    from varsim.figures.definition import Figure
+    from varsim.plotting.definition import Figure
 
 
 def check_plot(path: Path) -> None:

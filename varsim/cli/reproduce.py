@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from varsim import report
-from varsim.claims.display import VERDICTS
 from varsim.cli import VERDICT_STATUS, options
 from varsim.common.output import check_writable, write_files
 from varsim.common.text import Text
-from varsim.experiments.lab import Lab
-from varsim.report.wording import WORDS
+from varsim.notes import report
+from varsim.notes.framework.display import VERDICTS
+from varsim.notes.framework.lab import Lab
+from varsim.notes.report.wording import WORDS
 
 _WROTE = Text(
     "Wrote {figures} figures, {tables} tables and results.json. Open {page}",

@@ -7,9 +7,10 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from varsim.cli import options, parameters
+from varsim.common import checks
 from varsim.common.output import check_writable, write_files
 from varsim.common.typeset import to_plain
-from varsim.experiments.lab import Lab
+from varsim.notes.framework.lab import Lab
 from varsim.tables import TABLES
 
 
@@ -29,7 +30,7 @@ def table(
     **settings: parameters.Option,
 ) -> None:
     """Print one table."""
-    chosen = TABLES.find(name)
+    chosen = TABLES[checks.choice("table", name.replace("_", "-"), TABLES)]
     lab = Lab(seed, quick, parameters.overrides(settings, chosen.experiments))
     lab.vet(*chosen.experiments)
     if out is not None:

@@ -1,20 +1,18 @@
-"""Draw the results of experiments: ``vs.figures.horizon(result, ax=None, lang="en")``.
+"""Draw the results of experiments: ``vs.figures.horizon(result, ax=None, lang="en")``."""
 
-Each module of ``gallery`` holds one figure, which is an attribute here under the same name.
-"""
-
-from varsim.common.gallery import Gallery
-from varsim.figures.definition import Figure, figure, save
-from varsim.figures.panel import Panel
-
-__all__ = ["FIGURES", "Figure", "Panel", "figure", "save"]
-
-FIGURES: Gallery[Figure] = Gallery("figure", "varsim.figures.gallery")
-
-
-def __getattr__(name: str) -> Figure:
-    return FIGURES.attribute(name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, *FIGURES.attributes()]
+from varsim.notes.bias.figures import bias_ledger as bias_ledger
+from varsim.notes.cartpole.figures import cartpole as cartpole
+from varsim.notes.critics.figures import gae as gae
+from varsim.notes.framework.exhibits import FIGURES as FIGURES
+from varsim.notes.groups.figures import groups as groups
+from varsim.notes.horizon.figures import horizon as horizon
+from varsim.notes.importance.figures import weights as weights
+from varsim.notes.learning.figures import learning as learning
+from varsim.notes.likelihood.figures import weighted_likelihood as weighted_likelihood
+from varsim.notes.optimal_baseline.figures import optimal_baseline as optimal_baseline
+from varsim.notes.remedies.figures import variance_ladder as variance_ladder
+from varsim.notes.trust_regions.figures import surrogate as surrogate
+from varsim.plotting.definition import Figure as Figure
+from varsim.plotting.definition import figure as figure
+from varsim.plotting.definition import save as save
+from varsim.plotting.panel import Panel as Panel

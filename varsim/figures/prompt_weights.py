@@ -5,8 +5,8 @@ import numpy as np
 from varsim.auditing import Audit, audit
 from varsim.common.text import Text
 from varsim.common.typeset import literal, number
-from varsim.figures.definition import figure
-from varsim.figures.panel import Panel
+from varsim.plotting.definition import figure
+from varsim.plotting.panel import Panel
 
 
 @figure(audit, section="8", title=Text("The weight of a prompt", "提示的权重"))

@@ -7,8 +7,8 @@ import numpy as np
 from varsim.common.text import Text
 from varsim.common.typeset import literal, number
 from varsim.comparison import Comparison, compare
-from varsim.figures.definition import figure
-from varsim.figures.panel import Panel
+from varsim.plotting.definition import figure
+from varsim.plotting.panel import Panel
 
 _NAMES = {"exact": Text("{name}", "{name}"), "sampled": Text("{name} (sampled)", "{name}（采样）")}
 _OFF_SCALE = Text("{name}: {value}", "{name}：{value}")

@@ -1,31 +1,19 @@
-"""Set out the results of experiments: ``print(vs.tables.horizon(result, lang="en"))``.
+"""Set out the results of experiments: ``print(vs.tables.horizon(result, lang="en"))``."""
 
-Each module of ``gallery`` holds one table, which is an attribute here under the same name.
-"""
-
-from varsim.common.gallery import Gallery
-from varsim.tables.cells import CLOSED_FORM, EXACT, PRINTED, SAMPLED, Contents
-from varsim.tables.definition import Table, table
-from varsim.tables.sheet import Sheet
-
-__all__ = [
-    "CLOSED_FORM",
-    "EXACT",
-    "PRINTED",
-    "SAMPLED",
-    "TABLES",
-    "Contents",
-    "Sheet",
-    "Table",
-    "table",
-]
-
-TABLES: Gallery[Table] = Gallery("table", "varsim.tables.gallery")
-
-
-def __getattr__(name: str) -> Table:
-    return TABLES.attribute(name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, *TABLES.attributes()]
+from varsim.notes.bias.tables import bias_sources as bias_sources
+from varsim.notes.bias.tables import methods as methods
+from varsim.notes.cartpole.tables import cartpole_updates as cartpole_updates
+from varsim.notes.critics.tables import estimands as estimands
+from varsim.notes.framework.exhibits import TABLES as TABLES
+from varsim.notes.framework.tables.cells import CLOSED_FORM as CLOSED_FORM
+from varsim.notes.framework.tables.cells import EXACT as EXACT
+from varsim.notes.framework.tables.cells import PRINTED as PRINTED
+from varsim.notes.framework.tables.cells import SAMPLED as SAMPLED
+from varsim.notes.framework.tables.cells import Contents as Contents
+from varsim.notes.framework.tables.definition import Table as Table
+from varsim.notes.framework.tables.definition import table as table
+from varsim.notes.framework.tables.sheet import Sheet as Sheet
+from varsim.notes.horizon.tables import batch as batch
+from varsim.notes.horizon.tables import horizon as horizon
+from varsim.notes.importance.tables import weights as weights
+from varsim.notes.remedies.tables import variance_sources as variance_sources

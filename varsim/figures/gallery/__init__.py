@@ -1,1 +1,0 @@
-"""The figures, each in a module of its own name."""

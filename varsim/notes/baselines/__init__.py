@@ -1,0 +1,1 @@
+"""Section 5: what may be subtracted from the return, and what may not."""

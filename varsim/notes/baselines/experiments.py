@@ -1,0 +1,158 @@
+"""Section 5: what may be subtracted from the return, and what may not be done to it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import varsim as vs
+from varsim import closed_forms
+from varsim.common import checks
+from varsim.common.arrays import Floats
+from varsim.common.results import Result
+from varsim.estimators import ActionBaseline, MovingAverage, Normalised, RewardToGo
+from varsim.notes.framework.budget import Budget, Measurement
+from varsim.notes.framework.setting import noise_setting, standard_setting, uniform
+from varsim.policies import Softmax
+from varsim.problems import MDP, toys
+from varsim.statistics.estimate import Estimate
+
+_BY_ACTION = np.array([[2.0, 3.0], [3.0, 4.0], [6.0, 4.0]])  # some b(s, a) for the standard setting
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StateBaselines(Result):
+    gradient: Floats
+    none: Measurement
+    constant: Measurement
+    by_state: Measurement
+    value: Measurement
+    bad: Measurement  # -V
+    moving_average: Measurement
+    by_action: Measurement
+
+
+def state_baselines(
+    *,
+    baseline: float = 3.0,
+    horizon: int = 5,
+    gamma: float = 0.9,
+    reward_mean: float = 0.0,
+    rng: Any = None,
+    quick: bool = False,
+) -> StateBaselines:
+    """Reward-to-go less the constant ``baseline``, and less other baselines good and bad."""
+    # A baseline cancels a larger mean in the samples, but not to 1e-9 in the exact values.
+    checks.number("reward_mean", reward_mean, -10_000, 10_000)
+    checks.number("baseline", baseline, -(10**9), 10**9)
+    setting = standard_setting(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
+    budget = Budget(rng, quick)
+
+    def measure(estimator: vs.Estimator, steps: float) -> Measurement:
+        return budget.measure(*setting, estimator, n=steps / horizon)
+
+    return StateBaselines(
+        gradient=closed_forms.direct_gradient(*setting),
+        none=measure(RewardToGo(), 1e7),
+        constant=measure(RewardToGo(baseline), 4e7),
+        by_state=measure(RewardToGo(np.array([4.0, 1.0, 5.0])), 4e7),
+        value=measure(RewardToGo("value"), 4e7),
+        bad=measure(RewardToGo(-vs.values(*setting).V), 1e7),
+        moving_average=measure(MovingAverage(window=2), 1e7),
+        by_action=measure(ActionBaseline(_BY_ACTION), 4e7),
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RewardOffset(Result):
+    horizon: int
+    offsets: Floats
+    variance: Estimate  # [offset], on pure noise, as is the next
+    variance_with_baseline: Estimate
+    gradient: Floats  # on three states, without the offset
+    offset_gradient: Floats
+    mean_with_baseline: Estimate
+    terminating_mean: Estimate  # for the logit of going on, with the offset on a reward of 1
+
+
+def reward_offset(
+    *, reward_mean: float = 1000.0, horizon: int = 10, rng: Any = None, quick: bool = False
+) -> RewardOffset:
+    """Add ``reward_mean`` to every reward, and take it away again with a baseline b(t)."""
+    budget, offsets = Budget(rng, quick), reward_mean * np.array([0.01, 0.1, 1])
+    plain = standard_setting(horizon=horizon, gamma=1)
+    shifted = standard_setting(horizon=horizon, gamma=1, reward_mean=reward_mean)
+    steps_left = np.arange(horizon, 0, -1.0)[:, None]
+
+    def variance(c: float, b: float | Floats) -> Estimate:
+        return budget.measure(
+            *noise_setting(horizon, c), RewardToGo(b), n=2e7 / horizon
+        ).total_variance
+
+    by_time = RewardToGo(np.tile((reward_mean + 1) * steps_left, 3))
+    terminating = uniform(toys.stop_or_go(reward=1 + reward_mean))
+    return RewardOffset(
+        horizon=horizon,
+        offsets=offsets,
+        variance=Estimate.stack(variance(c, 0) for c in offsets),
+        variance_with_baseline=Estimate.stack(variance(c, c * steps_left) for c in offsets),
+        gradient=closed_forms.direct_gradient(*plain),
+        offset_gradient=vs.gradient(*shifted),
+        mean_with_baseline=budget.measure(*shifted, by_time, n=5e7 / horizon).mean,
+        terminating_mean=budget.measure(*terminating, RewardToGo(), n=5e6).mean[0, 0],
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ActionBaselines(Result):
+    """Mean estimates with a baseline b(s, a)."""
+
+    gradient: Floats
+    arbitrary: Estimate
+    corrected: Estimate
+    q: Estimate
+    arms_gradient: Floats  # on three arms with one feature, as is the next
+    orthogonal: Estimate
+
+
+def action_baselines(
+    *, horizon: int = 5, gamma: float = 0.9, rng: Any = None, quick: bool = False
+) -> ActionBaselines:
+    """Baselines that see the action: arbitrary, corrected, Q, and orthogonal to the score."""
+    budget, setting = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
+    arms = MDP.bandit([0, 1, 3]), Softmax([0.0], [[[-1], [0], [1]]])
+
+    def mean(estimator: ActionBaseline, steps: float = 4e7) -> Estimate:
+        return budget.measure(*setting, estimator, n=steps / horizon).mean
+
+    return ActionBaselines(
+        gradient=closed_forms.direct_gradient(*setting),
+        arbitrary=mean(ActionBaseline(_BY_ACTION)),
+        corrected=mean(ActionBaseline(_BY_ACTION, corrected=True), 1.5e7),
+        q=mean(ActionBaseline("value")),
+        arms_gradient=closed_forms.direct_gradient(*arms),
+        orthogonal=budget.measure(*arms, ActionBaseline(np.array([[2.0, -5, 2]])), n=4e6).mean,
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Divisors(Result):
+    divisor: float
+    undivided: Measurement  # on arms that pay 4, 1 and 1, as are the next two
+    by_constant: Measurement
+    by_return: Measurement
+    example: Estimate  # on stop or go: undivided, over the length with V, and without
+
+
+def divisors(*, divisor: float = 4.0, rng: Any = None, quick: bool = False) -> Divisors:
+    """Divide the weights by a constant, by the return, and by the episode's length."""
+    budget, divisor = Budget(rng, quick), checks.number("divisor", divisor, 1e-6, 10**6)
+    arms, stopping = uniform(MDP.bandit([4, 1, 1])), uniform(toys.stop_or_go())
+    losses = RewardToGo(), Normalised("length", "value"), Normalised("length")
+    return Divisors(
+        divisor=divisor,
+        undivided=budget.measure(*arms, RewardToGo(), n=2e6),
+        by_constant=budget.measure(*arms, Normalised(divisor), n=2e6),
+        by_return=budget.measure(*arms, Normalised("return", eps=0), n=2e6),
+        example=Estimate.stack(budget.measure(*stopping, e, n=2e6).mean[0, 0] for e in losses),
+    )

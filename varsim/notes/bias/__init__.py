@@ -1,0 +1,1 @@
+"""Sections 7′ and 10: where bias comes from."""

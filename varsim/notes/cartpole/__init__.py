@@ -1,0 +1,1 @@
+"""The second note, 5.4: a learned value baseline on CartPole."""

@@ -1,0 +1,68 @@
+"""Section 5.4's lucky, average and unlucky episode, from real rollouts."""
+
+from varsim.common.text import Text
+from varsim.common.typeset import number
+from varsim.notes.cartpole import experiments
+from varsim.notes.framework.tables.cells import Contents
+from varsim.notes.framework.tables.definition import table
+
+_PRINTED = (
+    (Text("Lucky", "运气好"), 150, 50),
+    (Text("Average", "运气一般"), 100, 0),
+    (Text("Unlucky", "运气差"), 50, -50),
+)
+
+
+@table(
+    experiments.cartpole_updates,
+    section="5.4",
+    title=Text(
+        "CartPole: what a lucky, an average and an unlucky episode teach",
+        "CartPole：运气好、一般、差的回合各带来什么更新",
+    ),
+)
+def cartpole_updates(r: experiments.CartPoleUpdates) -> Contents:
+    return Contents(
+        finding=Text(
+            "The value network discourages {share:.0%} of an unlucky episode's actions; "
+            "without a baseline, all are reinforced",
+            "价值网络抑制了运气差的回合中 {share:.0%} 的动作；没有基线时，它们全被强化",
+        ).format(share=r.pushed_down[2, 1]),
+        header=[
+            Text("Episode", "情况"),
+            Text("Printed $G$", "讲义的 $G$"),
+            Text("Printed $G-V$", "讲义的 $G-V$"),
+            Text("Measured $G_0$", "实测 $G_0$"),
+            Text("Minus the mean", "减去均值"),
+            Text("Minus the learned $V$", "减去学到的 $V$"),
+            Text("Discouraged, no baseline (%)", "被抑制的动作，无基线（%）"),
+            Text("Discouraged, learned $V$ (%)", "被抑制的动作，学到的 $V$（%）"),
+        ],
+        rows=[
+            [
+                *words,
+                round(r.lengths[i]),
+                round(r.lengths[i] - float(r.value.value)),
+                round(r.learned_advantage[i]),
+                *(round(100 * share) for share in r.pushed_down[i]),
+            ]
+            for i, words in enumerate(_PRINTED)
+        ],
+        note=Text(
+            r"One policy, frozen where its episodes last {mean} ± {error} steps (95%), with "
+            r"$\gamma=1$. Each row is the mean of the {each} among {n:,} rollouts that come "
+            "nearest 1.5, 1 or 0.5 times that. An action is discouraged where its weight is "
+            "negative. The network's $V$ at the first state is {learned}: it sees no clock, and "
+            "fits the later steps too.",
+            r"冻结一个平均坚持 {mean} ± {error} 步（95%）的策略，$\gamma=1$。"
+            "每行是 {n:,} 条 rollout 中最接近该值 1.5、1、0.5 倍的 {each} 条的平均。"
+            "权重为负的动作即被抑制。价值网络对初始状态的估计是 {learned}："
+            "它看不到时间，还要拟合之后的各步。",
+        ).format(
+            mean=f"{r.value.value:.0f}",
+            error=number(float(r.value.half_width()), 1),
+            each=r.each,
+            n=r.n,
+            learned=f"{(r.lengths - r.learned_advantage).mean():.0f}",
+        ),
+    )

@@ -1,0 +1,222 @@
+"""Sections 5 and 7′: what a return estimates, and what a critic costs and saves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import varsim as vs
+from varsim.common import checks
+from varsim.common.arrays import Floats, sum_by
+from varsim.common.results import Result
+from varsim.estimators import (
+    GAE,
+    TD,
+    CompatibleCritic,
+    ImportanceWeighted,
+    NStep,
+    QWeighted,
+    RewardToGo,
+    along_paths,
+    compatible_weights,
+    natural_gradient,
+)
+from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.setting import LONGEST, standard_setting
+from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
+from varsim.notes.framework.variations import ascending, blurred_critic, chosen_setting, shifted
+from varsim.policies import Softmax
+from varsim.problems import MDP
+from varsim.statistics.estimate import Estimate
+
+_REPLICATES = 64
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Critics(Result):
+    shown = ("exact_critic", "wrong_critic")
+
+    exact_critic: Tradeoffs  # "Q", "TD", "n-step" and "GAE"
+    wrong_critic: Tradeoffs  # the same
+    baseline_only: Tradeoffs  # the wrong critic at lambda = 1
+    critic_error: float
+
+
+def critics(
+    *,
+    horizon: int = 5,
+    gamma: float = 0.9,
+    critic_error: float = 0.5,
+    lam: float = 0.5,
+    n_step: int = 2,
+    rng: Any = None,
+    quick: bool = False,
+) -> Critics:
+    """Four ways to use a critic, with an exact one and with a wrong one.
+
+    At a ``critic_error`` of 1 the wrong critic tells no state or action from another.
+    """
+    budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
+    V, Q = (blurred_critic(mdp, policy, critic_error, of=of) for of in "VQ")
+    checks.count("n_step", n_step, 1, LONGEST)
+    uses = [
+        {"Q": QWeighted(q), "TD": TD(v), "n-step": NStep(v, n_step), "GAE": GAE(v, lam)}
+        for v, q in (("value", "value"), (V, Q))
+    ]
+    baseline_only = weigh_up(budget, mdp, policy, {"GAE": GAE(V, 1.0)}, steps=4e7)
+    exact, wrong = (weigh_up(budget, mdp, policy, ways, steps=2e7) for ways in uses)
+    return Critics(exact, wrong, baseline_only, critic_error)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LambdaSweep(Result):
+    """Errors of a batch's mean, as shares of the true gradient's squared length."""
+
+    shown = ("squared_bias", "variance", "mse", "best_lam")
+
+    runs: Tradeoffs  # by lambda
+    squared_bias: Estimate
+    variance: Estimate
+    mse: Estimate
+    grid: Floats  # a fine one, for the exact engine alone
+    exact_squared_bias: Floats
+    exact_variance: Floats
+    best_lam: float  # on the grid
+    batch: int
+
+
+def gae(
+    *,
+    horizon: int = 20,
+    gamma: float = 0.95,
+    critic_error: float = 0.3,
+    batch: int = 16,
+    lams: tuple[float, ...] = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0),
+    mdp: MDP | None = None,
+    policy: Softmax | None = None,
+    critic: Any = None,
+    rng: Any = None,
+    quick: bool = False,
+) -> LambdaSweep:
+    """Bias, variance and their sum against lambda.
+
+    ``horizon`` and ``gamma`` shape the default problem, and ``critic_error`` the default critic.
+    """
+    mdp, policy = chosen_setting(mdp, policy, horizon=horizon, gamma=gamma)
+    batch, lams = checks.count("batch", batch), ascending("lams", lams, checks.number, 0, 1)
+    V = blurred_critic(mdp, policy, critic_error) if critic is None else critic
+    runs = weigh_up(Budget(rng, quick), mdp, policy, {lam: GAE(V, lam) for lam in lams}, steps=1e7)
+    bias, variance = runs.bias, runs.variance / (batch * runs.size**2)
+    squared = bias.apply(np.square, 2 * bias.value + bias.se)
+
+    grid = np.linspace(0, 1, 51)
+    solved = [vs.exact(mdp, policy, GAE(V, lam), batch=batch) for lam in grid]
+    curves = np.array([(np.sum(m.bias**2), m.total_variance) for m in solved]) / runs.size**2
+    best = float(grid[curves.sum(1).argmin()])
+    return LambdaSweep(
+        runs, squared, variance, squared + variance, grid, curves[:, 0], curves[:, 1], best, batch
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CompatibleFit(Result):
+    shown = ("critics", "weights", "natural_gradient")
+
+    critics: Tradeoffs  # fitted on the "scores", and on "other" features
+    weights: Estimate  # of the fit on the scores, to sampled returns and to the true advantage
+    natural_gradient: Floats
+
+
+def compatible_critic(
+    *, horizon: int = 5, gamma: float = 0.9, rng: Any = None, quick: bool = False
+) -> CompatibleFit:
+    """Fit the advantage by least squares, on the scores and on as many other features.
+
+    The policy's third feature is the sum of the first two. So no fit is perfect in three states,
+    and of the many that are best, one has the shortest weights.
+    """
+    budget, (mdp, _) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
+    features = np.zeros((3, 2, 3))
+    features[:, 1] = [[1, 0, 1], [0, 1, 1], [1, -2, -1]]
+    policy = Softmax([-0.3, 0.2, 0.1], features=features)
+    other = np.roll(features, 1, axis=0)
+    fits = {"scores": CompatibleCritic(), "other": CompatibleCritic(other)}
+
+    n = budget.draws(8e6 / horizon / _REPLICATES)
+    replicates = [_fit_to_returns(mdp, policy, n, budget.rng) for _ in range(_REPLICATES)]
+    weights = Estimate.mean_of(replicates, exact=compatible_weights(mdp, policy))
+    runs = weigh_up(budget, mdp, policy, fits, steps=2e7)
+    return CompatibleFit(runs, weights, natural_gradient(mdp, policy))
+
+
+def _fit_to_returns(mdp: MDP, policy: Softmax, n: int, rng: np.random.Generator) -> Any:
+    """The shortest w that brings psi·w nearest to the centred reward-to-go of ``n`` episodes."""
+    paths, psi = vs.sample_paths(mdp, policy, n=n, rng=rng), policy.scores().table
+    returns = along_paths.to_go(paths.rewards, mdp.gamma)
+    pairs = paths.chain.pair[paths.branches].ravel()
+    discounts = np.broadcast_to(paths.discounts, returns.shape)
+    visits, totals = (
+        sum_by(pairs, x.ravel(), len(psi))
+        for x in (discounts, discounts * (returns - returns.mean(0)))
+    )
+    return np.linalg.lstsq(psi.T * visits @ psi, psi.T @ totals, rcond=1e-9)[0]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimands(Result):
+    """Means given the state and action at ``step``, each ``[S, A]``."""
+
+    shown = ("step", "Q", "reward_to_go", "whole_return")
+
+    step: int
+    Q: Floats
+    A: Floats
+    reward_to_go: Estimate
+    whole_return: Estimate
+    cut_short: Estimate  # the step's own reward, and nothing after it
+    bootstrapped: Estimate  # the same, and then the exact V
+    minus_value: Estimate
+    minus_baseline: Estimate
+    baseline: float
+    gradient: Tradeoffs  # with that baseline, and from stale episodes without weights
+
+
+def estimands(
+    *,
+    horizon: int = 5,
+    gamma: float = 0.9,
+    baseline: float = 1.0,
+    rng: Any = None,
+    quick: bool = False,
+) -> Estimands:
+    """Average each kind of return over the episodes that share a state and action halfway."""
+    checks.count("horizon", horizon, 1, 200)
+    checks.number("baseline", baseline, -(10**9), 10**9)
+    budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
+    t, truth = horizon // 2, vs.values(mdp, policy)
+    paths = vs.sample_paths(mdp, policy, n=budget.draws(5e6 / horizon), rng=budget.rng)
+    taken, rewards = paths.branches[:, 0, t], paths.rewards[:, 0, t:]
+    pair, reached = paths.chain.pair[taken], paths.chain.successor[taken]
+    episodes = [np.flatnonzero(pair == each) for each in range(truth.Q[t].size)]
+
+    def given_pair(x: Floats) -> Estimate:
+        means = Estimate.stack(Estimate.mean_of(x[rows]) for rows in episodes)
+        return means[np.arange(len(episodes)).reshape(mdp.shape)]
+
+    G = given_pair(rewards @ paths.discounts[: horizon - t])
+    later = truth.V[t + 1, reached] if t + 1 < horizon else 0.0
+    stale = ImportanceWeighted(shifted(policy, 0.5), "none")
+    gradients = {"constant": RewardToGo(baseline), "stale": stale}
+    return Estimands(
+        step=t,
+        Q=truth.Q[t],
+        A=truth.Q[t] - truth.V[t, :, None],
+        reward_to_go=G,
+        whole_return=given_pair(paths.returns[:, 0]),
+        cut_short=given_pair(rewards[:, 0]),
+        bootstrapped=given_pair(rewards[:, 0] + gamma * later),
+        minus_value=G - truth.V[t, :, None],
+        minus_baseline=G - baseline,
+        baseline=baseline,
+        gradient=weigh_up(budget, mdp, policy, gradients, steps=4e7),
+    )

@@ -1,0 +1,1 @@
+"""Section 7′: the two biases that come with a discount."""

@@ -1,0 +1,1 @@
+"""What the topics share: running experiments, judging claims, setting out tables."""

@@ -1,0 +1,88 @@
+"""How an experiment samples: on fresh seeds, less when quick, and beside the exact engine."""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import varsim as vs
+from varsim.common import checks
+from varsim.common.arrays import Floats
+from varsim.common.results import Result
+from varsim.statistics.estimate import Estimate
+
+# A quick run has standard errors, and so margins, this many times as wide.
+QUICK_WIDENING = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Measurement(Result):
+    """One estimator on one problem, by the sampler and by the exact engine."""
+
+    shown = ("mean", "total_variance", "truth", "n")
+
+    mean: Estimate
+    variance: Estimate
+    total_variance: Estimate
+    truth: Floats  # the gradient, or J, that the estimator aims at
+    n: int
+
+    @property
+    def bias(self) -> Estimate:
+        return self.mean - self.truth
+
+
+class FirstDraw(Exception):
+    """An experiment has accepted its parameters, and is about to sample."""
+
+
+class NoDraws(np.random.Generator):
+    """As an experiment's ``rng``, it stops the experiment when a sampler asks for a seed."""
+
+    def __init__(self) -> None:
+        super().__init__(np.random.PCG64(0))
+
+    def integers(self, *args: Any, **options: Any) -> NoReturn:
+        raise FirstDraw
+
+
+class Budget:
+    """The source of an experiment's samples. No two of them share a seed."""
+
+    def __init__(self, rng: Any, quick: bool) -> None:
+        self.rng = rng if isinstance(rng, NoDraws) else np.random.default_rng(checks.seed(rng))
+        self.quick = quick
+
+    def draws(self, n: float) -> int:
+        """How many draws stand for the ``n`` of a full run."""
+        return max(int(n) // QUICK_WIDENING**2 if self.quick else int(n), 2)
+
+    def measure(
+        self,
+        mdp: "vs.MDP",
+        policy: "vs.Softmax",
+        estimator: "vs.Estimator",
+        *,
+        n: float,
+        batch: int = 1,
+        exact: bool = True,
+    ) -> Measurement:
+        """Sample ``draws(n)`` estimates, and add the exact moments if asked and tractable."""
+        try:
+            solved = vs.exact(mdp, policy, estimator, batch=batch) if exact else None
+        except vs.Intractable:
+            solved = None
+        sampled = vs.simulate(mdp, policy, estimator, n=self.draws(n), batch=batch, rng=self.rng)
+
+        def both(name: str, dof: float, trusted: ArrayLike) -> Estimate:
+            value, se = getattr(sampled, name), getattr(sampled, f"{name}_se")
+            return Estimate(value, se, dof, trusted, getattr(solved, name, None))
+
+        return Measurement(
+            mean=both("mean", sampled.n - 1, sampled.trusted),
+            variance=both("variance", sampled.dof, sampled.trusted),
+            total_variance=both("total_variance", sampled.dof, sampled.reliable),
+            truth=np.asarray((solved or sampled).gradient),
+            n=sampled.n,
+        )

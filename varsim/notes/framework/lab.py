@@ -1,0 +1,87 @@
+"""Runs each experiment once, so that its claim, table and figure show the same numbers."""
+
+import inspect
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from varsim.common import checks
+from varsim.common.results import Result
+from varsim.notes.framework.budget import FirstDraw, NoDraws
+
+Experiment = Callable[..., Result]
+
+_Result = TypeVar("_Result", bound=Result)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Result):
+    """An experiment's result, and the arguments that repeat it."""
+
+    shown = ("parameters", "seed")
+
+    parameters: dict[str, Any]
+    seed: int
+    result: Result
+
+
+class Lab:
+    """One run of varsim. An override reaches every experiment with a parameter of its name."""
+
+    def __init__(
+        self, seed: int = 0, quick: bool = False, overrides: Mapping[str, Any] | None = None
+    ) -> None:
+        self.seed = checks.count("seed", seed, 0, 2**128)
+        self.quick = quick
+        self.overrides = dict(overrides or {})
+        self.runs: dict[str, Run] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    def run(self, experiment: Callable[..., _Result]) -> _Result:
+        """The experiment's result, which does not depend on what else the lab has run."""
+        name = experiment.__name__
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in self.runs:
+                entropy = np.random.SeedSequence(self.seed, spawn_key=tuple(name.encode()))
+                seed = int(entropy.generate_state(1)[0])
+                result = self._call(experiment, seed)
+                self.runs[name] = Run(self.parameters(experiment), seed, result)
+        return self.runs[name].result  # type: ignore[return-value]
+
+    def vet(self, *experiments: Experiment) -> None:
+        """Raise now if one of these would refuse an override, by running it to its first draw."""
+        for experiment in experiments:
+            if self.parameters(experiment) != defaults(experiment):
+                with suppress(FirstDraw):
+                    self._call(experiment, NoDraws())
+
+    def parameters(self, *experiments: Experiment) -> dict[str, Any]:
+        """These experiments' parameters with their values; the first's, where they differ."""
+        values: dict[str, Any] = {}
+        for experiment in experiments:
+            for name, default in defaults(experiment).items():
+                values.setdefault(name, self.overrides.get(name, default))
+        return values
+
+    def _call(self, experiment: Experiment, rng: Any) -> Result:
+        accepted = inspect.signature(experiment).parameters
+        sampling = {k: v for k, v in {"rng": rng, "quick": self.quick}.items() if k in accepted}
+        return experiment(**self.parameters(experiment), **sampling)
+
+
+def defaults(experiment: Experiment) -> dict[str, Any]:
+    """An experiment's parameters that are numbers or tuples of numbers, with their defaults."""
+
+    def numeric(x: object) -> bool:
+        return isinstance(x, int | float) and not isinstance(x, bool)
+
+    return {
+        name: p.default
+        for name, p in inspect.signature(experiment).parameters.items()
+        if name != "rng"
+        and (numeric(p.default) or (isinstance(p.default, tuple) and all(map(numeric, p.default))))
+    }

@@ -1,0 +1,1 @@
+"""What a table is, and how it is written in each format."""

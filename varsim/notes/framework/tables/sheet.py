@@ -1,0 +1,141 @@
+"""A table in one language, in each format."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+from varsim.common.spreadsheet import csv_bytes, csv_text
+from varsim.common.text import Language, Text
+from varsim.common.typeset import to_plain
+from varsim.common.wrapping import wrap
+from varsim.notes.framework.tables import markup
+from varsim.notes.framework.tables.cells import UNRELIABLE, Cell, Contents, show
+from varsim.statistics.estimate import Estimate
+
+_INTERVAL = (Text("low", "下限"), Text("high", "上限"), Text("reliable", "是否可信"))
+_PROSE = 22  # a column of words wider than this many letters is set as paragraphs
+
+
+@dataclass(frozen=True, repr=False)
+class Sheet:
+    """Prints as Markdown, and shows as HTML in a notebook."""
+
+    name: str
+    contents: Contents
+    lang: Language
+
+    def markdown(self, mark: Callable[[str], str] = markup.markdown) -> str:
+        """Columns line up also where they hold Chinese, which is twice as wide."""
+        title, header, rows, note = self.marked_up(mark)
+        columns = []
+        for kind, *cells in zip(self.kinds(), header, *rows, strict=True):
+            width, right = max(3, *map(cell_len, cells)), kind == "number"
+            cells.insert(1, ":".rjust(width, "-") if right else "-" * width)
+            pad = str.rjust if right else str.ljust
+            columns.append([pad(cell, width + len(cell) - cell_len(cell)) for cell in cells])
+        grid = "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+        return f"**{title}**\n\n{grid}\n\n{note}\n"
+
+    def latex(self) -> str:
+        title, _, rows, note = self.marked_up(markup.latex)
+        prose = r">{\raggedright\arraybackslash}p{11em}"
+        columns = [{"number": "r", "word": "l", "prose": prose}[kind] for kind in self.kinds()]
+        header = [
+            rf"\shortstack[{'r' if column == 'r' else 'l'}]{{"
+            + r"\\".join(map(markup.latex, wrap(show(heading, self.lang), 8).split("\n")))
+            + "}"
+            for column, heading in zip(columns, self.contents.header, strict=True)
+        ]
+        lines = [
+            r"% Needs \usepackage{amssymb,array,booktabs,graphicx}"
+            + (r" and \usepackage{ctex}" if self.lang == "zh" else ""),
+            r"\begin{table}[htbp]",
+            r"\centering\small",
+            rf"\caption{{{title}}}\label{{tab:{self.name}}}\smallskip",
+            r"\sbox0{\begin{tabular}{@{}" + "".join(columns) + "@{}}",
+            r"\toprule",
+            " & ".join(header) + r" \\",
+            r"\midrule",
+            *(" & ".join(row) + r" \\" for row in rows),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
+            rf"\parbox{{\wd0}}{{\usebox0\par\smallskip\footnotesize\raggedright {note}}}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def csv(self) -> str:
+        return csv_text(self.values())
+
+    def values(self) -> list[tuple[object, ...]]:
+        """The header and rows at full precision. A sampled column is followed by its interval."""
+        columns: list[list[object]] = []
+        for heading, *cells in self._columns():
+            columns.append([self._raw(cell) for cell in (heading, *cells)])
+            if any(isinstance(cell, Estimate) for cell in cells):
+                names = [f"{self._raw(heading)} {part[self.lang]}" for part in _INTERVAL]
+                intervals = [
+                    [*map(float, c.interval()), c.reliable]
+                    if isinstance(c, Estimate)
+                    else [None] * 3
+                    for c in cells
+                ]
+                columns += map(list, zip(names, *intervals, strict=True))
+        return list(zip(*columns, strict=True))
+
+    def html(self) -> str:
+        title, header, rows, note = self.marked_up(markup.hypertext)
+        kinds = self.kinds()
+
+        def line(tag: str, cells: list[str]) -> str:
+            pairs = zip(kinds, cells, strict=True)
+            return "<tr>" + "".join(f'<{tag} class="{k}">{c}</{tag}>' for k, c in pairs) + "</tr>"
+
+        body = "\n".join(line("td", row) for row in rows)
+        return (
+            f'<p class="title">{title}</p>\n<div class="scroll"><table>\n'
+            f"<thead>{line('th', header)}</thead>\n<tbody>{body}</tbody>\n</table></div>\n"
+            f'<p class="note">{note}</p>'
+        )
+
+    def files(self) -> dict[str, bytes]:
+        """The table's files, in a folder of their own since a figure may share its name."""
+        return {
+            f"tables/{self.name}.md": self.markdown().encode(),
+            f"tables/{self.name}.tex": self.latex().encode(),
+            f"tables/{self.name}.csv": csv_bytes(self.csv()),
+        }
+
+    def marked_up(self, mark: Callable[[str], str]) -> tuple[str, list[str], list[list[str]], str]:
+        """The title, header, rows and note, with ``mark`` applied to each piece of wording."""
+        finding, header, rows, note = self.contents
+        first, *rest = ([mark(show(cell, self.lang)) for cell in row] for row in (header, *rows))
+        doubted = any(isinstance(c, Estimate) and not c.reliable for row in rows for c in row)
+        foot = note[self.lang] + UNRELIABLE[self.lang] * doubted
+        return mark(finding[self.lang]), first, rest, mark(foot)
+
+    def kinds(self) -> list[str]:
+        """How each column is set: as a "number", a "word" or "prose"."""
+
+        def kind(cells: Iterable[Cell]) -> str:
+            words = [to_plain(show(c, self.lang)) for c in cells if isinstance(c, Text | str)]
+            if any(cell_len(text) > _PROSE for text in words):
+                return "prose"
+            return "word" if any(text[:1].isalpha() for text in words) else "number"
+
+        return [kind(cells) for _, *cells in self._columns()]
+
+    def _columns(self) -> Iterable[tuple[Cell, ...]]:
+        return zip(self.contents.header, *self.contents.rows, strict=True)
+
+    def _raw(self, cell: Cell) -> object:
+        if isinstance(cell, Text | str):
+            return to_plain(show(cell, self.lang))
+        return float(cell.value) if isinstance(cell, Estimate) else cell
+
+    def __repr__(self) -> str:
+        return self.markdown()
+
+    _repr_html_ = html

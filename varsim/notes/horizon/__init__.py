@@ -1,0 +1,1 @@
+"""Section 8: variance against the horizon T and the batch size B."""

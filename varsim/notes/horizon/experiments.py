@@ -1,0 +1,214 @@
+"""Section 8: how variance grows with the horizon T, and falls with the batch size B."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import varsim as vs
+from varsim import closed_forms
+from varsim.common import checks
+from varsim.common.arrays import Bools, Floats
+from varsim.common.results import Result
+from varsim.estimators import Estimator, ImportanceWeighted, Reinforce, RewardToGo
+from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.setting import Setting, noise_setting, standard_setting
+from varsim.notes.framework.variations import ascending, chosen_setting
+from varsim.policies import Softmax
+from varsim.problems import MDP, toys
+from varsim.statistics.estimate import Estimate
+
+REFERENCE_HORIZON = 10  # the notes' first row, against which the others are measured
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Growth(Result):
+    """A variance at each horizon, and the power of T fitted to it, given two horizons or more."""
+
+    shown = ("closed_form", "variance", "exponent")
+
+    closed_form: Floats
+    variance: Estimate
+    closed_form_exponent: float | None
+    exponent: Estimate | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Horizon(Result):
+    shown = ("horizons", "reward_to_go")
+
+    horizons: tuple[int, ...]
+    reward_std: float
+    reward_mean: float
+    custom: bool  # the next two are on the caller's problem, and exact values stand for formulas
+    reward_to_go: Growth
+    whole_return: Growth
+    # Where the assumptions fail:
+    shift: float  # the mean reward of the next two: `reward_mean`, or 1 if that is 0
+    shifted: Growth
+    shifted_with_baseline: Growth
+    correlated: Growth  # all of an episode's rewards are +1, or all are -1
+    discounted: Growth  # gamma = 0.9
+    # At the reference horizon:
+    to_go: Estimate  # [t]: the variance of the reward-to-go from each step
+    example: Estimate  # with rewards N(1, 1): without a baseline, and with V
+
+
+def horizon(
+    *,
+    horizons: tuple[int, ...] = (1, 3, 10, 30, 100, 300, 1000),
+    reward_mean: float = 0.0,
+    reward_std: float = 1.0,
+    mdp: MDP | None = None,
+    policy: Softmax | None = None,
+    rng: Any = None,
+    quick: bool = False,
+) -> Horizon:
+    """The variance of one trajectory's estimate against T, under the notes' assumptions and not."""
+    budget, T = Budget(rng, quick), ascending("horizons", horizons, checks.count, 1, 10**5)
+    shift = reward_mean or 1.0
+
+    def growth(
+        formula: Floats | None, setting: Callable[[int], Setting], estimator: Estimator, n: float
+    ) -> Growth:
+        variance = Estimate.stack(
+            budget.measure(*setting(steps), estimator, n=n / max(steps / 1000, 1)).total_variance
+            for steps in T
+        )
+        formula = variance.best if formula is None else formula
+        if len(T) == 1 or not (variance.value > 0).all():
+            return Growth(formula, variance, None, None)
+        slope = _slope_weights(T)
+        fitted = (variance.log() * slope).sum()
+        return Growth(formula, variance, float(slope @ np.log(formula)), fitted)
+
+    def correlated(steps: int) -> Setting:
+        return toys.lasting_luck(horizon=steps), Softmax([0.0], toys.plus_minus_features(2))
+
+    def discounted(steps: int) -> Setting:
+        mdp, policy = noise_setting(steps, 0.0, reward_std)
+        return mdp.replace(gamma=0.9), policy
+
+    def own(steps: int) -> Setting:
+        problem, acting = chosen_setting(mdp, policy)
+        return problem.replace(horizon=steps), acting
+
+    asked = partial(noise_setting, reward_mean=reward_mean, reward_std=reward_std)
+    shifted = partial(asked, reward_mean=shift)
+    asked(T[-1])  # refuses bad parameters before any formula sees them
+    formula = partial(closed_forms.reward_to_go_variance, T, reward_std=reward_std)
+    whole = closed_forms.whole_return_variance(T, reward_std=reward_std, reward_mean=reward_mean)
+    levelling = closed_forms.discounted_variance(T, 0.9, reward_std=reward_std)
+    if custom := mdp is not None or policy is not None:
+        to_go, naive = (growth(None, own, e, 2e5) for e in (RewardToGo(), Reinforce()))
+    else:
+        to_go = growth(formula(reward_mean=reward_mean), asked, RewardToGo(), 1.2e7)
+        naive = growth(whole, asked, Reinforce(), 6e5)
+    return Horizon(
+        horizons=T,
+        reward_std=reward_std,
+        reward_mean=reward_mean,
+        custom=custom,
+        reward_to_go=to_go,
+        whole_return=naive,
+        shift=shift,
+        shifted=growth(formula(reward_mean=shift), shifted, RewardToGo(), 2e5),
+        shifted_with_baseline=growth(formula(), shifted, RewardToGo("value"), 2e5),
+        correlated=growth(formula(reward_mean=1, reward_std=0), correlated, RewardToGo(), 1e5),
+        discounted=growth(levelling, discounted, RewardToGo(), 2e5),
+        to_go=_to_go_variances(budget, reward_mean, reward_std),
+        example=Estimate.stack(
+            budget.measure(
+                *noise_setting(REFERENCE_HORIZON, 1), RewardToGo(b), n=1e7
+            ).total_variance
+            for b in (0.0, "value")
+        ),
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Batch(Result):
+    shown = ("horizons", "batches", "variance", "needed")
+
+    horizons: tuple[int, ...]
+    batches: tuple[int, ...]
+    reward_std: float
+    closed_form: Floats  # [T, B]
+    variance: Estimate  # [T, B]
+    derived: Bools  # [T, B]: one trajectory's sampled variance over B, not real batch means
+    single_closed_form: Floats  # [T], as are the next three
+    single: Estimate  # the variance of one trajectory
+    needed_closed_form: Floats
+    needed: Estimate  # derived: `single` over the formula at the reference horizon, such as 55
+    bias: Estimate  # [B, S, A]: of an estimator that leaves out gamma^t
+    single_bias: Floats
+
+
+def batch(
+    *,
+    horizons: tuple[int, ...] = (10, 100, 1000),
+    batches: tuple[int, ...] = (1, 3, 10, 30, 100),
+    reward_mean: float = 0.0,
+    reward_std: float = 1.0,
+    rng: Any = None,
+    quick: bool = False,
+) -> Batch:
+    """The variance of a mean of B trajectories, from real batches where T·B is at most 1,000."""
+    budget = Budget(rng, quick)
+    T, B = (
+        ascending("horizons", horizons, checks.count, 1, 10**5),
+        ascending("batches", batches, checks.count, 1, 10**4),
+    )
+    derived = np.outer(T, B) > 1000
+    derived[0, 0] = T[0] * B[0] > 10**6  # so that any one T and B asked for are really sampled
+
+    def sampled(steps: int, size: int, n: float) -> Estimate:
+        setting, n = noise_setting(steps, reward_mean, reward_std), n / max(steps * size / 1000, 1)
+        return budget.measure(*setting, RewardToGo(), n=n, batch=size).total_variance
+
+    single = Estimate.stack(sampled(steps, 1, 1e6) for steps in T)
+    variance = Estimate.stack(
+        Estimate.stack(
+            single[i] / size if derived[i, j] or size == 1 else sampled(steps, size, 3e5)
+            for j, size in enumerate(B)
+        )
+        for i, steps in enumerate(T)
+    )
+    formula = closed_forms.reward_to_go_variance(T, reward_std=reward_std, reward_mean=reward_mean)
+    reference = closed_forms.reward_to_go_variance(REFERENCE_HORIZON, reward_std=reward_std)
+    biased = (*standard_setting(gamma=0.5), RewardToGo("value", outer_discount=False))
+    return Batch(
+        horizons=T,
+        batches=B,
+        reward_std=reward_std,
+        closed_form=formula[:, None] / np.array(B),
+        variance=variance,
+        derived=derived & (np.array(B) > 1),
+        single_closed_form=formula,
+        single=single,
+        needed_closed_form=formula / reference,
+        needed=single / reference,
+        bias=Estimate.stack(budget.measure(*biased, n=2e6 / size, batch=size).bias for size in B),
+        single_bias=vs.exact(*biased).bias,
+    )
+
+
+def _slope_weights(horizons: tuple[int, ...]) -> Floats:
+    """Weights that give the least-squares slope against log T, over the longer horizons."""
+    x, long = np.log(horizons), np.array(horizons) >= min(REFERENCE_HORIZON, horizons[-2])
+    centred = (x - x[long].mean()) * long
+    return centred / (centred @ centred)
+
+
+def _to_go_variances(budget: Budget, reward_mean: float, reward_std: float) -> Estimate:
+    mdp, policy = noise_setting(REFERENCE_HORIZON, reward_mean, reward_std)
+    rewards = vs.sample_paths(mdp, policy, n=budget.draws(3e5), rng=budget.rng).rewards[:, 0]
+    to_go = rewards[:, ::-1].cumsum(1)[:, ::-1]
+    the_return = ImportanceWeighted(policy, estimand="J")
+    exact = [
+        vs.exact(mdp.replace(horizon=left), policy, the_return).variance
+        for left in range(REFERENCE_HORIZON, 0, -1)
+    ]
+    return Estimate.mean_of((to_go - to_go.mean(0)) ** 2, exact)

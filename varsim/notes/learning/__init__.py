@@ -1,0 +1,1 @@
+"""What variance and bias do to training on tabular problems."""

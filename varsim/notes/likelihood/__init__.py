@@ -1,0 +1,1 @@
+"""Section 10: the policy gradient as weighted maximum likelihood."""

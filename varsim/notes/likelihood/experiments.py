@@ -1,0 +1,107 @@
+"""Section 10: the policy gradient as maximum likelihood, with advantages for weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import varsim as vs
+from varsim import closed_forms
+from varsim.common import checks
+from varsim.common.arrays import Floats, Ints, divide_or_zero, sum_by
+from varsim.common.results import Result
+from varsim.estimators import BehaviorCloning, RewardToGo
+from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.setting import uniform
+from varsim.policies import Softmax
+from varsim.problems import MDP
+from varsim.statistics.estimate import Estimate
+
+_MEANS = (-1.0, 0.2, 0.8, 2.0, 3.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WeightedLikelihood(Result):
+    shown = ("advantages", "before", "after")
+
+    # One update on one sampled batch, each [A]:
+    advantages: Floats  # the batch's mean for each action
+    before: Floats
+    after: Floats
+    estimate: Floats  # the mean of advantage times score
+    weighted_gradient: Floats  # of the mean of advantage times log pi, by differentiating that
+    unweighted_gradient: Floats
+
+
+def weighted_likelihood(
+    *,
+    means: tuple[float, ...] = _MEANS,
+    reward_std: float = 0.5,
+    batch: int = 500,
+    step_size: float = 1.0,
+    rng: Any = None,
+) -> WeightedLikelihood:
+    """One step of gradient ascent from the uniform policy, on a bandit with these ``means``."""
+    mdp, policy = uniform(MDP.bandit(means, reward_std))
+    checks.number("step_size", step_size, 0, 1000)
+    paths = vs.sample_paths(mdp, policy, n=checks.count("batch", batch, 2, 10**6), rng=rng)
+    actions, advantages = paths.actions.ravel(), paths.rewards.ravel() - vs.values(mdp, policy).J
+    totals = sum_by(actions, advantages, len(means))
+    estimate = policy.scores().sum(totals[None]) / batch
+    updated = Softmax(policy.logits + step_size * estimate)
+
+    def likelihood_gradient(weights: Floats | float) -> Floats:
+        def likelihood(pi: Any) -> Any:
+            return np.mean(weights * np.log(pi[0, actions]))
+
+        return closed_forms.differentiate(likelihood, mdp, policy)[0]
+
+    return WeightedLikelihood(
+        advantages=divide_or_zero(totals, sum_by(actions, np.ones(batch), len(means))),
+        before=policy.probabilities()[0],
+        after=updated.probabilities()[0],
+        estimate=estimate[0],
+        weighted_gradient=likelihood_gradient(advantages),
+        unweighted_gradient=likelihood_gradient(1.0),
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Imitation(Result):
+    shown = ("demonstrator_J", "best_J")
+
+    demonstrator_J: float
+    best_J: float
+    cloning_update: Estimate  # its mean, once the policy is the demonstrator
+    updates: Ints
+    cloning: Estimate  # J after so many updates, over independent runs, as is the next
+    policy_gradient: Estimate
+
+
+def imitation(*, rng: Any = None, quick: bool = False) -> Imitation:
+    """Train on five arms: by cloning a fair demonstrator, and by the policy gradient."""
+    budget, (mdp, policy) = Budget(rng, quick), uniform(MDP.bandit(_MEANS, 0.5))
+    demonstrator = Softmax.from_probabilities([[0.1, 0.1, 0.2, 0.4, 0.2]])
+    clone = BehaviorCloning(demonstrator)
+    cloning, ascent = (
+        vs.train(
+            mdp,
+            policy,
+            e,
+            step_size=0.5,
+            updates=150,
+            runs=budget.draws(1024),
+            batch=8,
+            records=30,
+            rng=budget.rng,
+        )
+        for e in (clone, RewardToGo("value"))
+    )
+    return Imitation(
+        demonstrator_J=vs.values(mdp, demonstrator).J,
+        best_J=max(_MEANS),
+        cloning_update=budget.measure(mdp, demonstrator, clone, n=4e6).mean,
+        updates=cloning.steps,
+        cloning=Estimate.mean_of(cloning.J),
+        policy_gradient=Estimate.mean_of(ascent.J),
+    )

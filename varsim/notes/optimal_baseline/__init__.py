@@ -1,0 +1,1 @@
+"""Section 6: the baseline of least variance."""

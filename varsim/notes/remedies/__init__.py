@@ -1,0 +1,1 @@
+"""Section 7: what each remedy for variance is worth."""

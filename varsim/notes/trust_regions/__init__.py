@@ -1,0 +1,1 @@
+"""Section 9: what stands in for whole importance weights, and at what price."""

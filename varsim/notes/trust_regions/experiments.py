@@ -1,0 +1,169 @@
+"""Learning from another policy's episodes: with whole weights, capped ones, or a surrogate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import varsim as vs
+from varsim import estimators
+from varsim.common import checks
+from varsim.common.arrays import Floats
+from varsim.common.results import Result
+from varsim.common.text import Text
+from varsim.estimators import PPO, ImportanceWeighted, VTrace, along_paths
+from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.tradeoff import Tradeoffs, describe, weigh_up
+from varsim.notes.framework.variations import ascending, chosen_setting, shifted
+from varsim.policies import Softmax
+from varsim.problems import MDP, chain, counterexamples, toys
+from varsim.statistics.estimate import Estimate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clipping(Result):
+    """Truncated weights, PPO and V-trace, each without its cap and with it."""
+
+    shown = ("free", "capped")
+
+    free: Tradeoffs
+    capped: Tradeoffs
+
+
+def clipping(
+    *,
+    horizon: int = 3,
+    lag: float = 1.0,
+    cap: float = 1.0,
+    clip: float = 0.2,
+    rng: Any = None,
+    quick: bool = False,
+) -> Clipping:
+    """``cap`` bounds the trajectory weight and V-trace's ratios, and ``clip`` is PPO's."""
+    budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon)
+    old = shifted(policy, lag)
+
+    def three(cap: float | None, clip: float | None) -> dict[str, vs.Estimator]:
+        return {
+            "truncated": ImportanceWeighted(old, cap=cap),
+            "PPO": PPO(old, clip, critic="advantage"),
+            "V-trace": VTrace(old, rho_cap=cap, trace_cap=cap),
+        }
+
+    free, capped = three(None, None), three(cap, clip)
+    return Clipping(
+        weigh_up(budget, mdp, policy, free, steps=4e7),
+        weigh_up(budget, mdp, policy, capped, steps=8e6),
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClipEscape(Result):
+    shown = ("thetas", "gradients", "kl")
+
+    clip: float
+    leverage: float
+    thetas: Floats  # on the way to the place where the clip stops the ascent
+    gradients: Estimate  # of the clipped objective
+    kl: Floats  # KL(old || new), the mean over states
+
+
+def clip_escape(
+    *, clip: float = 0.2, leverage: float = 20.0, rng: Any = None, quick: bool = False
+) -> ClipEscape:
+    """Ascend PPO's objective in one parameter, which one of two states feels ``leverage``-fold."""
+    budget, mdp = Budget(rng, quick), counterexamples.separate_states(horizon=1)
+    clip = checks.number("clip", clip, 1e-3, 0.9)
+    features = toys.plus_minus_features(2) / 2
+    features[1] *= checks.number("leverage", leverage, 1, 100)
+    thetas = np.log((1 + clip) / (1 - clip)) * np.array([0.1, 0.5, 0.99])
+    old, *new = (Softmax([theta], features=features) for theta in (0, *thetas))
+    gradients = Estimate.stack(budget.measure(mdp, at, PPO(old, clip), n=4e5).mean[0] for at in new)
+    kl = np.array([estimators.surrogate(mdp, old, at).kl for at in new])
+    return ClipEscape(clip, leverage, thetas, gradients, kl)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SurrogateError(Result):
+    """After each step, ``gain`` is J less the old J, and ``error`` is J less the surrogate."""
+
+    shown = ("step_sizes", "kl", "error")
+
+    step_sizes: Floats
+    kl: Floats
+    gain: Estimate
+    error: Estimate
+    grid: Floats  # a fine one of step sizes, for the exact engine alone
+    exact_gain: Floats
+    exact_error: Floats
+    setting: Text
+
+    def exponent(self, x: Floats) -> Estimate:
+        """The power of ``x`` that the error grows with, over the shorter half of the steps."""
+        half = max(len(x) // 2, 1)
+        growth = self.error[half] / self.error[0]
+        return growth.apply(np.abs, 1).log() / np.log(x[half] / x[0])
+
+
+def surrogate(
+    *,
+    horizon: int = 6,
+    gamma: float = 1.0,
+    step_sizes: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 2.0),
+    mdp: MDP | None = None,
+    policy: Softmax | None = None,
+    rng: Any = None,
+    quick: bool = False,
+) -> SurrogateError:
+    """TRPO's surrogate beside J, after steps of these lengths along the gradient.
+
+    The default problem is a short chain, where the policy matters much to the states visited.
+    """
+    budget = Budget(rng, quick)
+    mdp, old = chosen_setting(mdp or chain(3, horizon=horizon, gamma=gamma), policy)
+    sizes = np.array(ascending("step_sizes", step_sizes, checks.number, 1e-4, 20))
+    checks.count("the number of different step_sizes", len(sizes), 2)
+    gradient, J = vs.gradient(mdp, old), vs.values(mdp, old).J
+    direction = gradient / (np.linalg.norm(gradient) or 1.0)
+
+    def moved(size: float) -> Softmax:
+        return Softmax(old.parameters + size * direction, features=old.features)
+
+    def solve(sizes: Floats) -> Floats:
+        solved = (estimators.surrogate(mdp, moved(size), old) for size in sizes)
+        return np.array([(each.kl, each.J - J, each.error) for each in solved]).T
+
+    kl, *exact = solve(sizes)
+    if abs(exact[1]).min() < 1e-14 * max(abs(J), 1):
+        raise ValueError(
+            "the surrogate has no error to measure here: "
+            "that takes a gradient, and an action that changes which states count later"
+        )
+    n = budget.draws(max(4e6 / (mdp.horizon or 100), 2e4))
+
+    def sample(new: Softmax, solved: Floats) -> Estimate:
+        means = Estimate.mean_of(_gain_and_error(mdp, old, new, n, budget.rng))
+        # A product of ratios needs about E[W²]⁴ draws before its standard error means anything.
+        enough = n * vs.importance_weights(mdp, new, old).ess_fraction ** 4 > 10
+        return Estimate(means.value, means.se, means.dof, enough, solved)
+
+    sampled = Estimate.stack(map(sample, map(moved, sizes), np.transpose(exact)))
+    grid = np.linspace(0, sizes[-1], 41)
+    _, gain, error = solve(grid)
+    return SurrogateError(sizes, kl, sampled[:, 0], sampled[:, 1], grid, gain, error, describe(mdp))
+
+
+def _gain_and_error(mdp: MDP, old: Softmax, new: Softmax, n: int, rng: Any) -> Floats:
+    """``[n, 2]``, from the old policy's episodes.
+
+    A step adds (rho - 1) times its TD error to the surrogate. To J it adds that times the product
+    of the earlier ratios, which moves the visits from the old policy's to the new one's.
+    """
+    paths = vs.sample_paths(mdp, old, n=n, rng=rng)
+    rho = paths.at_pairs(estimators.ratios.ratios(mdp, new, old), 1.0)
+    V = np.atleast_2d(vs.values(mdp, old).V)
+    terms = (rho - 1) * along_paths.td_errors(paths, V) * paths.discounts
+    earlier = np.cumprod(rho[..., :-1], axis=-1)
+    error = np.einsum("dmt,dmt->d", earlier - 1, terms[..., 1:])
+    return np.column_stack([terms.sum((1, 2)) + error, error])

@@ -1,0 +1,1 @@
+"""Panels, style and fonts: what every figure is drawn with."""

@@ -1,0 +1,297 @@
+"""The marks that figures are made of. What is exact is a line or a bar; a sample is a point."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varsim.common.arrays import Floats
+from varsim.common.text import Language
+from varsim.common.typeset import Label, number, to_plain, wording
+from varsim.common.wrapping import width, wrap
+from varsim.plotting.style import FAINT, GREY, INK, LOOKS, MATH, Look, families
+from varsim.statistics.estimate import Estimate
+
+if TYPE_CHECKING:  # figures can be listed without loading matplotlib
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+COLUMNS = ("panel", "series", "mark", "x", "y", "low", "high", "reliable")
+
+_BAR_HEIGHT = 0.36
+
+
+class Panel:
+    """One set of axes. It remembers what it draws, as the rows of the figure's CSV file.
+
+    A ``label`` is written beside its mark, and names the series in the CSV file; ``name`` does
+    only the latter. Marks of the same ``series`` look alike, and share a name if given none.
+    """
+
+    def __init__(self, ax: Axes, lang: Language, type_size: float) -> None:
+        from varsim.plotting.labels import Labeller
+
+        self.ax, self.lang, self.type_size = ax, lang, type_size
+        self.rows: list[tuple[Any, ...]] = []
+        self.has_unreliable = False
+        self._names: dict[int, Label] = {}
+        self._labeller = Labeller(ax, type_size)
+        self._stroke = type_size / 12.5
+        self._ems = np.divide(ax.bbox.size, type_size * ax.figure.dpi / 72)  # width and height
+
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.spines[["left", "bottom"]].set(color=GREY, linewidth=0.8 * self._stroke)
+        ax.tick_params(
+            color=GREY, labelcolor=INK, labelsize=0.9 * type_size, labelfontfamily=families(),
+            length=3.5 * self._stroke, width=0.8 * self._stroke, pad=3 * self._stroke,
+        )  # fmt: skip
+        ax.grid(axis="y", color=FAINT, linewidth=0.8 * self._stroke)
+        ax.set_axisbelow(True)
+
+    def axes(
+        self,
+        x: Label = "",
+        y: Label = "",
+        *,
+        title: Label = "",
+        xlog: bool = False,
+        ylog: bool = False,
+    ) -> None:
+        """Name and scale the axes, before any mark. ``title`` says what this panel shows."""
+        from varsim.plotting.ticks import set_ticks
+
+        ax = self.ax
+        ax.set(xscale="log" if xlog else "linear", yscale="log" if ylog else "linear")
+        for axis, label, room in zip((ax.xaxis, ax.yaxis), (x, y), self._ems, strict=True):
+            axis.set_label_text(self.text(label, room), **self.font(1))
+            axis.labelpad = 0.4 * self.type_size
+            set_ticks(axis)
+        self.title(title)
+
+    def title(self, title: Label) -> None:
+        text = self.text(title, self._ems[0] / 1.05)
+        self.ax.set_title(text, loc="left", pad=0.7 * self.type_size, **self.font(1.05))
+
+    def line(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        label: Label | None = None,
+        *,
+        series: int = 0,
+        band: tuple[ArrayLike, ArrayLike] | None = None,
+        along: float = 0.9,
+        name: Label | None = None,
+    ) -> None:
+        """A curve, with ``band = (low, high)`` shaded. The label stays near ``along``, 0 to 1."""
+        look = self.look(series)
+        (line,) = self.ax.plot(x, y, color=look.colour, linestyle=look.dashes)
+        if band is not None:
+            self.ax.fill_between(x, *band, color=look.colour, alpha=0.18, linewidth=0)
+        self._label(label, look.colour, line, along)
+        self.record(self._name(series, name or label), "line", x, y, *(band or ()))
+
+    def points(
+        self,
+        x: ArrayLike,
+        y: Estimate | ArrayLike,
+        label: Label | None = None,
+        *,
+        series: int = 0,
+        along: float = 0.9,
+        name: Label | None = None,
+    ) -> None:
+        """Samples; those of an ``Estimate`` come with their 95% intervals."""
+        look, name = self.look(series), self._name(series, name or label)
+        if isinstance(y, Estimate):
+            self._whiskers((x, x), y.interval(), look.colour)
+            self.record(name, "point", x, y.value, *y.interval(), y.reliable)
+            dots = self._dots(x, y.value, look, y.reliable)
+        else:
+            self.record(name, "point", x, y)
+            dots = self._dots(x, y, look, True)
+        self._label(label, look.colour, dots, along)
+
+    def curve(
+        self,
+        x: ArrayLike,
+        y: Estimate,
+        label: Label | None = None,
+        *,
+        series: int = 0,
+        along: float = 0.9,
+    ) -> None:
+        """The exact values as a line, if they are known, and the samples as points."""
+        if y.exact is not None:
+            self.line(x, y.exact, label, series=series, along=along)
+        self.points(x, y, label if y.exact is None else None, series=series, along=along)
+
+    def arrows(
+        self, x: Floats, start: Floats, end: Floats, label: Label, *, series: int = 0
+    ) -> None:
+        """Upright arrows. Their rows in the CSV file hold where they end."""
+        colour = self.look(series).colour
+        self._whiskers((x, x), (start, end), colour, 2.5)
+        down, up = 7, 6  # matplotlib's markers that have their tip on the point
+        for head, which in ((down, end < start), (up, end >= start)):
+            self.ax.plot(
+                x[which],
+                end[which],
+                linestyle="none",
+                marker=head,
+                color=colour,
+                markersize=13 * self._stroke,
+            )
+        (tip,) = self.ax.plot(x[i := np.abs(end - start).argmax()], end[i], "o", alpha=0)
+        self._label(label, colour, tip)
+        self.record(label, "arrow", x, end)
+
+    def mark(self, x: float, y: float, label: Label) -> None:
+        """Single out one place."""
+        (dot,) = self.ax.plot(x, y, "o", color=INK, markersize=7 * self._stroke, zorder=4)
+        self._label(label, INK, dot)
+        self.record(label, "mark", x, y)
+
+    def rule(
+        self, label: Label | None = None, *, x: float | None = None, y: float | None = None
+    ) -> None:
+        """A thin line to compare with, upright at ``x`` or level at ``y``."""
+        thin: dict[str, Any] = {"color": GREY, "linewidth": self._stroke, "zorder": 1.5}
+        line = self.ax.axhline(y or 0.0, **thin) if x is None else self.ax.axvline(x, **thin)
+        self._label(label, GREY, line)
+        if label is not None:
+            self.record(label, "rule", x, y)
+
+    def note(self, text: Label) -> None:
+        """A remark, wherever there is room."""
+        self._label(text, GREY, None)
+
+    def bars(
+        self,
+        labels: Sequence[Label],
+        values: Estimate | ArrayLike,
+        *,
+        captions: Sequence[Label] | None = None,
+        series: ArrayLike = 0,
+    ) -> None:
+        """Level bars from the top down, each under its label, with samples as points.
+
+        A caption, by default the value, follows each bar. Series 1 is hatched.
+        """
+        sampled = values if isinstance(values, Estimate) else None
+        ax, (lengths, kinds) = (
+            self.ax,
+            _arrays(values.best if isinstance(values, Estimate) else values, series),
+        )
+        everything = np.array([lengths, *(sampled.interval() if sampled else ())])
+        tips = np.fmax.reduce(everything)
+        texts = (
+            [number(value, 3) for value in lengths]
+            if captions is None
+            else [self.text(caption) for caption in captions]
+        )
+        self._bar_limits(everything, texts)
+        left, rows = ax.get_xlim()[0], np.arange(len(labels))
+        base = left if ax.get_xscale() == "log" else 0.0
+        room = 0.95 * self._ems[1] / len(labels)  # in ems, for each bar with its label
+        for row, label in enumerate(labels):
+            look = self.look(int(kinds[row]))
+            ax.barh(
+                row, lengths[row] - base, _BAR_HEIGHT, left=base, facecolor=(look.colour, 0.45),
+                edgecolor=look.colour, hatch="///" if kinds[row] == 1 else None,
+            )  # fmt: skip
+            name = self.text(label)
+            fit = min(1.0, room / 2.1, self._ems[0] / max(width(name), 1))
+            self._beside(name, left, row - _BAR_HEIGHT / 2, (0.3, 0.12), "bottom", fit)
+            self._beside(texts[row], max(tips[row], base), row, (0.55, 0), "center_baseline", 0.95)
+            self.record(label, "bar", None, lengths[row])
+            if sampled:
+                one = sampled[row]
+                self.record(label, "point", None, one.value, *one.interval(), one.reliable)
+        if sampled:
+            self._whiskers(sampled.interval(), (rows, rows), INK)
+            self._dots(sampled.value, rows, Look(INK, "-", "o"), sampled.reliable)
+        ax.set(ylim=(len(labels) - 0.6, -0.8), yticks=[])
+        ax.grid(False)
+
+    def record(self, name: Label, mark: str, *columns: ArrayLike | None) -> None:
+        """Add rows of ``x, y, low, high`` to the CSV file, for what was drawn on ``ax`` itself."""
+        padded = np.broadcast_arrays(*map(np.atleast_1d, (*columns, None, None, None)[:5]))  # type: ignore[arg-type]
+        text = to_plain(wording(name, self.lang)).replace("\n", " ")
+        self.rows += [(text, mark, *row) for row in zip(*(c.tolist() for c in padded), strict=True)]
+
+    def text(self, label: Label, ems: float = np.inf) -> str:
+        """``label`` in the figure's language, in lines of at most ``ems`` times the type size."""
+        return wrap(wording(label, self.lang), ems)
+
+    def font(self, size: float = 1.0) -> dict[str, Any]:
+        """Options for matplotlib's text, ``size`` times as large as an axis's name."""
+        family = {"fontfamily": families(), "math_fontfamily": MATH}
+        return {"fontsize": size * self.type_size, "color": INK, "usetex": False, **family}
+
+    @staticmethod
+    def look(series: int) -> Look:
+        return LOOKS[series % len(LOOKS)]
+
+    def _name(self, series: int, name: Label | None) -> Label:
+        if name is not None:
+            self._names[series] = name
+        return self._names.get(series, "")
+
+    def _label(
+        self, label: Label | None, colour: str, subject: Line2D | None, along: float = 1.0
+    ) -> None:
+        if label is not None:
+            self._labeller.add(self.text(label, 0.62 * self._ems[0]), colour, subject, along)
+
+    def _dots(self, x: ArrayLike, y: ArrayLike, look: Look, reliable: ArrayLike) -> Line2D:
+        """Open markers, crossed where their interval cannot be trusted."""
+        style: dict[str, Any] = {"linestyle": "none", "color": look.colour, "zorder": 3}
+        x, y, trusted = _arrays(x, y, reliable)
+        (dots,) = self.ax.plot(x, y, marker=look.marker, markerfacecolor="white", **style)
+        if not trusted.all():
+            self.has_unreliable = True
+            x, y = x[trusted == 0], y[trusted == 0]
+            self.ax.plot(x, y, marker="x", markersize=9 * self._stroke, **style)
+        return dots
+
+    def _whiskers(
+        self, x: Sequence[ArrayLike], y: Sequence[ArrayLike], colour: str, weight: float = 1.3
+    ) -> None:
+        """One line, broken between intervals, from ``(x[0], y[0])`` to ``(x[1], y[1])``."""
+        across, up = (np.stack(_arrays(*ends, np.nan), 1).ravel() for ends in (x, y))
+        self.ax.plot(
+            across,
+            up,
+            color=colour,
+            linewidth=weight * self._stroke,
+            zorder=2.5,
+            solid_capstyle="butt",
+        )
+
+    def _bar_limits(self, values: Floats, captions: list[str]) -> None:
+        """Leave room for its caption after each bar; ``values`` has a column for each."""
+        log = self.ax.get_xscale() == "log"
+        scaled = np.ma.masked_invalid(np.ma.log10(values) if log else values)
+        least = scaled.min() if scaled.count() else 0
+        low = np.floor(least - 0.3) if log else least * (scaled[0].min() < 0)
+        tips = scaled.max(0).filled(low).clip(low if log else 0)
+        shares = np.maximum(0.4, 1 - (np.array([*map(width, captions)]) + 1) / self._ems[0])
+        limits = np.array([low, low + (((tips - low) / shares).max() or 1)])
+        self.ax.set_xlim(*(10**limits if log else limits))
+
+    def _beside(
+        self, text: str, x: float, y: float, ems: tuple[float, float], align: str, size: float
+    ) -> None:
+        offset = (ems[0] * self.type_size, ems[1] * self.type_size)
+        self.ax.annotate(
+            text, (x, y), offset, textcoords="offset points", va=align, annotation_clip=False,
+            in_layout=False, **self.font(size),
+        )  # fmt: skip
+
+
+def _arrays(*values: ArrayLike) -> Sequence[Floats]:
+    return np.broadcast_arrays(*(np.atleast_1d(np.asarray(value, float)) for value in values))

@@ -1,1 +1,0 @@
-"""The tables, each in a module of its own name."""
