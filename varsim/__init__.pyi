@@ -1,3 +1,4 @@
+from . import claims as claims
 from . import closed_forms as closed_forms
 from . import estimators as estimators
 from . import experiments as experiments
@@ -7,6 +8,7 @@ from . import problems as problems
 from . import tables as tables
 from . import testing as testing
 from .auditing import audit as audit
+from .claims import check as check
 from .common.errors import Unreliable as Unreliable
 from .comparison import compare as compare
 from .dynamics import gradient as gradient
@@ -20,6 +22,7 @@ from .estimators import ActionBaseline as ActionBaseline
 from .estimators import BatchMean as BatchMean
 from .estimators import BehaviorCloning as BehaviorCloning
 from .estimators import CompatibleCritic as CompatibleCritic
+from .estimators import DoublyRobust as DoublyRobust
 from .estimators import DrGRPO as DrGRPO
 from .estimators import Estimator as Estimator
 from .estimators import FittedBaseline as FittedBaseline
@@ -34,6 +37,9 @@ from .estimators import VTrace as VTrace
 from .importance import importance_weights as importance_weights
 from .learning import train as train
 from .learning import train_cartpole as train_cartpole
+from .lqg import LQG as LQG
+from .lqg import Gaussian as Gaussian
+from .lqg import Pathwise as Pathwise
 from .policies import Softmax as Softmax
 from .problems import MDP as MDP
 from .sampling import sample_estimates as sample_estimates
@@ -41,5 +47,6 @@ from .sampling import sample_paths as sample_paths
 from .sampling import simulate as simulate
 from .solving import Intractable as Intractable
 from .solving import exact as exact
+from .solving.split import variance_split as variance_split
 
 __version__: str

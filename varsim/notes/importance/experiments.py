@@ -8,7 +8,6 @@ import numpy as np
 
 import varsim as vs
 from varsim import closed_forms
-from varsim import closed_forms
 from varsim.common import checks
 from varsim.common.arrays import Floats
 from varsim.common.results import Result

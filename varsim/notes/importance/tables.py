@@ -1,6 +1,5 @@
 """The notes' table of E[W²], beside what particles and plain sampling make of it."""
 
-from varsim import closed_forms
 from varsim.common.text import Text
 from varsim.common.typeset import formula
 from varsim.notes.framework.tables.cells import CLOSED_FORM, EXACT, PRINTED, Contents
