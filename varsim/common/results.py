@@ -1,12 +1,13 @@
 """What every result object can do: print briefly, show in a notebook, and turn into JSON."""
 
 import dataclasses
-import html
 import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+
+from varsim.common.grids import html_table
 
 
 class Result:
@@ -28,11 +29,9 @@ class Result:
         return f"{type(self).__name__}({inside})"
 
     def _repr_html_(self) -> str:
-        rows = "".join(
-            f"<tr><th>{name}</th><td>{html.escape(_brief(getattr(self, name)))}</td></tr>"
-            for name in self.shown or _public_fields(self)
-        )
-        return f"<table><caption>{type(self).__name__}</caption>{rows}</table>"
+        names = self.shown or _public_fields(self)
+        rows = [(name, _brief(getattr(self, name))) for name in names]
+        return html_table((), rows, type(self).__name__)
 
 
 def plain(value: Any) -> Any:

@@ -15,6 +15,7 @@ Label = Text | str  # our own wording, or a user's text, which is never read as 
 _FORMULA = re.compile(r"(?<!\\)\$(.+?)(?<!\\)\$", re.DOTALL)
 _RAISED = dict(zip("0123456789+−-Tt⊤*⋆∗′", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻ᵀᵗᵀ***′", strict=True))
 _ACCENTS = {"^": "\u0302", "¯": "\u0304", "―": "\u0304", "~": "\u0303"}
+_UNSAFE = ("Cc", "Cf", "Cs", "Cn", "Zl", "Zp")  # Unicode's controls, and what XML forbids
 _RELATIONS = "=≈≠<>≤≥∝∼→"
 
 
@@ -39,14 +40,28 @@ def convert(text: str, words: Callable[[str], str], latex: Callable[[str], str])
     return "".join(latex(part) if i % 2 else words(part.replace(r"\$", "$")) for i, part in parts)
 
 
+def printable(text: str) -> str:
+    """A user's text with its control characters spelt out, so that none of them acts."""
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) in _UNSAFE else c for c in text)
+
+
+def plain_number(x: float | None, digits: int = 4) -> str:
+    """``x`` in ASCII, to so many significant digits; below 1e7, its whole part is never rounded.
+
+    None, for what is undefined, is a dash.
+    """
+    if x is None:
+        return "-"
+    rounded = float(f"{x:.{digits}g}") + 0.0
+    if abs(x) < 1e7 and abs(rounded) >= 10 ** (digits - 1):
+        return f"{x:,.0f}"
+    return f"{rounded:,.{digits}g}" if abs(x) < 1e7 else f"{x:.{min(digits, 7)}g}"
+
+
 def number(x: float, digits: int = 4) -> str:
-    """``x`` to so many significant digits; below 1e7, its whole part is never rounded."""
-    if not math.isfinite(x):
-        return str(x).replace("inf", "∞").replace("-", "−")
-    if x == 0 or 1e-4 <= abs(x) < 1e7:
-        rounded = float(f"{x:.{digits}g}") + 0.0
-        shown = f"{x:,.0f}" if abs(rounded) >= 10 ** (digits - 1) else f"{rounded:,.{digits}g}"
-        return shown.replace("-", "−")
+    """``plain_number`` as wording, with a true minus sign and powers of ten."""
+    if x == 0 or 1e-4 <= abs(x) < 1e7 or not math.isfinite(x):
+        return plain_number(x, digits).replace("inf", "∞").replace("-", "−")
     mantissa, power = f"{x:.{digits - 1}e}".split("e")
     factor = "" if float(mantissa) == 1 else rf"{float(mantissa):.{digits}g}\times"
     return f"${factor}10^{{{int(power)}}}$"
