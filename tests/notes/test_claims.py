@@ -1,6 +1,5 @@
 """Every registered claim, on one quick run."""
 
-import inspect
 import json
 import re
 
@@ -11,8 +10,6 @@ from varsim.common.text import Text
 from varsim.common.typeset import to_plain
 from varsim.experiments import Lab
 from varsim.notes.framework import display
-from varsim.notes.framework.budget import FirstDraw, NoDraws
-from varsim.notes.framework.lab import defaults
 
 # Plain sampling of importance weights is meant to fail.
 pytestmark = pytest.mark.filterwarnings("ignore::varsim.Unreliable")
@@ -54,14 +51,6 @@ def test_the_wording_is_in_both_languages_and_the_numbers_are_json(claim, lab):
         for text in [text[language] for text in prose + labels] + cells:
             assert not re.search(r"[\\$]", to_plain(text)), text
         json.dumps(display.as_data(outcome, language), allow_nan=False)
-
-
-@every_claim
-def test_vetting_stops_each_experiment_before_it_samples(claim):
-    for experiment in filter(defaults, claim.experiments):
-        if "rng" in inspect.signature(experiment).parameters:
-            with pytest.raises(FirstDraw):
-                experiment(rng=NoDraws())
 
 
 def test_a_whole_run_keeps_to_its_false_alarm_rate(lab):

@@ -8,7 +8,7 @@ from varsim.claims import Correction, above, aside, below, claim, differs, equal
 from varsim.common.text import Text
 from varsim.experiments import Budget, Estimate, Lab, standard_setting
 from varsim.notes.framework import display
-from varsim.notes.framework.lab import defaults
+from varsim.notes.framework.parameters import defaults
 
 WORDS = Text("words", "文字")
 

@@ -1,6 +1,6 @@
 """The notes' claims: for each, a statement, its experiments, and the checks that judge it."""
 
-from varsim.notes.framework.claim import SECTIONS, Claim, Correction, Outcome, all_claims, claim
+from varsim.notes.framework.claim import Claim, Correction, Outcome, all_claims, claim
 from varsim.notes.framework.evidence import (
     Check,
     Verdict,
@@ -12,6 +12,7 @@ from varsim.notes.framework.evidence import (
     identity,
     worst,
 )
+from varsim.notes.framework.sections import SECTIONS
 
 __all__ = [
     "SECTIONS",

@@ -12,7 +12,8 @@ from varsim.common import checks
 from varsim.common.text import Language, Text
 from varsim.common.typeset import to_plain
 from varsim.figures import FIGURES
-from varsim.notes.framework.lab import Experiment, Lab
+from varsim.notes.framework.lab import Lab
+from varsim.notes.framework.parameters import Experiment
 from varsim.problems import CATALOGUE
 from varsim.tables import TABLES
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from varsim.common import checks
-from varsim.notes.framework.lab import Experiment, defaults
+from varsim.notes.framework.parameters import Experiment, defaults
 
 Option = Annotated[
     str,

@@ -21,8 +21,11 @@ from varsim.notes.discounting.experiments import myopia as myopia
 from varsim.notes.discounting.experiments import outer_discount as outer_discount
 from varsim.notes.framework.budget import Budget as Budget
 from varsim.notes.framework.budget import Measurement as Measurement
-from varsim.notes.framework.lab import Experiment as Experiment
 from varsim.notes.framework.lab import Lab as Lab
+from varsim.notes.framework.parameters import Experiment as Experiment
+from varsim.notes.framework.parameters import Horizon as Horizon
+from varsim.notes.framework.parameters import Within as Within
+from varsim.notes.framework.parameters import experiment as experiment
 from varsim.notes.framework.setting import standard_setting as standard_setting
 from varsim.notes.groups.experiments import batch_coupling as batch_coupling
 from varsim.notes.groups.experiments import groups as groups

@@ -1,7 +1,7 @@
 """How an experiment samples: on fresh seeds, less when quick, and beside the exact engine."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,25 +33,11 @@ class Measurement(Result):
         return self.mean - self.truth
 
 
-class FirstDraw(Exception):
-    """An experiment has accepted its parameters, and is about to sample."""
-
-
-class NoDraws(np.random.Generator):
-    """As an experiment's ``rng``, it stops the experiment when a sampler asks for a seed."""
-
-    def __init__(self) -> None:
-        super().__init__(np.random.PCG64(0))
-
-    def integers(self, *args: Any, **options: Any) -> NoReturn:
-        raise FirstDraw
-
-
 class Budget:
     """The source of an experiment's samples. No two of them share a seed."""
 
     def __init__(self, rng: Any, quick: bool) -> None:
-        self.rng = rng if isinstance(rng, NoDraws) else np.random.default_rng(checks.seed(rng))
+        self.rng = np.random.default_rng(checks.seed(rng))
         self.quick = quick
 
     def draws(self, n: float) -> int:

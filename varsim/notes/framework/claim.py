@@ -8,23 +8,10 @@ from typing import Any
 from varsim.common.text import Text
 from varsim.notes.framework.budget import QUICK_WIDENING
 from varsim.notes.framework.evidence import MISS, Check, Verdict, worst
-from varsim.notes.framework.lab import Experiment, Lab
+from varsim.notes.framework.lab import Lab
+from varsim.notes.framework.parameters import Experiment
+from varsim.notes.framework.sections import SECTIONS
 from varsim.notes.framework.topics import collect
-
-# In the notes' order. The last is the second note.
-SECTIONS = {
-    "2": Text("Deriving REINFORCE", "REINFORCE 的推导"),
-    "3": Text("Why no model is needed", "为何无需环境模型"),
-    "4": Text("Causality and reward-to-go", "因果性与 reward-to-go"),
-    "5": Text("Baselines", "Baseline 降方差"),
-    "6": Text("The optimal baseline", "最优 baseline"),
-    "7": Text("Where variance comes from", "方差的来源"),
-    "7′": Text("Where bias comes from", "偏差的来源"),
-    "8": Text("Horizon and batch size", "时域与批量"),
-    "9": Text("Importance sampling", "重要性采样"),
-    "10": Text("Weighted maximum likelihood", "加权最大似然"),
-    "5.4": Text("A learned baseline on CartPole", "CartPole 上学到的基线"),
-}
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 import inspect
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,9 +10,7 @@ import numpy as np
 
 from varsim.common import checks
 from varsim.common.results import Result
-from varsim.notes.framework.budget import FirstDraw, NoDraws
-
-Experiment = Callable[..., Result]
+from varsim.notes.framework.parameters import Experiment, defaults, validated
 
 _Result = TypeVar("_Result", bound=Result)
 
@@ -48,16 +45,18 @@ class Lab:
             if name not in self.runs:
                 entropy = np.random.SeedSequence(self.seed, spawn_key=tuple(name.encode()))
                 seed = int(entropy.generate_state(1)[0])
-                result = self._call(experiment, seed)
-                self.runs[name] = Run(self.parameters(experiment), seed, result)
+                accepted = inspect.signature(experiment).parameters
+                sampling = {
+                    k: v for k, v in [("rng", seed), ("quick", self.quick)] if k in accepted
+                }
+                parameters = self.parameters(experiment)
+                self.runs[name] = Run(parameters, seed, experiment(**parameters, **sampling))
         return self.runs[name].result  # type: ignore[return-value]
 
     def vet(self, *experiments: Experiment) -> None:
-        """Raise now if one of these would refuse an override, by running it to its first draw."""
+        """Raise now if one of these would refuse an override. Nothing is run."""
         for experiment in experiments:
-            if self.parameters(experiment) != defaults(experiment):
-                with suppress(FirstDraw):
-                    self._call(experiment, NoDraws())
+            validated(experiment, self.parameters(experiment))
 
     def parameters(self, *experiments: Experiment) -> dict[str, Any]:
         """These experiments' parameters with their values; the first's, where they differ."""
@@ -66,22 +65,3 @@ class Lab:
             for name, default in defaults(experiment).items():
                 values.setdefault(name, self.overrides.get(name, default))
         return values
-
-    def _call(self, experiment: Experiment, rng: Any) -> Result:
-        accepted = inspect.signature(experiment).parameters
-        sampling = {k: v for k, v in {"rng": rng, "quick": self.quick}.items() if k in accepted}
-        return experiment(**self.parameters(experiment), **sampling)
-
-
-def defaults(experiment: Experiment) -> dict[str, Any]:
-    """An experiment's parameters that are numbers or tuples of numbers, with their defaults."""
-
-    def numeric(x: object) -> bool:
-        return isinstance(x, int | float) and not isinstance(x, bool)
-
-    return {
-        name: p.default
-        for name, p in inspect.signature(experiment).parameters.items()
-        if name != "rng"
-        and (numeric(p.default) or (isinstance(p.default, tuple) and all(map(numeric, p.default))))
-    }

@@ -9,7 +9,8 @@ from markupsafe import Markup
 from varsim.common import typeset
 from varsim.common.text import Text
 from varsim.notes.framework import display
-from varsim.notes.framework.claim import SECTIONS, Outcome
+from varsim.notes.framework.claim import Outcome
+from varsim.notes.framework.sections import SECTIONS
 from varsim.notes.framework.tables.markup import hypertext, mathml
 from varsim.notes.report import wording
 from varsim.notes.report.assembly import Report
@@ -54,7 +55,7 @@ def index_html(report: Report) -> bytes:
         report=report,
         lang=lang,
         in_language="" if lang == "en" else f" --lang {lang}",  # for the commands shown
-        sections=SECTIONS,
+        sections={key: SECTIONS[key] for key in wording.INTRODUCTIONS},
         display=display,
         illustrated=illustrated,
         words=wording.WORDS,
