@@ -12,7 +12,7 @@ from varsim.estimators.compatible import (
 )
 from varsim.estimators.critics import GAE, TD, NStep, QWeighted
 from varsim.estimators.doubly_robust import DoublyRobust
-from varsim.estimators.forms import Estimator, PathRule, Paths, Recursion
+from varsim.estimators.forms import Estimator, PathRule, Paths, Recursion, draw_cost
 from varsim.estimators.groups import GRPO, RLOO, DrGRPO
 from varsim.estimators.normalised import Normalised
 from varsim.estimators.off_policy import PPO, BehaviorCloning, ImportanceWeighted, VTrace
@@ -46,6 +46,7 @@ __all__ = [
     "VTrace",
     "aggregated_critic",
     "compatible_weights",
+    "draw_cost",
     "exact_critic",
     "fisher",
     "natural_gradient",

@@ -269,3 +269,8 @@ def lowered(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scor
         allowed = {"a number": (), "the parameters' shape": scores.shape}
         checks.shaped("whole", np.asarray(form.whole), allowed)
     return form, scores
+
+
+def draw_cost(mdp: MDP, policy: Softmax, estimator: Estimator) -> int:
+    """The trajectories that one draw of an estimator is charged."""
+    return lowered(mdp, policy, estimator)[0].cost

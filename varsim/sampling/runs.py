@@ -38,6 +38,7 @@ def simulate(
     rng: Any = None,
     workers: int | None = None,
     executor: Executor | None = None,
+    warn: bool = True,
 ) -> SampledMoments:
     """Sample ``n`` estimates, each the mean of ``batch`` draws, and return their moments.
 
@@ -46,6 +47,7 @@ def simulate(
             number of threads and on any executor.
         workers: Threads; by default, the cores that this process may use.
         executor: Runs the tasks in place of the threads, as Dask's ``client.get_executor()``.
+        warn: False issues no ``Unreliable`` warning; the result's ``warnings`` are the same.
     """
     n, batch, seed = checks.count("n", n, 2), checks.count("batch", batch), checks.seed(rng)
     form, scores = lowered(mdp, policy, estimator)
@@ -76,6 +78,7 @@ def simulate(
         shaped(variance),
         truth_of(mdp, policy, form.estimand),
         batch,
+        form.cost,
         mean_se=shaped(summary.mean_se / batch),
         variance_se=shaped(variance_se[:-1]),
         total_variance_se=float(variance_se[-1]),
@@ -87,7 +90,7 @@ def simulate(
         _trust=Trust(form, scores, episodes, summary.relative_error),
     )
     # On a large problem the doubts would cost more than the run, and wait to be asked for.
-    if form.chain.rows * len(form.chain.state) < 2**17 + steps / 50 and result.warnings:
+    if warn and form.chain.rows * len(form.chain.state) < 2**17 + steps / 50 and result.warnings:
         warnings.warn(" ".join(result.warnings), Unreliable, stacklevel=2)
     return result
 

@@ -28,13 +28,24 @@ class Moments(Result):
     shown: ClassVar[tuple[str, ...]] = ("mean", "variance", "total_variance")
     exported: ClassVar[tuple[str, ...]] = (
         *shown,
-        *("gradient", "bias", "mse", "scale", "cosine", "batch"),
+        *("gradient", "bias", "mse", "scale", "cosine", "batch", "cost"),
     )
 
     mean: Estimated
     variance: Estimated
     _truth: Callable[[], Estimated]
     batch: int = 1
+    draw_cost: int = 1
+
+    @property
+    def cost(self) -> int:
+        """The trajectories that one estimate is charged."""
+        return self.batch * self.draw_cost
+
+    @property
+    def variance_per_trajectory(self) -> float:
+        """The total variance times the cost: what to compare at an equal budget."""
+        return self.total_variance * self.cost
 
     @property
     def total_variance(self) -> float:
