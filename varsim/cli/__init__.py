@@ -22,18 +22,6 @@ from varsim.common.errors import Unreliable
 FAULT, BAD_INPUT, INCONCLUSIVE, INTERRUPTED = 1, 2, 3, 130
 VERDICT_STATUS = {"confirmed": 0, "refuted": FAULT, "inconclusive": INCONCLUSIVE}
 
-_ASCII = str.maketrans(
-    {"−": "-", "–": "-", "—": "-", "─": "-", "±": "+/-", "×": "x", "·": "*", "≈": "~", "′": "'"}
-    | {"≤": "<=", "≥": ">=", "≠": "!=", "†": "+", "√": "sqrt", "∞": "inf", "Σ": "sum", "∑": "sum"}
-    | {"∏": "prod", "∇": "grad", "∝": "~", "§": "section ", "\u0302": "hat", "\u0303": "tilde"}
-    | {chr(code): unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)}
-    | {"λ": "lambda"}  # Unicode spells it without the b
-)
-# Between two factors, one of which is about to become a word or a power.
-_BETWEEN_FACTORS = re.compile(
-    "(?<=[A-Za-zα-ω\u0302\u0303])(?=[α-ω∑∏∇])|(?<=[α-ω∑∏∇⁰¹²³⁴-⁹ᵀᵗ\u0302\u0303])(?=[A-Za-zα-ω∑∏∇])"
-)
-
 _COMMANDS = {
     "reproduce": ("reproduce:reproduce", "Write every table, figure and check to a folder."),
     "list": ("listing:list_all", "List the claims, figures, tables and problems."),
@@ -72,24 +60,10 @@ def run(arguments: Sequence[str]) -> int:
         return BAD_INPUT
 
 
-def _spell_out(error: UnicodeError) -> tuple[str, int]:
-    """Write mathematics that a locale lacks in ASCII, and anything else as its escape."""
-    assert isinstance(error, UnicodeEncodeError)
-    whole, span = error.object, range(error.start, error.end)
-    text = "".join(" " * bool(_BETWEEN_FACTORS.match(whole, i)) + whole[i] for i in span)
-    text += " " * bool(
-        whole[error.end :][:1].isascii() and _BETWEEN_FACTORS.match(whole, error.end)
-    )
-    text = re.sub("[⁻⁰¹²³⁴-⁹ᵀᵗ]+", r"^\g<0>", text)
-    text = unicodedata.normalize("NFKC", text).translate(_ASCII)
-    return text.encode("ascii", "backslashreplace").decode(), error.end
-
-
 def main() -> NoReturn:
-    codecs.register_error("varsim", _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a locale may lack Chinese, or even "±"
-            stream.reconfigure(errors="varsim")
+            stream.reconfigure(errors="backslashreplace")
     if (status := run(sys.argv[1:])) == INTERRUPTED:
         sys.stdout.flush()
         os._exit(status)  # an ordinary exit would wait for a thread that is compiling
