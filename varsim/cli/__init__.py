@@ -18,6 +18,7 @@ from cyclopts import App, CycloptsError
 
 from varsim import __version__
 from varsim.common.errors import Unreliable
+from varsim.common.typeset import printable
 
 FAULT, BAD_INPUT, INCONCLUSIVE, INTERRUPTED = 1, 2, 3, 130
 VERDICT_STATUS = {"confirmed": 0, "refuted": FAULT, "inconclusive": INCONCLUSIVE}
@@ -56,7 +57,7 @@ def run(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        print(f"varsim: {error}", file=sys.stderr)
+        print("varsim:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return BAD_INPUT
 
 

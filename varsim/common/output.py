@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,7 +12,8 @@ def check_writable(folder: Path) -> None:
     """Raise now if files could not be written to ``folder`` later. Leaves no trace."""
     with _blaming(folder):
         existing = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
-        tempfile.TemporaryFile(dir=existing).close()
+        (probe := _spare_name(existing)).touch(exist_ok=False)
+        probe.unlink()
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -25,26 +26,32 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
                 raise IsADirectoryError(None, f"{name} is a folder")
             target.parent.mkdir(parents=True, exist_ok=True)
             # Beside its target, a file moves into place in one step.
-            stage = Path(tempfile.mkdtemp(prefix=".varsim-", dir=target.parent))
-            cleanup.callback(shutil.rmtree, stage, ignore_errors=True)
-            (stage / "new").write_bytes(content)
+            new, old = _spare_name(target.parent), _spare_name(target.parent)
+            for spare in (new, old):
+                cleanup.callback(spare.unlink, missing_ok=True)
+            new.write_bytes(content)
             if target.exists():
-                shutil.copy2(target, stage / "old")
-            staged.append((stage, target))
+                shutil.copy2(target, old)
+            staged.append((new, old, target))
 
         with ExitStack() as undo:
-            for stage, target in staged:
-                undo.callback(_restore, stage, target)
-                (stage / "new").replace(target)
+            for new, old, target in staged:
+                undo.callback(_restore, new, old, target)
+                new.replace(target)
             undo.pop_all()
 
 
-def _restore(stage: Path, target: Path) -> None:
-    if (stage / "new").exists():  # it never moved
+def _spare_name(folder: Path) -> Path:
+    # Not tempfile: on Windows it retries a denied folder without end, and its files stay private.
+    return folder / f".varsim-{uuid.uuid4().hex}"
+
+
+def _restore(new: Path, old: Path, target: Path) -> None:
+    if new.exists():  # it never moved
         return
     with suppress(OSError):
-        if (stage / "old").exists():
-            (stage / "old").replace(target)
+        if old.exists():
+            old.replace(target)
         else:
             target.unlink()
 
