@@ -4,12 +4,9 @@ A command is a function that returns its exit status, or None for 0. Its module 
 it runs, which keeps ``varsim --help`` quick.
 """
 
-import codecs
 import io
 import os
-import re
 import sys
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from typing import NoReturn
