@@ -107,7 +107,7 @@ def test_each_entry_of_the_ledger_adds_bias():
         ("effective_samples", {"mdp": vs.problems.detour()}, "target must be"),
         ("groups", {"pass_rates": (0.5, 1)}, r"pass_rates\[1\] is 1"),
         ("batch_coupling", {"batches": (1,)}, r"batches\[0\] is 1"),
-        ("surrogate", {"horizon": 1}, "no error to measure"),
+        ("surrogate", {"mdp": vs.MDP.bandit([1, 0])}, "no error to measure"),
         ("gae", {"mdp": vs.problems.pure_noise()}, "the true gradient is 0"),
     ],
 )

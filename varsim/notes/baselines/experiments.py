@@ -1,17 +1,23 @@
 """Section 5: what may be subtracted from the return, and what may not be done to it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 import varsim as vs
 from varsim import closed_forms
-from varsim.common import checks
 from varsim.common.arrays import Floats
 from varsim.common.results import Result
 from varsim.estimators import ActionBaseline, MovingAverage, Normalised, RewardToGo
 from varsim.notes.framework.budget import Budget, Measurement
+from varsim.notes.framework.parameters import (
+    Horizon,
+    Offset,
+    Share,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import noise_setting, standard_setting, uniform
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
@@ -22,6 +28,8 @@ _BY_ACTION = np.array([[2.0, 3.0], [3.0, 4.0], [6.0, 4.0]])  # some b(s, a) for 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StateBaselines(Result):
+    """Reward-to-go's moments under each baseline."""
+
     gradient: Floats
     none: Measurement
     constant: Measurement
@@ -32,19 +40,47 @@ class StateBaselines(Result):
     by_action: Measurement
 
 
+@experiment
 def state_baselines(
     *,
-    baseline: float = 3.0,
-    horizon: int = 5,
-    gamma: float = 0.9,
-    reward_mean: float = 0.0,
+    baseline: Offset = 3.0,
+    horizon: Horizon = 5,
+    gamma: Share = 0.9,
+    reward_mean: Annotated[float, Within(-10_000, 10_000)] = 0.0,
     rng: Any = None,
     quick: bool = False,
 ) -> StateBaselines:
-    """Reward-to-go less the constant ``baseline``, and less other baselines good and bad."""
-    # A baseline cancels a larger mean in the samples, but not to 1e-9 in the exact values.
-    checks.number("reward_mean", reward_mean, -10_000, 10_000)
-    checks.number("baseline", baseline, -(10**9), 10**9)
+    """Reward-to-go less a baseline b: good ones, bad ones, and one that sees the action.
+
+    The estimate is the sum of gamma^t psi_t (Qhat_t - b).
+
+    Parameters
+    ----------
+    baseline : float
+        The constant baseline.
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    reward_mean : float
+        Added to every reward.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    StateBaselines
+        The moments under each baseline, and the gradient.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.state_baselines(rng=0, quick=True)
+    >>> print(result.value.total_variance.exact < result.none.total_variance.exact)
+    True
+    """
     setting = standard_setting(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
     budget = Budget(rng, quick)
 
@@ -65,6 +101,8 @@ def state_baselines(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RewardOffset(Result):
+    """What each of ``offsets`` does to the variance, and the largest to the gradient."""
+
     horizon: int
     offsets: Floats
     variance: Estimate  # [offset], on pure noise, as is the next
@@ -75,10 +113,35 @@ class RewardOffset(Result):
     terminating_mean: Estimate  # for the logit of going on, with the offset on a reward of 1
 
 
+@experiment
 def reward_offset(
-    *, reward_mean: float = 1000.0, horizon: int = 10, rng: Any = None, quick: bool = False
+    *, reward_mean: Offset = 1000.0, horizon: Horizon = 10, rng: Any = None, quick: bool = False
 ) -> RewardOffset:
-    """Add ``reward_mean`` to every reward, and take it away again with a baseline b(t)."""
+    """Add an offset c to every reward, and take it away again with the baseline c (T - t).
+
+    Parameters
+    ----------
+    reward_mean : float
+        The largest offset c. A tenth and a hundredth of it are measured too.
+    horizon : int
+        The number of steps T.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    RewardOffset
+        Variances without and with the baseline, and means where episodes do and do not end early.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.reward_offset(reward_mean=1, rng=0, quick=True)
+    >>> print(result.variance.exact[-1], result.variance_with_baseline.exact[-1])
+    440.0 55.0
+    """
     budget, offsets = Budget(rng, quick), reward_mean * np.array([0.01, 0.1, 1])
     plain = standard_setting(horizon=horizon, gamma=1)
     shifted = standard_setting(horizon=horizon, gamma=1, reward_mean=reward_mean)
@@ -115,10 +178,35 @@ class ActionBaselines(Result):
     orthogonal: Estimate
 
 
+@experiment
 def action_baselines(
-    *, horizon: int = 5, gamma: float = 0.9, rng: Any = None, quick: bool = False
+    *, horizon: Horizon = 5, gamma: Share = 0.9, rng: Any = None, quick: bool = False
 ) -> ActionBaselines:
-    """Baselines that see the action: arbitrary, corrected, Q, and orthogonal to the score."""
+    """Baselines b(s, a): an arbitrary one, the same corrected, Q, and one with E[psi b] = 0.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    ActionBaselines
+        The mean estimate under each.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.action_baselines(rng=0, quick=True)
+    >>> print(abs(result.q.exact).max() < 1e-9)
+    True
+    """
     budget, setting = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
     arms = MDP.bandit([0, 1, 3]), Softmax([0.0], [[[-1], [0], [1]]])
 
@@ -137,6 +225,8 @@ def action_baselines(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Divisors(Result):
+    """Estimates whose weights are divided by something."""
+
     divisor: float
     undivided: Measurement  # on arms that pay 4, 1 and 1, as are the next two
     by_constant: Measurement
@@ -144,9 +234,34 @@ class Divisors(Result):
     example: Estimate  # on stop or go: undivided, over the length with V, and without
 
 
-def divisors(*, divisor: float = 4.0, rng: Any = None, quick: bool = False) -> Divisors:
-    """Divide the weights by a constant, by the return, and by the episode's length."""
-    budget, divisor = Budget(rng, quick), checks.number("divisor", divisor, 1e-6, 10**6)
+@experiment
+def divisors(
+    *, divisor: Annotated[float, Within(1e-6, 10**6)] = 4.0, rng: Any = None, quick: bool = False
+) -> Divisors:
+    """Divide the weights by a constant, by the return, and by the episode's length.
+
+    Parameters
+    ----------
+    divisor : float
+        The constant.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Divisors
+        The moments on three arms, and the means where an action ends the episode.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.divisors(rng=0, quick=True)
+    >>> print(result.example.exact.round(4))
+    [0.5    0.3073 0.0208]
+    """
+    budget = Budget(rng, quick)
     arms, stopping = uniform(MDP.bandit([4, 1, 1])), uniform(toys.stop_or_go())
     losses = RewardToGo(), Normalised("length", "value"), Normalised("length")
     return Divisors(

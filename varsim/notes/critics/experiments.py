@@ -1,12 +1,11 @@
 """Sections 5 and 7′: what a return estimates, and what a critic costs and saves."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 import varsim as vs
-from varsim.common import checks
 from varsim.common.arrays import Floats, sum_by
 from varsim.common.results import Result
 from varsim.estimators import (
@@ -22,9 +21,17 @@ from varsim.estimators import (
     natural_gradient,
 )
 from varsim.notes.framework.budget import Budget
-from varsim.notes.framework.setting import LONGEST, standard_setting
+from varsim.notes.framework.parameters import (
+    Ascending,
+    Horizon,
+    Offset,
+    Share,
+    Within,
+    experiment,
+)
+from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
-from varsim.notes.framework.variations import ascending, blurred_critic, chosen_setting, shifted
+from varsim.notes.framework.variations import blurred_critic, chosen_setting, shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate
@@ -34,6 +41,8 @@ _REPLICATES = 64
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Critics(Result):
+    """Estimators that use a critic, by its quality."""
+
     shown = ("exact_critic", "wrong_critic")
 
     exact_critic: Tradeoffs  # "Q", "TD", "n-step" and "GAE"
@@ -42,23 +51,53 @@ class Critics(Result):
     critic_error: float
 
 
+@experiment
 def critics(
     *,
-    horizon: int = 5,
-    gamma: float = 0.9,
-    critic_error: float = 0.5,
-    lam: float = 0.5,
-    n_step: int = 2,
+    horizon: Horizon = 5,
+    gamma: Share = 0.9,
+    critic_error: Annotated[float, Within()] = 0.5,
+    lam: Share = 0.5,
+    n_step: Horizon = 2,
     rng: Any = None,
     quick: bool = False,
 ) -> Critics:
     """Four ways to use a critic, with an exact one and with a wrong one.
 
-    At a ``critic_error`` of 1 the wrong critic tells no state or action from another.
+    They are Q as the weight, TD, n-step returns and GAE.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    critic_error : float
+        How far the critic is moved to its mean over states: 0 is exact, and 1 tells no state
+        from another.
+    lam : float
+        GAE's lambda.
+    n_step : int
+        The number of rewards before the n-step return bootstraps.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Critics
+        The bias and the variance of each, and of the wrong critic as a mere baseline.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.critics(rng=0, quick=True)
+    >>> print(result.exact_critic.bias.exact.round(9))
+    [0. 0. 0. 0.]
     """
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
     V, Q = (blurred_critic(mdp, policy, critic_error, of=of) for of in "VQ")
-    checks.count("n_step", n_step, 1, LONGEST)
     uses = [
         {"Q": QWeighted(q), "TD": TD(v), "n-step": NStep(v, n_step), "GAE": GAE(v, lam)}
         for v, q in (("value", "value"), (V, Q))
@@ -85,25 +124,59 @@ class LambdaSweep(Result):
     batch: int
 
 
+@experiment
 def gae(
     *,
-    horizon: int = 20,
-    gamma: float = 0.95,
-    critic_error: float = 0.3,
-    batch: int = 16,
-    lams: tuple[float, ...] = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0),
+    horizon: Horizon = 20,
+    gamma: Share = 0.95,
+    critic_error: Annotated[float, Within()] = 0.3,
+    batch: Annotated[int, Within(1, 10**15)] = 16,
+    lams: Annotated[tuple[float, ...], Ascending(0, 1)] = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0),
     mdp: MDP | None = None,
     policy: Softmax | None = None,
     critic: Any = None,
     rng: Any = None,
     quick: bool = False,
 ) -> LambdaSweep:
-    """Bias, variance and their sum against lambda.
+    """GAE's squared bias, its variance, and their sum against lambda.
 
-    ``horizon`` and ``gamma`` shape the default problem, and ``critic_error`` the default critic.
+    Parameters
+    ----------
+    horizon : int
+        The default problem's number of steps.
+    gamma : float
+        The default problem's discount.
+    critic_error : float
+        How far the critic is moved to its mean over states: 0 is exact, and 1 tells no state
+        from another.
+    batch : int
+        The number of trajectories in an estimate.
+    lams : tuple of float
+        The values of lambda to sample at.
+    mdp : MDP, optional
+        Your own problem, in place of the default.
+    policy : Softmax, optional
+        The policy on ``mdp``; by default the uniform one.
+    critic : array_like, optional
+        Your own V, as ``[S]`` or ``[T, S]``, in place of the one with ``critic_error``.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    LambdaSweep
+        Each as a share of the gradient's squared length, and the lambda of least error.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.gae(batch=1000, lams=(0, 1), rng=0, quick=True)
+    >>> result.best_lam > 0.5
+    True
     """
     mdp, policy = chosen_setting(mdp, policy, horizon=horizon, gamma=gamma)
-    batch, lams = checks.count("batch", batch), ascending("lams", lams, checks.number, 0, 1)
     V = blurred_critic(mdp, policy, critic_error) if critic is None else critic
     runs = weigh_up(Budget(rng, quick), mdp, policy, {lam: GAE(V, lam) for lam in lams}, steps=1e7)
     bias, variance = runs.bias, runs.variance / (batch * runs.size**2)
@@ -120,6 +193,8 @@ def gae(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CompatibleFit(Result):
+    """Two least-squares critics, and the gradient that they lead to."""
+
     shown = ("critics", "weights", "natural_gradient")
 
     critics: Tradeoffs  # fitted on the "scores", and on "other" features
@@ -127,13 +202,37 @@ class CompatibleFit(Result):
     natural_gradient: Floats
 
 
+@experiment
 def compatible_critic(
-    *, horizon: int = 5, gamma: float = 0.9, rng: Any = None, quick: bool = False
+    *, horizon: Horizon = 5, gamma: Share = 0.9, rng: Any = None, quick: bool = False
 ) -> CompatibleFit:
     """Fit the advantage by least squares, on the scores and on as many other features.
 
     The policy's third feature is the sum of the first two. So no fit is perfect in three states,
     and of the many that are best, one has the shortest weights.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    CompatibleFit
+        The estimates that the fits give, and the weights of the fit on the scores.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.compatible_critic(rng=0, quick=True)
+    >>> print(abs(result.weights.exact - result.natural_gradient).max() < 1e-9)
+    True
     """
     budget, (mdp, _) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
     features = np.zeros((3, 2, 3))
@@ -181,17 +280,42 @@ class Estimands(Result):
     gradient: Tradeoffs  # with that baseline, and from stale episodes without weights
 
 
+@experiment
 def estimands(
     *,
-    horizon: int = 5,
-    gamma: float = 0.9,
-    baseline: float = 1.0,
+    horizon: Annotated[int, Within(1, 200)] = 5,
+    gamma: Share = 0.9,
+    baseline: Offset = 1.0,
     rng: Any = None,
     quick: bool = False,
 ) -> Estimands:
-    """Average each kind of return over the episodes that share a state and action halfway."""
-    checks.count("horizon", horizon, 1, 200)
-    checks.number("baseline", baseline, -(10**9), 10**9)
+    """Average each kind of return over the episodes that share a state and action halfway.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    baseline : float
+        The constant b in G_t - b.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Estimands
+        The averages, beside Q and the advantage A.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.estimands(rng=0, quick=True)
+    >>> print(abs(result.reward_to_go.value - result.Q).max() < 0.2)
+    True
+    """
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
     t, truth = horizon // 2, vs.values(mdp, policy)
     paths = vs.sample_paths(mdp, policy, n=budget.draws(5e6 / horizon), rng=budget.rng)

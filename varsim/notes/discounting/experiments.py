@@ -1,16 +1,21 @@
 """Section 7′: the two ways in which a discount biases the estimate."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from varsim import closed_forms
-from varsim.common import checks
 from varsim.common.arrays import Floats
 from varsim.common.results import Result
 from varsim.estimators import RewardToGo
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Horizon,
+    Share,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import standard_setting
 from varsim.policies import Softmax
 from varsim.problems import toys
@@ -28,8 +33,33 @@ class OuterDiscount(Result):
     example: Estimate
 
 
-def outer_discount(*, gamma: float = 0.5, rng: Any = None, quick: bool = False) -> OuterDiscount:
-    """The mean estimate and its Jacobian, where the first action decides whether a second comes."""
+@experiment
+def outer_discount(*, gamma: Share = 0.5, rng: Any = None, quick: bool = False) -> OuterDiscount:
+    """Reward-to-go with and without the outer gamma^t: its mean, and that mean's Jacobian.
+
+    In the problem, the first action decides whether a second comes.
+
+    Parameters
+    ----------
+    gamma : float
+        The discount.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    OuterDiscount
+        Each quantity with the factor and without.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.outer_discount(rng=0, quick=True)
+    >>> print(result.example.exact)
+    [ 0.0625 -0.125 ]
+    """
     budget, pair = Budget(rng, quick), (RewardToGo(), RewardToGo(outer_discount=False))
     mdp, features = toys.fork(gamma=gamma), np.array([[[1, 0], [0, 0]], [[0, 1], [0, 0]]])
 
@@ -50,6 +80,8 @@ def outer_discount(*, gamma: float = 0.5, rng: Any = None, quick: bool = False) 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Myopia(Result):
+    """Reward-to-go less the value baseline, at each of ``gammas``."""
+
     gammas: tuple[float, ...]  # falling
     gradient: Floats  # of the undiscounted return
     discounted_gradients: Floats  # [gamma, S, A]
@@ -57,18 +89,46 @@ class Myopia(Result):
     total_variance: Estimate  # [gamma]
 
 
+def _some_discount(arguments: dict[str, Any]) -> None:
+    if min(gammas := arguments["gammas"]) == 1:
+        raise ValueError(f"gammas is {gammas}, but it needs a discount below 1")
+
+
+@experiment
 def myopia(
     *,
-    gammas: tuple[float, ...] = (1.0, 0.9, 0.7, 0.4),
-    horizon: int = 5,
+    gammas: Annotated[tuple[float, ...], Within(0, 1), _some_discount] = (1.0, 0.9, 0.7, 0.4),
+    horizon: Horizon = 5,
     rng: Any = None,
     quick: bool = False,
 ) -> Myopia:
-    """An estimator that discounts, on a problem that does not."""
+    """An estimator that discounts, on a problem that does not.
+
+    Parameters
+    ----------
+    gammas : tuple of float
+        The discounts, of which one must be below 1.
+    horizon : int
+        The number of steps T.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Myopia
+        The mean and the total variance at each discount, in falling order from 1.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.myopia(gammas=(0.5,), rng=0, quick=True)
+    >>> result.gammas
+    (1.0, 0.5)
+    """
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=1)
-    falling = sorted({1.0, *(checks.number("gammas", x, 0, 1) for x in gammas)}, reverse=True)
-    if len(falling) == 1:
-        raise ValueError(f"gammas is {gammas}, but it needs a discount below 1")
+    falling = sorted({1.0, *gammas}, reverse=True)
     discounted = [mdp.replace(gamma=gamma) for gamma in falling]
     measured = [budget.measure(m, policy, RewardToGo("value"), n=2e7 / horizon) for m in discounted]
     gradients = np.array([closed_forms.direct_gradient(m, policy) for m in discounted])

@@ -18,23 +18,52 @@ QUICK_WIDENING = 4
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Measurement(Result):
-    """One estimator on one problem, by the sampler and by the exact engine."""
+    """One estimator on one problem, by the sampler and by the exact engine.
+
+    Attributes
+    ----------
+    mean, variance : Estimate
+        Those of each component of one estimate.
+    total_variance : Estimate
+        The sum of the components' variances.
+    truth : ndarray
+        The gradient, or J, that the estimator aims at.
+    n : int
+        The number of estimates that were sampled.
+    """
 
     shown = ("mean", "total_variance", "truth", "n")
 
     mean: Estimate
     variance: Estimate
     total_variance: Estimate
-    truth: Floats  # the gradient, or J, that the estimator aims at
+    truth: Floats
     n: int
 
     @property
     def bias(self) -> Estimate:
+        """The mean less the truth."""
         return self.mean - self.truth
 
 
 class Budget:
-    """The source of an experiment's samples. No two of them share a seed."""
+    """The source of an experiment's samples. No two of them share a seed.
+
+    Parameters
+    ----------
+    rng : int, numpy.random.Generator or None
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples that are asked for.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> budget = vs.experiments.Budget(0, quick=True)
+    >>> result = budget.measure(*vs.experiments.standard_setting(), vs.Reinforce(), n=16_000)
+    >>> result.n
+    1000
+    """
 
     def __init__(self, rng: Any, quick: bool) -> None:
         self.rng = np.random.default_rng(checks.seed(rng))
@@ -54,7 +83,23 @@ class Budget:
         batch: int = 1,
         exact: bool = True,
     ) -> Measurement:
-        """Sample ``draws(n)`` estimates, and add the exact moments if asked and tractable."""
+        """Sample an estimator, and set its exact moments beside the samples.
+
+        Parameters
+        ----------
+        mdp, policy, estimator
+            As in ``simulate``.
+        n : float
+            The number of estimates in a full run.
+        batch : int
+            The number of draws that one estimate averages.
+        exact : bool
+            Whether to add the exact moments, where they are tractable.
+
+        Returns
+        -------
+        Measurement
+        """
         try:
             solved = vs.exact(mdp, policy, estimator, batch=batch) if exact else None
         except vs.Intractable:

@@ -16,7 +16,7 @@ _Result = TypeVar("_Result", bound=Result)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Result):
+class ExperimentRun(Result):
     """An experiment's result, and the arguments that repeat it."""
 
     shown = ("parameters", "seed")
@@ -27,7 +27,24 @@ class Run(Result):
 
 
 class Lab:
-    """One run of varsim. An override reaches every experiment with a parameter of its name."""
+    """One run of varsim, in which each experiment is run once, on a seed of its own.
+
+    Parameters
+    ----------
+    seed : int
+        The seed from which each experiment's is derived.
+    quick : bool
+        Draw a sixteenth of the samples.
+    overrides : mapping, optional
+        Values of parameters. Each reaches every experiment with a parameter of its name.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> lab = vs.experiments.Lab(quick=True, overrides={"horizon": 3})
+    >>> lab.run(vs.experiments.two_worlds) is lab.run(vs.experiments.two_worlds)
+    True
+    """
 
     def __init__(
         self, seed: int = 0, quick: bool = False, overrides: Mapping[str, Any] | None = None
@@ -35,7 +52,7 @@ class Lab:
         self.seed = checks.count("seed", seed, 0, 2**128)
         self.quick = quick
         self.overrides = dict(overrides or {})
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, ExperimentRun] = {}
         self._locks: dict[str, threading.Lock] = {}
 
     def run(self, experiment: Callable[..., _Result]) -> _Result:
@@ -50,7 +67,9 @@ class Lab:
                     k: v for k, v in [("rng", seed), ("quick", self.quick)] if k in accepted
                 }
                 parameters = self.parameters(experiment)
-                self.runs[name] = Run(parameters, seed, experiment(**parameters, **sampling))
+                self.runs[name] = ExperimentRun(
+                    parameters, seed, experiment(**parameters, **sampling)
+                )
         return self.runs[name].result  # type: ignore[return-value]
 
     def vet(self, *experiments: Experiment) -> None:

@@ -2,28 +2,42 @@
 
 import numpy as np
 
-from varsim.common import checks
 from varsim.policies import Softmax
 from varsim.problems import MDP, random_sparse, toys
 
 Setting = tuple[MDP, Softmax]
 
-LONGEST = 1000  # past this horizon, a claim's budget of steps leaves too few trajectories
-
 
 def standard_setting(*, horizon: int = 5, gamma: float = 0.9, reward_mean: float = 0.0) -> Setting:
-    """Three states and a lopsided policy, since symmetry would hide errors of sign."""
-    checks.count("horizon", horizon, 1, LONGEST)
-    checks.number("reward_mean", reward_mean, -(10**9), 10**9)
+    """Three states and a lopsided policy, since symmetry would hide errors of sign.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    reward_mean : float
+        Added to every reward.
+
+    Returns
+    -------
+    mdp : MDP
+    policy : Softmax
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.experiments.standard_setting()
+    >>> print(policy.probabilities()[0])
+    [0.6 0.4]
+    """
     mdp = toys.three_states(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
     return mdp, Softmax.from_probabilities([[0.6, 0.4], [0.7, 0.3], [0.45, 0.55]])
 
 
 def noise_setting(horizon: int, reward_mean: float = 0.0, reward_std: float = 1.0) -> Setting:
     """Section 8's assumptions, met exactly: independent rewards, and scores of ±1, so F = 1."""
-    checks.count("horizon", horizon, 1, 100 * LONGEST)
-    checks.number("reward_mean", reward_mean, -(10**9), 10**9)
-    checks.number("reward_std", reward_std, 1e-3, 10**6)
     mdp = toys.pure_noise(horizon=horizon, reward_mean=reward_mean, reward_std=reward_std)
     return mdp, Softmax([0.0], features=toys.plus_minus_features())
 

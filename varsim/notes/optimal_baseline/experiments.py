@@ -1,7 +1,7 @@
 """Section 6: the baseline of least variance, and how near the usual ones come to it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from varsim.dynamics.optimal import whole_baseline
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import ImportanceWeighted, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Offset,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import Setting, random_settings
 from varsim.notes.framework.variations import chosen_setting
 from varsim.policies import Softmax
@@ -45,25 +50,70 @@ class OptimalBaseline(Result):
         return self.at_optimum.best[i] + self.curvature[i] * (b - self.optimum[i]) ** 2
 
 
+def _one_for_each_arm(arguments: dict[str, Any]) -> None:
+    if arguments.get("mdp") is None and arguments.get("policy") is None:
+        p = checks.distribution("probabilities", arguments["probabilities"])
+        checks.shaped("probabilities", p, {"one for each of the means": (len(arguments["means"]),)})
+        checks.require(p > 0, "probabilities", p, "every arm must have a chance")
+
+
+@experiment
 def optimal_baseline(
     *,
-    means: tuple[float, ...] = (2.0, 4.0, 7.0),
-    probabilities: tuple[float, ...] = (0.8, 0.15, 0.05),
-    reward_mean: float = 0.0,
-    reward_std: float = 1.0,
-    component: int = 0,
+    means: Annotated[tuple[float, ...], Within()] = (2.0, 4.0, 7.0),
+    probabilities: Annotated[tuple[float, ...], Within(0, 1), _one_for_each_arm] = (
+        0.8,
+        0.15,
+        0.05,
+    ),
+    reward_mean: Offset = 0.0,
+    reward_std: Annotated[float, Within(0, 10**9)] = 1.0,
+    component: Annotated[int, Within(0, 10**9)] = 0,
     mdp: MDP | None = None,
     policy: Softmax | None = None,
     rng: Any = None,
     quick: bool = False,
 ) -> OptimalBaseline:
-    """Sweep the baseline on ``mdp``: by default a bandit that pays ``means`` + ``reward_mean``."""
+    """The variance of REINFORCE against a constant baseline b.
+
+    For a component g of the score it is a parabola, lowest at b* = E[g²r] / E[g²].
+
+    Parameters
+    ----------
+    means : tuple of float
+        What the arms of the default problem, a bandit, pay.
+    probabilities : tuple of float
+        The policy over those arms.
+    reward_mean : float
+        Added to every reward.
+    reward_std : float
+        The standard deviation of the noise on their rewards.
+    component : int
+        The parameter that a figure draws, as a flat index.
+    mdp : MDP, optional
+        Your own problem, in place of the default.
+    policy : Softmax, optional
+        The policy on ``mdp``; by default the uniform one.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    OptimalBaseline
+        The variance at ten baselines, and the lowest point by formula and from the samples.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.optimal_baseline(means=(1, 0), probabilities=(0.9, 0.1), rng=0)
+    >>> print(result.optimum.round(6))
+    [0.1 0.1]
+    """
     if mdp is None:
-        arms = checks.finite("means", means) + checks.number(
-            "reward_mean", reward_mean, -(10**9), 10**9
-        )
-        checks.require(abs(arms) <= 1e9, "means", arms, "it must lie within ±1e9")
-        mdp, policy = MDP.bandit(arms, reward_std), policy or _over_arms(probabilities, len(arms))
+        mdp = MDP.bandit(np.add(means, reward_mean), reward_std)
+        policy = policy or Softmax.from_probabilities([probabilities])
     budget, (mdp, policy) = Budget(rng, quick), chosen_setting(mdp, policy)
     scores, values = policy.scores(mdp.available), vs.values(mdp, policy)
     component = checks.count("component", component, 0, scores.size - 1)
@@ -114,8 +164,29 @@ class ValueBaseline(Result):
     example_least: float
 
 
+@experiment
 def value_baseline(*, rng: Any = None, quick: bool = False) -> ValueBaseline:
-    """How far V is from the optimal state baseline, and from the best constant."""
+    """How far the baseline V_t(s) is from the optimal b_t(s), and from the best constant.
+
+    Parameters
+    ----------
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    ValueBaseline
+        The total variances on a hundred random problems, and on two arms.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.value_baseline(rng=0, quick=True)
+    >>> print(result.example.exact.round(6))
+    [0.0009 0.0576]
+    """
     budget, settings = Budget(rng, quick), random_settings()
 
     def variances(b: float | str) -> Floats:
@@ -140,13 +211,6 @@ def value_baseline(*, rng: Any = None, quick: bool = False) -> ValueBaseline:
         example_optimum=np.asarray(RewardToGo("optimal").baseline_on(*arms)).item(),
         example_least=vs.exact(*arms, RewardToGo("optimal")).total_variance,
     )
-
-
-def _over_arms(probabilities: tuple[float, ...], arms: int) -> Softmax:
-    p = checks.distribution("probabilities", probabilities)
-    checks.shaped("probabilities", p, {"one for each of the means": (arms,)})
-    checks.require(p > 0, "probabilities", p, "every arm must have a chance")
-    return Softmax.from_probabilities(p[None])
 
 
 def _vertex(x: Floats, y: Estimate) -> Estimate:

@@ -1,7 +1,7 @@
 """Learning from another policy's episodes: with whole weights, capped ones, or a surrogate."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -13,9 +13,16 @@ from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.estimators import PPO, ImportanceWeighted, VTrace, along_paths
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Ascending,
+    Horizon,
+    Lag,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, describe, weigh_up
-from varsim.notes.framework.variations import ascending, chosen_setting, shifted
+from varsim.notes.framework.variations import chosen_setting, shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP, chain, counterexamples, toys
 from varsim.statistics.estimate import Estimate
@@ -31,16 +38,45 @@ class Clipping(Result):
     capped: Tradeoffs
 
 
+@experiment
 def clipping(
     *,
-    horizon: int = 3,
-    lag: float = 1.0,
-    cap: float = 1.0,
-    clip: float = 0.2,
+    horizon: Horizon = 3,
+    lag: Lag = 1.0,
+    cap: Annotated[float, Within(0, 10**9)] = 1.0,
+    clip: Annotated[float, Within(0, 10**9)] = 0.2,
     rng: Any = None,
     quick: bool = False,
 ) -> Clipping:
-    """``cap`` bounds the trajectory weight and V-trace's ratios, and ``clip`` is PPO's."""
+    """Truncated weights, PPO and V-trace on an older policy's episodes, uncapped and capped.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    lag : float
+        By how much the older policy's logit of action 0 is higher.
+    cap : float
+        The most that the trajectory's weight, and V-trace's ratios, may be.
+    clip : float
+        PPO's epsilon: ratios are clipped to 1 ± ``clip``.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Clipping
+        The mean and the variance of each.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.clipping(rng=0, quick=True)
+    >>> print(result.capped.variance.exact < result.free.variance.exact)
+    [ True  True  True]
+    """
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon)
     old = shifted(policy, lag)
 
@@ -60,6 +96,8 @@ def clipping(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClipEscape(Result):
+    """PPO's clipped gradient, and the KL divergence that it has let through."""
+
     shown = ("thetas", "gradients", "kl")
 
     clip: float
@@ -69,14 +107,42 @@ class ClipEscape(Result):
     kl: Floats  # KL(old || new), the mean over states
 
 
+@experiment
 def clip_escape(
-    *, clip: float = 0.2, leverage: float = 20.0, rng: Any = None, quick: bool = False
+    *,
+    clip: Annotated[float, Within(1e-3, 0.9)] = 0.2,
+    leverage: Annotated[float, Within(1, 100)] = 20.0,
+    rng: Any = None,
+    quick: bool = False,
 ) -> ClipEscape:
-    """Ascend PPO's objective in one parameter, which one of two states feels ``leverage``-fold."""
+    """PPO's clipped gradient in one parameter theta, which two states share.
+
+    Parameters
+    ----------
+    clip : float
+        PPO's epsilon: ratios are clipped to 1 ± ``clip``.
+    leverage : float
+        The second state's logit is ``leverage`` times theta.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    ClipEscape
+        The gradient and the KL divergence at three values of theta, on the way to the clip.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.clip_escape(rng=0, quick=True)
+    >>> print(result.gradients.exact > 0)
+    [ True  True  True]
+    """
     budget, mdp = Budget(rng, quick), counterexamples.separate_states(horizon=1)
-    clip = checks.number("clip", clip, 1e-3, 0.9)
     features = toys.plus_minus_features(2) / 2
-    features[1] *= checks.number("leverage", leverage, 1, 100)
+    features[1] *= leverage
     thetas = np.log((1 + clip) / (1 - clip)) * np.array([0.1, 0.5, 0.99])
     old, *new = (Softmax([theta], features=features) for theta in (0, *thetas))
     gradients = Estimate.stack(budget.measure(mdp, at, PPO(old, clip), n=4e5).mean[0] for at in new)
@@ -106,24 +172,65 @@ class SurrogateError(Result):
         return growth.apply(np.abs, 1).log() / np.log(x[half] / x[0])
 
 
+def _two_steps(arguments: dict[str, Any]) -> None:
+    checks.count("the number of different step_sizes", len(arguments["step_sizes"]), 2)
+
+
+@experiment
 def surrogate(
     *,
-    horizon: int = 6,
-    gamma: float = 1.0,
-    step_sizes: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 2.0),
+    horizon: Annotated[int, Within(2, 10**6)] = 6,
+    gamma: Annotated[float, Within(1e-3, 1)] = 1.0,
+    step_sizes: Annotated[tuple[float, ...], Ascending(1e-4, 20), _two_steps] = (
+        0.003,
+        0.01,
+        0.03,
+        0.1,
+        0.3,
+        1.0,
+        2.0,
+    ),
     mdp: MDP | None = None,
     policy: Softmax | None = None,
     rng: Any = None,
     quick: bool = False,
 ) -> SurrogateError:
-    """TRPO's surrogate beside J, after steps of these lengths along the gradient.
+    """TRPO's surrogate beside J, after steps along the gradient.
 
     The default problem is a short chain, where the policy matters much to the states visited.
+
+    Parameters
+    ----------
+    horizon : int
+        The default problem's number of steps.
+    gamma : float
+        The default problem's discount.
+    step_sizes : tuple of float
+        The lengths of the steps; at least two.
+    mdp : MDP, optional
+        Your own problem, in place of the default.
+    policy : Softmax, optional
+        The policy on ``mdp``; by default the uniform one.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    SurrogateError
+        The gain in J, the surrogate's error and KL(new || old), after each step.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.surrogate(step_sizes=(0.001, 0.002), rng=0, quick=True)
+    >>> print(result.exponent(result.step_sizes).exact.round(2))
+    2.0
     """
     budget = Budget(rng, quick)
     mdp, old = chosen_setting(mdp or chain(3, horizon=horizon, gamma=gamma), policy)
-    sizes = np.array(ascending("step_sizes", step_sizes, checks.number, 1e-4, 20))
-    checks.count("the number of different step_sizes", len(sizes), 2)
+    sizes = np.array(step_sizes)
     gradient, J = vs.gradient(mdp, old), vs.values(mdp, old).J
     direction = gradient / (np.linalg.norm(gradient) or 1.0)
 

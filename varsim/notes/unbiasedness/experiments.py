@@ -2,17 +2,23 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 import varsim as vs
 from varsim import closed_forms
-from varsim.common import checks
 from varsim.common.arrays import Floats
 from varsim.common.results import Result
 from varsim.estimators import ImportanceWeighted, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget, Measurement
+from varsim.notes.framework.parameters import (
+    Horizon,
+    Offset,
+    Share,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import random_settings, standard_setting, uniform
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
@@ -28,8 +34,31 @@ class ScoreMean(Result):
     off_policy: Estimate  # tabular, but of actions drawn uniformly
 
 
+@experiment
 def score_mean(*, rng: Any = None, quick: bool = False) -> ScoreMean:
-    """With one step and a reward of 1, the estimate is the score itself."""
+    """The mean of the score psi(s, a) over the actions, in each of three states.
+
+    With one step and a reward of 1, REINFORCE's estimate is the score itself.
+
+    Parameters
+    ----------
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    ScoreMean
+        The means for two policies, and for actions that another policy has drawn.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.score_mean(rng=0, quick=True)
+    >>> print(abs(result.tabular.value).max() < 0.01)
+    True
+    """
     budget, (mdp, tabular) = Budget(rng, quick), standard_setting(horizon=1)
     shared = Softmax([0.7, -0.4], [[[1, 0], [0, 2]], [[0, 1], [1, 1]], [[2, -1], [0, 0]]])
     states = [mdp.replace(start=s, reward=1, reward_std=0) for s in range(mdp.shape[0])]
@@ -45,26 +74,58 @@ def score_mean(*, rng: Any = None, quick: bool = False) -> ScoreMean:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ReinforceMean(Result):
+    """REINFORCE's mean at each of ``batches``, beside the gradient."""
+
     horizon: int
     batches: tuple[int, ...]
     means: Estimate  # [batch, S, A]
     gradient: Floats  # found without the score function
 
 
+@experiment
 def reinforce_mean(
     *,
-    horizon: int = 5,
-    gamma: float = 0.9,
-    reward_mean: float = 0.0,
-    batches: tuple[int, ...] = (1, 4, 32),
+    horizon: Horizon = 5,
+    gamma: Share = 0.9,
+    reward_mean: Offset = 0.0,
+    batches: Annotated[tuple[int, ...], Within(1, 10**4)] = (1, 4, 32),
     rng: Any = None,
     quick: bool = False,
 ) -> ReinforceMean:
-    """The mean of REINFORCE at several batch sizes."""
+    """The mean of REINFORCE, R times the sum of psi_t, at several batch sizes.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    reward_mean : float
+        Added to every reward.
+    batches : tuple of int
+        The numbers N of trajectories in an estimate.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    ReinforceMean
+        The mean at each batch size, and the gradient found by differentiating J.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.reinforce_mean(batches=(1,), rng=0, quick=True)
+    >>> print(abs(result.means.exact - result.gradient).max() < 1e-9)
+    True
+    """
     mdp, policy = standard_setting(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
-    budget, sizes = Budget(rng, quick), [checks.count("batches", B, 1, 10**4) for B in batches]
+    budget = Budget(rng, quick)
     means = Estimate.stack(
-        budget.measure(mdp, policy, Reinforce(), n=1.2e8 / horizon / B, batch=B).mean for B in sizes
+        budget.measure(mdp, policy, Reinforce(), n=1.2e8 / horizon / B, batch=B).mean
+        for B in batches
     )
     return ReinforceMean(horizon, batches, means, closed_forms.direct_gradient(mdp, policy))
 
@@ -80,8 +141,29 @@ class TwoWorlds(Result):
     log_policy_ratios: Floats  # [trajectory]: the sum over steps
 
 
-def two_worlds(*, horizon: int = 5, rng: Any = None) -> TwoWorlds:
-    """Differentiate and divide whole trajectories' probabilities, dynamics included."""
+@experiment
+def two_worlds(*, horizon: Horizon = 5, rng: Any = None) -> TwoWorlds:
+    """Differentiate and divide the probabilities of ten trajectories, dynamics included.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+
+    Returns
+    -------
+    TwoWorlds
+        The gradient of log p(trajectory) and the log of its ratio, under two transition tables.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.two_worlds(rng=0)
+    >>> print(abs(result.gradients - result.score_sums).max() < 1e-9)
+    True
+    """
     mdp, policy = standard_setting(horizon=horizon)
     (S, A), o, scores = mdp.shape, mdp.outcomes, policy.scores()
     paths = vs.sample_paths(mdp, policy, n=10, rng=rng)
@@ -107,15 +189,48 @@ def two_worlds(*, horizon: int = 5, rng: Any = None) -> TwoWorlds:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoreTimesReward(Result):
+    """The products of one step's score with another step's reward."""
+
     products: Estimate  # [u, t, S, A]: the mean of psi_t r_u
 
 
+@experiment
 def score_times_reward(
-    *, horizon: int = 5, reward_mean: float = 0.0, rng: Any = None, quick: bool = False
+    *,
+    horizon: Annotated[int, Within(2, 20)] = 5,
+    reward_mean: Offset = 0.0,
+    rng: Any = None,
+    quick: bool = False,
 ) -> ScoreTimesReward:
-    """Give each step its own copy of the parameters and pay at step u alone: REINFORCE's
-    components for step t are then psi_t r_u."""
-    T, budget = checks.count("horizon", horizon, 2, 20), Budget(rng, quick)
+    """The mean of psi_t r_u, for every pair of steps.
+
+    Each step gets its own copy of the parameters, and only step u pays. REINFORCE's components
+    for step t are then psi_t r_u.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    reward_mean : float
+        Added to every reward.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    ScoreTimesReward
+        The means, by u and t.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.score_times_reward(horizon=2, rng=0, quick=True)
+    >>> print(abs(result.products.exact[0, 1]).max() < 1e-12)
+    True
+    """
+    T, budget = horizon, Budget(rng, quick)
     mdp, policy = standard_setting(horizon=T, reward_mean=reward_mean)
     S, K = mdp.shape[0], len(mdp.outcomes.state)
     t, o = np.repeat(np.arange(T), K), mdp.outcomes.take(np.tile(np.arange(K), T))
@@ -133,6 +248,8 @@ def score_times_reward(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Causality(Result):
+    """The same problem under three weights for the score."""
+
     gradient: Floats
     whole_return: Measurement
     reward_to_go: Measurement
@@ -141,15 +258,42 @@ class Causality(Result):
     example: Estimate  # total variance on two steps: whole return, reward-to-go
 
 
+@experiment
 def causality(
     *,
-    horizon: int = 5,
-    gamma: float = 0.9,
-    reward_mean: float = 0.0,
+    horizon: Horizon = 5,
+    gamma: Share = 0.9,
+    reward_mean: Offset = 0.0,
     rng: Any = None,
     quick: bool = False,
 ) -> Causality:
-    """Weigh each score by every reward, by those still to come, and by the next alone."""
+    """Weigh each score by every reward, by those still to come, and by the next alone.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    reward_mean : float
+        Added to every reward.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Causality
+        The three estimators' moments, and the variances on the two-step counterexample.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.causality(rng=0, quick=True)
+    >>> print(result.example.exact)
+    [ 0.375 55.375]
+    """
     setting = standard_setting(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
     budget, both = Budget(rng, quick), (Reinforce(), RewardToGo())
     whole, to_go = np.array(
