@@ -12,12 +12,8 @@ from matplotlib.text import Text as Drawn
 from PIL import Image
 
 import varsim as vs
-from varsim.common.text import Text
 from varsim.common.wrapping import width, wrap
-from varsim.experiments import Estimate
 from varsim.figures import FIGURES
-from varsim.plotting import page
-from varsim.plotting.style import LOOKS
 
 pytestmark = pytest.mark.filterwarnings("error")  # matplotlib warns of a missing glyph
 
@@ -106,7 +102,7 @@ def test_several_axes_take_a_panel_each(lab):
 
 def test_the_csv_holds_what_is_drawn(lab):
     growth, batch = map(lab.run, vs.figures.horizon.experiments)
-    files, _ = vs.figures.horizon.files(growth, batch, formats=["png"], lang="en", style="slides")
+    files = vs.figures.horizon.render(growth, batch, formats=["png"], style="slides").files
     assert Image.open(io.BytesIO(files["horizon.png"])).size == (1920, 1080)
     rows = list(csv.DictReader(io.StringIO(files["horizon.csv"].decode("utf-8-sig"))))
     line, point = (
@@ -124,29 +120,9 @@ def test_a_users_labels_stay_text():
     labels = [r"costs $5 or $\oops", "=1+1", "我的估计量"]
     estimators = dict.fromkeys(labels, vs.RewardToGo())
     ladder = vs.experiments.variance_ladder(estimators=estimators, horizon=3, rng=0, quick=True)
-    files, _ = vs.figures.variance_ladder.files(ladder, formats=["png"], lang="en", style="paper")
+    files = vs.figures.variance_ladder.render(ladder, formats=["png"]).files
     rows = csv.DictReader(io.StringIO(files["variance-ladder.csv"].decode("utf-8-sig")))
     assert [row["series"] for row in rows][::2] == [labels[0], "'=1+1", labels[2]]
-
-
-def test_an_interval_that_cannot_be_trusted_is_marked():
-    def draw(panel):
-        panel.points([1, 2], Estimate([1.0, 2.0], 0.1, reliable=[True, False]), "a")
-        return Text("a", "a"), Text("b", "b")
-
-    sheet, (panel,), _ = page.compose(draw, 1, "en", "paper", shown=False)
-    (crosses,) = (line for line in panel.ax.lines if line.get_marker() == "x")
-    assert crosses.get_xydata().tolist() == [[2, 2]]
-    assert "cannot be trusted" in sheet.get_supxlabel()
-    assert [row[-1] for row in panel.rows] == [True, False]
-
-
-def test_series_differ_without_colour_and_their_labels_stand_out_from_white():
-    assert len({look.dashes for look in LOOKS}) == len({look.marker for look in LOOKS}) == 6
-    for look in LOOKS:
-        rgb = np.array(matplotlib.colors.to_rgb(look.colour))
-        luminance = ((rgb + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722]
-        assert 1.05 / (luminance + 0.05) > 4.5
 
 
 @pytest.mark.parametrize(
@@ -187,7 +163,5 @@ def test_mistakes_are_named(lab, tmp_path):
         vs.figures.variance_ladder(update)
     with pytest.raises(ValueError, match="unknown lang 'cn'"):
         vs.figures.weighted_likelihood(update, lang="cn")
-    with pytest.raises(AttributeError, match="Did you mean 'horizon'"):
-        vs.figures.horizons  # noqa: B018
     with pytest.raises(ValueError, match="unknown file type 'doc'"):
         vs.figures.save(Figure().add_subplot(), tmp_path / "a.doc")

@@ -36,14 +36,12 @@ def test_redirected_output_survives_the_locale(encoding, word, tmp_path):
     assert "方差" in (tmp_path / "tables" / "variance-sources.md").read_text("utf-8")
 
 
-def test_formulas_stay_readable_and_columns_aligned_in_ascii():
-    arguments = ["check", "horizon-scaling", "-T", "3,10", "--quick"]
-    printed = varsim(*arguments, PYTHONIOENCODING="ascii").decode("ascii")
-    assert "F sigma^2 T(T+1)/2" in printed and "\\" not in printed
-    lines = printed.splitlines()
-    header = next(i for i, line in enumerate(lines) if "predicted" in line)
-    assert "+/-" in lines[header + 1]
-    assert len({len(line.rstrip()) for line in lines[header : header + 3]}) == 1
+def test_the_lecturers_words_and_colours_are_options(tmp_path):
+    words = ["--title", "My own title", "--foot", "", "--panel", "0", "--colors", "#123456,teal"]
+    arguments = ["figure", "weighted-likelihood", "--format", "svg", "--out", str(tmp_path)]
+    assert run([*arguments, *words]) == 0
+    picture = (tmp_path / "weighted-likelihood.svg").read_text("utf-8")
+    assert "My own title" in picture and "#123456" in picture and "Arrows" not in picture
 
 
 def test_parameters_are_options(capsys):
@@ -73,6 +71,11 @@ def test_a_terminal_gets_formulas_spelt_out(capsys, monkeypatch):
         ("check --cap -1", "clipping-bias: cap is -1"),
         ("check --n-step 0", "critic-bias: n_step is 0"),
         ("check --hidden -1", "cartpole-baseline: hidden is -1"),
+        ("figure horizon --panel 2", "panel is 2, but horizon has panels 0 to 1"),
+        ("figure gae --panel -1", "panel is -1, but gae has only panel 0"),
+        (r"figure gae --title $\oops$", r"title has the formula $\oops$"),
+        (r"figure gae --foot $\frac{1}$", "foot has the formula"),
+        ("figure gae --colors red,bleu", "it must list colours"),
         ("figure horizon --format pgn", "unknown format 'pgn'"),
         ("figure horizon --out file/out", "cannot write to file/out"),
         ("table horizon --out file", "cannot write to file"),

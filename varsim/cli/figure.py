@@ -11,6 +11,8 @@ from varsim.common.output import check_writable, write_files
 from varsim.figures import FIGURES
 from varsim.notes.framework.lab import Lab
 
+_OWN_WORDS = "Your own {}, with formulas between dollar signs; '' for none."
+
 
 def figure(
     name: Annotated[str, Parameter(help="A figure that 'varsim list' names.")],
@@ -20,6 +22,12 @@ def figure(
     lang: options.Lang = "en",
     style: options.PageStyle = "paper",
     format: options.Formats = None,
+    title: Annotated[str | None, Parameter(help=_OWN_WORDS.format("title"))] = None,
+    foot: Annotated[str | None, Parameter(help=_OWN_WORDS.format("foot line"))] = None,
+    panel: Annotated[int | None, Parameter(help="Draw this panel alone, counting from 0.")] = None,
+    colors: Annotated[
+        str | None, Parameter(help="Your own colours, with commas, such as 'teal,#c85200'.")
+    ] = None,
     seed: options.Seed = 0,
     quick: options.Quick = False,
     **settings: parameters.Option,
@@ -27,10 +35,14 @@ def figure(
     """Draw one figure, and write its data beside it as CSV."""
     chosen = FIGURES[checks.choice("figure", name.replace("_", "-"), FIGURES)]
     formats = options.formats(format, quick)
+    cycle = None if colors is None else [colour.strip() for colour in colors.split(",")]
+    looks = chosen.options(
+        lang=lang, style=style, title=title, foot=foot, panel=panel, colors=cycle
+    )
     lab = Lab(seed, quick, parameters.overrides(settings, chosen.experiments))
     lab.vet(*chosen.experiments)
     check_writable(out)
     results = [lab.run(experiment) for experiment in chosen.experiments]
-    files, _ = chosen.files(*results, formats=formats, lang=lang, style=style)
+    files = chosen.render(*results, formats=formats, **vars(looks)).files
     write_files(out, files)
     print(*(out / name for name in files), sep="\n")

@@ -16,3 +16,4 @@ from varsim.plotting.definition import Figure as Figure
 from varsim.plotting.definition import figure as figure
 from varsim.plotting.definition import save as save
 from varsim.plotting.panel import Panel as Panel
+from varsim.plotting.style import theme as theme

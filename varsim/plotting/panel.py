@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from varsim.common.arrays import Floats
 from varsim.common.text import Language
-from varsim.common.typeset import Label, number, to_plain, wording
+from varsim.common.typeset import Label, number, plain_number, to_plain
 from varsim.common.wrapping import width, wrap
 from varsim.plotting.style import FAINT, GREY, INK, LOOKS, MATH, Look, families
+from varsim.plotting.wording import in_language
 from varsim.statistics.estimate import Estimate
 
 if TYPE_CHECKING:  # figures can be listed without loading matplotlib
@@ -22,6 +23,7 @@ if TYPE_CHECKING:  # figures can be listed without loading matplotlib
 COLUMNS = ("panel", "series", "mark", "x", "y", "low", "high", "reliable")
 
 _BAR_HEIGHT = 0.36
+_ROW = 2.4  # ems, for a bar with its label above it
 
 
 class Panel:
@@ -31,16 +33,22 @@ class Panel:
     only the latter. Marks of the same ``series`` look alike, and share a name if given none.
     """
 
-    def __init__(self, ax: Axes, lang: Language, type_size: float) -> None:
+    def __init__(self, ax: Axes, lang: Language, type_size: float, colours: Sequence[str]) -> None:
         from varsim.plotting.labels import Labeller
 
         self.ax, self.lang, self.type_size = ax, lang, type_size
         self.rows: list[tuple[Any, ...]] = []
         self.has_unreliable = False
+        self.heading: Label = ""  # the title and the foot line that it has when it stands alone
+        self.foot: Label = ""
+        self.follows = False  # whether the panel before it is on show to its left
+        self.can_grow = False  # whether the figure will give it its wanted height, in ems
+        self.wanted_height = 0.0
+        self._colours = colours
         self._names: dict[int, Label] = {}
         self._labeller = Labeller(ax, type_size)
         self._stroke = type_size / 12.5
-        self._ems = np.divide(ax.bbox.size, type_size * ax.figure.dpi / 72)  # width and height
+        self.ems = np.divide(ax.bbox.size, type_size * ax.figure.dpi / 72)  # width and height
 
         ax.spines[["top", "right"]].set_visible(False)
         ax.spines[["left", "bottom"]].set(color=GREY, linewidth=0.8 * self._stroke)
@@ -57,23 +65,28 @@ class Panel:
         y: Label = "",
         *,
         title: Label = "",
+        foot: Label = "",
         xlog: bool = False,
         ylog: bool = False,
     ) -> None:
-        """Name and scale the axes, before any mark. ``title`` says what this panel shows."""
+        """Name and scale the axes, before any mark.
+
+        In a figure of several panels, ``title`` stands above this one. When the panel is drawn
+        alone, ``title`` heads it and ``foot`` replaces the figure's foot line.
+        """
         from varsim.plotting.ticks import set_ticks
 
         ax = self.ax
         ax.set(xscale="log" if xlog else "linear", yscale="log" if ylog else "linear")
-        for axis, label, room in zip((ax.xaxis, ax.yaxis), (x, y), self._ems, strict=True):
+        for axis, label, room in zip((ax.xaxis, ax.yaxis), (x, y), self.ems, strict=True):
             axis.set_label_text(self.text(label, room), **self.font(1))
             axis.labelpad = 0.4 * self.type_size
             set_ticks(axis)
-        self.title(title)
+        self.heading, self.foot = title, foot
 
     def title(self, title: Label) -> None:
-        text = self.text(title, self._ems[0] / 1.05)
-        self.ax.set_title(text, loc="left", pad=0.7 * self.type_size, **self.font(1.05))
+        """Set the title after the axes have been named."""
+        self.heading = title
 
     def line(
         self,
@@ -176,10 +189,12 @@ class Panel:
         *,
         captions: Sequence[Label] | None = None,
         series: ArrayLike = 0,
+        same_rows: bool = False,
     ) -> None:
-        """Level bars from the top down, each under its label, with samples as points.
+        """Level bars from the top down, each with its label, and with samples as points.
 
-        A caption, by default the value, follows each bar. Series 1 is hatched.
+        A caption, by default the value, follows each bar. Series 1 is hatched. If the panel
+        before has the ``same_rows``, their labels are not repeated beside it.
         """
         sampled = values if isinstance(values, Estimate) else None
         ax, (lengths, kinds) = (
@@ -193,20 +208,19 @@ class Panel:
             if captions is None
             else [self.text(caption) for caption in captions]
         )
+        rows = np.arange(len(labels))
+        ax.set(ylim=(len(labels) - 0.6, -0.8), yticks=[])
+        height = self._name_bars(labels, shown=not (same_rows and self.follows))
         self._bar_limits(everything, texts)
-        left, rows = ax.get_xlim()[0], np.arange(len(labels))
-        base = left if ax.get_xscale() == "log" else 0.0
-        room = 0.95 * self._ems[1] / len(labels)  # in ems, for each bar with its label
+        base = ax.get_xlim()[0] if ax.get_xscale() == "log" else 0.0
         for row, label in enumerate(labels):
             look = self.look(int(kinds[row]))
             ax.barh(
-                row, lengths[row] - base, _BAR_HEIGHT, left=base, facecolor=(look.colour, 0.45),
+                row, lengths[row] - base, height, left=base, facecolor=(look.colour, 0.45),
                 edgecolor=look.colour, hatch="///" if kinds[row] == 1 else None,
             )  # fmt: skip
-            name = self.text(label)
-            fit = min(1.0, room / 2.1, self._ems[0] / max(width(name), 1))
-            self._beside(name, left, row - _BAR_HEIGHT / 2, (0.3, 0.12), "bottom", fit)
-            self._beside(texts[row], max(tips[row], base), row, (0.55, 0), "center_baseline", 0.95)
+            tip = np.fmax(tips[row], base), row
+            self._beside(texts[row], tip, "data", (0.55, 0), "center_baseline", 0.95)
             self.record(label, "bar", None, lengths[row])
             if sampled:
                 one = sampled[row]
@@ -214,27 +228,42 @@ class Panel:
         if sampled:
             self._whiskers(sampled.interval(), (rows, rows), INK)
             self._dots(sampled.value, rows, Look(INK, "-", "o"), sampled.reliable)
-        ax.set(ylim=(len(labels) - 0.6, -0.8), yticks=[])
         ax.grid(False)
 
     def record(self, name: Label, mark: str, *columns: ArrayLike | None) -> None:
         """Add rows of ``x, y, low, high`` to the CSV file, for what was drawn on ``ax`` itself."""
         padded = np.broadcast_arrays(*map(np.atleast_1d, (*columns, None, None, None)[:5]))  # type: ignore[arg-type]
-        text = to_plain(wording(name, self.lang)).replace("\n", " ")
+        text = to_plain(in_language(name, self.lang)).replace("\n", " ")
         self.rows += [(text, mark, *row) for row in zip(*(c.tolist() for c in padded), strict=True)]
+
+    def summary(self) -> str:
+        """What is drawn, in words: each bar's length, and where each series starts and ends."""
+        series: dict[str, list[str]] = {}
+        marks: dict[str, str] = {}
+        for name, mark, x, y, *_ in self.rows:
+            if marks.setdefault(name, mark) == mark:
+                place = ", ".join(plain_number(z, 3) for z in (x, y) if z is not None)
+                series.setdefault(name, []).append(place if None in (x, y) else f"({place})")
+        ends = (
+            f"{name} {' → '.join(dict.fromkeys([places[0], places[-1]]))}".strip()
+            for name, places in series.items()
+        )
+        names = ", ".join(filter(None, (self.ax.get_xlabel(), self.ax.get_ylabel())))
+        return f"{to_plain(names)}: {'; '.join(ends)}".replace("\n", " ").removeprefix(": ")
 
     def text(self, label: Label, ems: float = np.inf) -> str:
         """``label`` in the figure's language, in lines of at most ``ems`` times the type size."""
-        return wrap(wording(label, self.lang), ems)
+        return wrap(in_language(label, self.lang), ems)
 
-    def font(self, size: float = 1.0) -> dict[str, Any]:
+    def font(self, size: float = 1.0, colour: str = INK) -> dict[str, Any]:
         """Options for matplotlib's text, ``size`` times as large as an axis's name."""
         family = {"fontfamily": families(), "math_fontfamily": MATH}
-        return {"fontsize": size * self.type_size, "color": INK, "usetex": False, **family}
+        return {"fontsize": size * self.type_size, "color": colour, "usetex": False, **family}
 
-    @staticmethod
-    def look(series: int) -> Look:
-        return LOOKS[series % len(LOOKS)]
+    def look(self, series: int) -> Look:
+        """The colour, dashes and marker of a series."""
+        colour = self._colours[series % len(self._colours)]
+        return LOOKS[series % len(LOOKS)]._replace(colour=colour)
 
     def _name(self, series: int, name: Label | None) -> Label:
         if name is not None:
@@ -245,7 +274,7 @@ class Panel:
         self, label: Label | None, colour: str, subject: Line2D | None, along: float = 1.0
     ) -> None:
         if label is not None:
-            self._labeller.add(self.text(label, 0.62 * self._ems[0]), colour, subject, along)
+            self._labeller.add(self.text(label, 0.62 * self.ems[0]), colour, subject, along)
 
     def _dots(self, x: ArrayLike, y: ArrayLike, look: Look, reliable: ArrayLike) -> Line2D:
         """Open markers, crossed where their interval cannot be trusted."""
@@ -272,6 +301,29 @@ class Panel:
             solid_capstyle="butt",
         )
 
+    def _name_bars(self, labels: Sequence[Label], shown: bool) -> float:
+        """Write labels above their bars, or left of many on a slide. Returns the bars' height."""
+        ax, room = self.ax, 0.95 * self.ems[1] / len(labels)  # in ems, for a bar with its label
+        if room < _ROW and self.ems[0] > 36:
+            lines = 2 if room > 2.1 else 1
+            names = [
+                self.text(label, 0.5 * self.ems[0] if lines > 1 else np.inf) for label in labels
+            ]
+            widest = max(width(line) for name in names for line in name.split("\n"))
+            fit = min(1.0, room / 1.1, 0.55 * self.ems[0] / max(widest, 1))
+            ax.set_yticks(range(len(names)), names, **self.font(fit))
+            ax.tick_params(axis="y", length=0, pad=0.5 * self.type_size)
+            ax.set_ylim(len(labels) - 0.4, -0.6)
+            self.ems[0] -= fit * widest
+            return 0.6
+        self.wanted_height = _ROW * len(labels) / 0.95
+        room = max(room, _ROW) if self.can_grow else room
+        for row, name in enumerate(map(self.text, labels if shown else ())):
+            fit = min(1.0, room / 2.1, self.ems[0] / max(width(name), 1))
+            place = 0, row - _BAR_HEIGHT / 2
+            self._beside(name, place, ax.get_yaxis_transform(), (0.3, 0.12), "bottom", fit)
+        return _BAR_HEIGHT
+
     def _bar_limits(self, values: Floats, captions: list[str]) -> None:
         """Leave room for its caption after each bar; ``values`` has a column for each."""
         log = self.ax.get_xscale() == "log"
@@ -279,16 +331,16 @@ class Panel:
         least = scaled.min() if scaled.count() else 0
         low = np.floor(least - 0.3) if log else least * (scaled[0].min() < 0)
         tips = scaled.max(0).filled(low).clip(low if log else 0)
-        shares = np.maximum(0.4, 1 - (np.array([*map(width, captions)]) + 1) / self._ems[0])
+        shares = np.maximum(0.4, 1 - (np.array([*map(width, captions)]) + 1) / self.ems[0])
         limits = np.array([low, low + (((tips - low) / shares).max() or 1)])
         self.ax.set_xlim(*(10**limits if log else limits))
 
     def _beside(
-        self, text: str, x: float, y: float, ems: tuple[float, float], align: str, size: float
+        self, text: str, xy: Any, frame: Any, ems: tuple[float, float], align: str, size: float
     ) -> None:
         offset = (ems[0] * self.type_size, ems[1] * self.type_size)
         self.ax.annotate(
-            text, (x, y), offset, textcoords="offset points", va=align, annotation_clip=False,
+            text, xy, offset, frame, "offset points", va=align, annotation_clip=False,
             in_layout=False, **self.font(size),
         )  # fmt: skip
 

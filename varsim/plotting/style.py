@@ -1,9 +1,14 @@
 """The one visual language: colours, dashes, markers, type and page sizes."""
 
 import functools
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
+
+from varsim.common import checks
+from varsim.common.text import Language
 
 Style = Literal["paper", "slides"]
 Format = Literal["png", "pdf", "svg"]
@@ -11,6 +16,9 @@ Format = Literal["png", "pdf", "svg"]
 FONT = Path(__file__).parent / "font" / "VarsimSans.otf"
 MATH = "stix"
 INK, GREY, FAINT = "#1A1A1A", "#5F6368", "#E6E7E9"
+
+_LOCK = threading.RLock()  # matplotlib has one set of settings, and one parser of formulas
+_THEMES: dict[object, dict[str, Any]] = {}  # those in force, after the user's settings under None
 
 
 class Look(NamedTuple):
@@ -38,18 +46,106 @@ class Sizes(NamedTuple):
     type: float  # points
 
 
-def sizes(style: Style, panels: int) -> Sizes:
+def sizes(style: Style | Literal["narrow"], panels: int) -> Sizes:
+    """The size of a figure. A narrow one, for a phone, has its panels one above another."""
     if style == "slides":
         return Sizes((40 / 3, 7.5), 144, {1: 22, 2: 20}.get(panels, 17))
+    if style == "narrow":
+        return Sizes((4.2, 1.4 + 3.2 * panels), 200, 11.5)
     return Sizes((3.6 + 3.4 * panels, 4.9), 150, 12.5)
 
 
-def settings(type_size: float) -> AbstractContextManager[None]:
-    """Our settings in place of the user's, for as long as a figure is being built."""
+def palette(colours: Sequence[Any] | None = None) -> list[str]:
+    """``colours``, or else those of matplotlib's cycle if the user has changed it, or else ours."""
+    import matplotlib as mpl
+    from matplotlib.colors import is_color_like, to_hex
+
+    if colours is None:
+        with _LOCK:
+            cycle = mpl.rcParams["axes.prop_cycle"]
+        changed = "color" in cycle.keys and cycle != mpl.rcParamsDefault["axes.prop_cycle"]
+        colours = cycle.by_key()["color"] if changed else [look.colour for look in LOOKS]
+    if isinstance(colours, str) or not len(colours) or not all(map(is_color_like, colours)):
+        raise ValueError(f"colors is {colours!r:.80}, but it must list colours: 'teal', '#c85200'")
+    return [to_hex(colour) for colour in colours]
+
+
+@contextmanager
+def settings(type_size: float) -> Iterator[None]:
+    """Our settings in place of the user's, for as long as a figure is being built or written."""
     import matplotlib as mpl
 
+    drawing = {k: v for k, v in mpl.rcParamsDefault.items() if not k.startswith("backend")}
+    with _LOCK, mpl.rc_context(drawing | _parameters(type_size)):  # type: ignore[arg-type]
+        yield
+
+
+@contextmanager
+def theme(lang: Language = "en", style: Style = "paper") -> Iterator[None]:
+    """Give your own matplotlib plot the fonts, sizes and colours of varsim's figures.
+
+    Use it in a ``with`` statement. A colour cycle that you have set is kept, and every setting is
+    restored at the end.
+
+    Parameters
+    ----------
+    lang : {"en", "zh"}
+        The language of your labels. The one bundled font sets both.
+    style : {"paper", "slides"}
+        Slides are 16:9, in large type.
+
+    Returns
+    -------
+    context manager
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> from matplotlib import pyplot as plt
+    >>> with vs.figures.theme(lang="zh", style="slides"):
+    ...     figure, ax = plt.subplots()
+    ...     label = ax.set_xlabel("时域 $T$")
+    >>> figure.canvas.get_width_height()
+    (1920, 1080)
+    """
+    import matplotlib as mpl
+    from matplotlib.rcsetup import cycler
+
+    checks.choice("lang", lang, get_args(Language))
+    checks.choice("style", style, get_args(Style))
+    size, key = sizes(style, 1), object()
+    ours = _parameters(size.type) | {
+        "figure.figsize": size.inches,
+        "figure.dpi": size.dpi,
+        "figure.constrained_layout.use": True,
+        "axes.prop_cycle": cycler(color=palette()),
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": GREY,
+        "axes.grid": True,
+        "axes.grid.axis": "y",
+        "axes.axisbelow": True,
+        "grid.color": FAINT,
+        "legend.frameon": False,
+    }
+    rc: Any = mpl.rcParams
+    # The lock is not held while the user's code runs, so themes on threads may end in any order.
+    with _LOCK:
+        _THEMES.setdefault(None, {name: rc[name] for name in ours})
+        _THEMES[key] = ours
+        rc.update(ours)
+    try:
+        yield
+    finally:
+        with _LOCK:
+            del _THEMES[key]
+            rc.update(_THEMES.pop(None) if len(_THEMES) == 1 else [*_THEMES.values()][-1])
+
+
+def _parameters(type_size: float) -> dict[str, Any]:
     stroke = type_size / 12.5
-    ours = {
+    return {
         "font.family": families(),
         "font.size": type_size,
         "mathtext.fontset": MATH,
@@ -62,8 +158,6 @@ def settings(type_size: float) -> AbstractContextManager[None]:
         "pdf.fonttype": 3,  # type 42 cannot hold this font's outlines
         "svg.hashsalt": "varsim",
     }
-    drawing = {k: v for k, v in mpl.rcParamsDefault.items() if not k.startswith("backend")}
-    return mpl.rc_context(drawing | ours)  # type: ignore[arg-type]
 
 
 @functools.cache

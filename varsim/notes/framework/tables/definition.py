@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
+from varsim.common import checks
 from varsim.common.text import Language, Text
 from varsim.notes.framework.tables.sheet import Sheet
 from varsim.plotting.exhibit import Exhibit
@@ -13,7 +14,8 @@ class Table(Exhibit):
     """Call it with its experiments' results to get a ``Sheet``."""
 
     def __call__(self, *results: Any, lang: Language = "en") -> Sheet:
-        self.check(results, lang)
+        self.check(results)
+        checks.choice("lang", lang, get_args(Language))
         return Sheet(self.name, self.function(*results), lang)
 
 
