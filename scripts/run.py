@@ -47,7 +47,7 @@ def main(command="--help", *arguments):
         for line in CHECKS[command]:
             run(*line.split(), *arguments, cwd=ROOT)
     else:
-        install("gym")
+        install("gym,explore" if command == "explore" else "gym")
         run("varsim", command, *arguments)
 
 

@@ -54,6 +54,29 @@ def baseline_curvature(probabilities: ArrayLike) -> Floats:
     return _squared_scores(probabilities).sum(1)
 
 
+def bandit_estimate_density(
+    x: ArrayLike, probabilities: ArrayLike, means: ArrayLike, reward_std: float
+) -> Floats:
+    """The density at x of REINFORCE's estimate for the first logit, with normal rewards."""
+    p = np.asarray(probabilities, float)
+    score = (np.arange(len(p)) == 0) - p[0]
+    spread = np.abs(score) * reward_std
+    z = (np.asarray(x)[..., None] - score * np.asarray(means)) / spread
+    return np.exp(-(z**2) / 2) @ (p / spread) / np.sqrt(2 * np.pi)
+
+
+def weight_distribution(T: int, v: float) -> tuple[Floats, Floats, Floats]:
+    """The values of log W for T equally likely ratios 1 ± sqrt(v), the chance of each, and its
+    share of E[W].
+    """
+    from scipy.special import gammaln
+
+    ups = np.arange(T + 1)
+    log_W = ups * np.log1p(v**0.5) + (T - ups) * np.log1p(-(v**0.5))
+    log_chance = gammaln(T + 1) - gammaln(ups + 1) - gammaln(T - ups + 1) - T * np.log(2)
+    return log_W, np.exp(log_chance), np.exp(log_chance + log_W)
+
+
 def log_weight_second_moment(T: ArrayLike, v: float) -> Floats:
     """(3.23) log E[W²] for a product W of T independent ratios of mean 1 and variance v."""
     return np.multiply(T, np.log1p(v))

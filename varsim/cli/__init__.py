@@ -22,6 +22,7 @@ VERDICT_STATUS = {"confirmed": 0, "refuted": FAULT, "inconclusive": INCONCLUSIVE
 
 _COMMANDS = {
     "reproduce": ("reproduce:reproduce", "Write every table, figure and check to a folder."),
+    "explore": ("explore:explore", "Write a page on which sliders move exact results."),
     "list": ("listing:list_all", "List the claims, figures, tables and problems."),
     "check": ("check:check", "Check claims by closed form, exactly, and by sampling."),
     "figure": ("figure:figure", "Draw one figure."),

@@ -1,0 +1,1 @@
+"""The page with sliders, made of the topics' demos."""
