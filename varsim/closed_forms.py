@@ -17,14 +17,60 @@ from varsim.problems import MDP
 
 
 def return_variance(T: ArrayLike, t: ArrayLike = 0, *, reward_std: float = 1.0) -> Floats:
-    """(3.20) The variance of the reward-to-go from step t."""
+    """(3.20) The variance of the reward-to-go from step t: (T − t) σ².
+
+    Parameters
+    ----------
+    T : array_like
+        The horizon: the steps in an episode.
+    t : array_like
+        The step, counted from 0.
+    reward_std : float
+        The standard deviation σ of each reward.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``T``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.return_variance(10, [0, 9])
+    array([10.,  1.])
+    """
     return np.subtract(T, t) * float(reward_std) ** 2
 
 
 def reward_to_go_variance(
     T: ArrayLike, *, reward_std: float = 1.0, reward_mean: float = 0.0, F: float = 1.0
 ) -> Floats:
-    """(3.21) The variance of the reward-to-go estimator, and the cubic term that a mean adds."""
+    """(3.21) The variance of the reward-to-go estimator.
+
+    It is F σ² T (T + 1) / 2, to which a mean reward adds F μ² T (T + 1) (2T + 1) / 6.
+
+    Parameters
+    ----------
+    T : array_like
+        The horizon: the steps in an episode.
+    reward_std : float
+        The standard deviation σ of each reward.
+    reward_mean : float
+        The mean μ of each reward.
+    F : float
+        The second moment of one step's score.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``T``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.reward_to_go_variance([10, 100])
+    array([  55., 5050.])
+    """
     T = np.asarray(T, float)
     return F * T * (T + 1) * (reward_std**2 / 2 + reward_mean**2 * (2 * T + 1) / 6)
 
@@ -32,32 +78,137 @@ def reward_to_go_variance(
 def whole_return_variance(
     T: ArrayLike, *, reward_std: float = 1.0, reward_mean: float = 0.0, F: float = 1.0
 ) -> Floats:
-    """The variance of the estimator that weighs every score by the whole return."""
+    """The variance of REINFORCE with the whole return: F T² (σ² + μ² T).
+
+    Parameters
+    ----------
+    T : array_like
+        The horizon: the steps in an episode.
+    reward_std : float
+        The standard deviation σ of each reward.
+    reward_mean : float
+        The mean μ of each reward.
+    F : float
+        The second moment of one step's score.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``T``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.whole_return_variance([10, 100])
+    array([  100., 10000.])
+    """
     T = np.asarray(T, float)
     return F * T**2 * (reward_std**2 + reward_mean**2 * T)
 
 
 def discounted_variance(T: ArrayLike, gamma: float, *, reward_std: float = 1.0) -> Floats:
-    """(3.21) with F = 1 under a discount below 1, which stops the growth."""
+    """(3.21) with F = 1 and a discount: σ² times the sum over t < T of (t + 1) γ^2t.
+
+    Parameters
+    ----------
+    T : array_like
+        The horizon: the steps in an episode.
+    gamma : float
+        The discount, below 1.
+    reward_std : float
+        The standard deviation σ of each reward.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``T``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.discounted_variance([1, 2], 0.5)
+    array([1. , 1.5])
+    """
     T, q = np.asarray(T, float), gamma**2
     return reward_std**2 * (1 - q**T * (1 + T * (1 - q))) / (1 - q) ** 2
 
 
 def optimal_baseline(probabilities: ArrayLike, means: ArrayLike) -> Floats:
-    """(3.18) E[g²r] / E[g²] for each logit of a softmax over a bandit's arms."""
+    """(3.18) The baseline of least variance on a bandit, E[g²r] / E[g²], where g is the score.
+
+    Parameters
+    ----------
+    probabilities : array_like
+        ``[A]``: the chance of pulling each arm.
+    means : array_like
+        ``[A]``: each arm's mean reward, less any baseline.
+
+    Returns
+    -------
+    ndarray
+        ``[A]``: one for each logit of the softmax.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.optimal_baseline([0.9, 0.1], [1, 0])
+    array([0.1, 0.1])
+    """
     weights = _squared_scores(probabilities)
     return weights @ np.asarray(means) / weights.sum(1)
 
 
 def baseline_curvature(probabilities: ArrayLike) -> Floats:
-    """E[g²] for each logit: a baseline b adds this times (b - b*)² to the least variance."""
+    """E[g²] on a bandit: a baseline b adds this times (b − b*)² to the least variance.
+
+    Parameters
+    ----------
+    probabilities : array_like
+        ``[A]``: the chance of pulling each arm.
+
+    Returns
+    -------
+    ndarray
+        ``[A]``: one for each logit of the softmax.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.baseline_curvature([0.9, 0.1])
+    array([0.09, 0.09])
+    """
     return _squared_scores(probabilities).sum(1)
 
 
 def bandit_estimate_density(
     x: ArrayLike, probabilities: ArrayLike, means: ArrayLike, reward_std: float
 ) -> Floats:
-    """The density at x of REINFORCE's estimate for the first logit, with normal rewards."""
+    """The density of REINFORCE's estimate for a bandit's first logit.
+
+    With normal rewards it is a mixture of normals, N(g mean, g² σ²) for each arm of score g.
+
+    Parameters
+    ----------
+    x : array_like
+        Values of the estimate.
+    probabilities : array_like
+        ``[A]``: the chance of pulling each arm.
+    means : array_like
+        ``[A]``: each arm's mean reward, less any baseline.
+    reward_std : float
+        The standard deviation σ of each reward.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``x``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.bandit_estimate_density([0], [0.5, 0.5], [0, 0], 2).round(4)
+    array([0.3989])
+    """
     p = np.asarray(probabilities, float)
     score = (np.arange(len(p)) == 0) - p[0]
     spread = np.abs(score) * reward_std
@@ -66,8 +217,25 @@ def bandit_estimate_density(
 
 
 def weight_distribution(T: int, v: float) -> tuple[Floats, Floats, Floats]:
-    """The values of log W for T equally likely ratios 1 ± sqrt(v), the chance of each, and its
-    share of E[W].
+    """The binomial distribution of a product W of T equally likely ratios 1 ± √v.
+
+    Parameters
+    ----------
+    T : int
+        The horizon: the steps in an episode.
+    v : float
+        The variance of one step's ratio, whose mean is 1.
+
+    Returns
+    -------
+    log_W, chance, share : ndarray
+        ``[T + 1]``: the values of log W, the chance of each, and its share of E[W].
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.weight_distribution(1, 0.25)[2]
+    array([0.25, 0.75])
     """
     from scipy.special import gammaln
 
@@ -78,25 +246,103 @@ def weight_distribution(T: int, v: float) -> tuple[Floats, Floats, Floats]:
 
 
 def log_weight_second_moment(T: ArrayLike, v: float) -> Floats:
-    """(3.23) log E[W²] for a product W of T independent ratios of mean 1 and variance v."""
+    """(3.23) log E[W²] = T log(1 + v), for a product W of T independent ratios.
+
+    Parameters
+    ----------
+    T : array_like
+        The horizon: the steps in an episode.
+    v : float
+        The variance of one step's ratio, whose mean is 1.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``T``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.log_weight_second_moment([1000], 0.1).round(2)
+    array([95.31])
+    """
     return np.multiply(T, np.log1p(v))
 
 
 def weight_variance(T: ArrayLike, v: float) -> Floats:
-    """(3.24) Var[W] = (1 + v)^T - 1; infinite past the range of float64."""
+    """(3.24) Var[W] = (1 + v)^T − 1, for a product W of T independent ratios.
+
+    Parameters
+    ----------
+    T : array_like
+        The horizon: the steps in an episode.
+    v : float
+        The variance of one step's ratio, whose mean is 1.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``T``. Infinite past the range of float64.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.weight_variance([1, 2], 0.1)
+    array([0.1 , 0.21])
+    """
     with np.errstate(over="ignore"):
         return np.expm1(log_weight_second_moment(T, v))
 
 
 def log_uneven_second_moment(T: ArrayLike, v: float) -> Floats:
-    """log E[W²] if half of all episodes have ratios of variance 2v, and half have none."""
+    """log E[W²] if half of all episodes have ratios of variance 2v, and half have none.
+
+    That is the log of (1 + (1 + 2v)^T) / 2.
+
+    Parameters
+    ----------
+    T : array_like
+        The horizon: the steps in an episode.
+    v : float
+        The variance of one step's ratio, whose mean is 1.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``T``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.log_uneven_second_moment([1000], 0.1).round(2)
+    array([181.63])
+    """
     return np.logaddexp(0, log_weight_second_moment(T, 2 * v)) - np.log(2)
 
 
 def grpo_weight(G: int, p: ArrayLike) -> Floats:
-    """GRPO's mean over the true gradient at pass rate p, for rewards 0 or 1, ddof 1 and eps 0.
+    """GRPO's mean over the true gradient, for rewards 0 or 1, ddof 1 and eps 0.
 
-    A group with k passes moves the logit of passing by sqrt(k (G - k) G (G - 1)) / G².
+    A group with k passes moves the logit of passing by √(k (G − k) G (G − 1)) / G². The weight is
+    the binomial mean of that, over p (1 − p).
+
+    Parameters
+    ----------
+    G : int
+        The responses in a group.
+    p : array_like
+        The pass rate, between 0 and 1.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``p``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.grpo_weight(8, [0.5, 0.01]).round(4)
+    array([1.7358, 2.4404])
     """
     from scipy.special import binom
 
@@ -106,15 +352,55 @@ def grpo_weight(G: int, p: ArrayLike) -> Floats:
 
 
 def ess_fraction(T: ArrayLike, v: float) -> Floats:
-    """The limit of ESS / N as N grows: (1 + v)^-T."""
+    """The effective share of N weighted trajectories, as N grows: (1 + v)^−T.
+
+    Parameters
+    ----------
+    T : array_like
+        The horizon: the steps in an episode.
+    v : float
+        The variance of one step's ratio, whose mean is 1.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``T``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.closed_forms.ess_fraction([1, 2], 1.0)
+    array([0.5 , 0.25])
+    """
     return np.exp(-log_weight_second_moment(T, v))
 
 
 def differentiate(f: Callable[[Any], Any], mdp: MDP, policy: Softmax) -> Floats:
-    """``[..., *parameters]``: the gradient of an analytic function of the table pi[S, A].
+    """The gradient of a function of the action probabilities, by a complex step.
 
-    It is the imaginary part of f at theta + ih, over h. This uses no score function, and unlike a
+    It is the imaginary part of f at θ + ih, over h. This uses no score function, and unlike a
     finite difference it subtracts nothing, so it is right to the last digit.
+
+    Parameters
+    ----------
+    f : callable
+        An analytic function of the table ``pi[S, A]``, which must accept complex numbers.
+    mdp : MDP
+        The problem.
+    policy : Softmax
+        The policy at which to differentiate.
+
+    Returns
+    -------
+    ndarray
+        The shape of what ``f`` returns, followed by that of the policy's parameters.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> bandit = vs.MDP.bandit([1, 0]), vs.Softmax([[0, 0]])
+    >>> vs.closed_forms.differentiate(lambda pi: pi[0, 0], *bandit)
+    array([[ 0.25, -0.25]])
     """
     theta, h, slopes = policy.parameters, 1e-30, []
     for direction in np.eye(theta.size).reshape(-1, *theta.shape):
@@ -125,7 +411,29 @@ def differentiate(f: Callable[[Any], Any], mdp: MDP, policy: Softmax) -> Floats:
 
 
 def direct_gradient(mdp: MDP, policy: Softmax) -> Floats:
-    """The gradient of J without the score function, for a small problem with a horizon."""
+    """The gradient of J without the score function, for a small problem with a horizon.
+
+    It pushes the start distribution through the steps, and applies ``differentiate`` to that.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The problem.
+    policy : Softmax
+        The policy at which to differentiate.
+
+    Returns
+    -------
+    ndarray
+        Shaped like the policy's parameters.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> bandit = vs.MDP.bandit([1, 0]), vs.Softmax([[0, 0]])
+    >>> vs.closed_forms.direct_gradient(*bandit)
+    array([[ 0.25, -0.25]])
+    """
     horizon, o = checks.count("horizon", mdp.horizon), mdp.outcomes
     arrival = np.eye(mdp.shape[0])[o.next_state] * ~o.terminated[:, None] * mdp.gamma
 

@@ -18,6 +18,24 @@ class Estimate(Result):
 
     All fields have one shape. Arithmetic carries the error and the exact value along, and takes
     two estimates to come from independent samples.
+
+    Parameters
+    ----------
+    value, se : array_like
+        What was measured, and its standard error.
+    dof : array_like
+        The degrees of freedom of ``se``, for Student's t.
+    reliable : array_like of bool
+        False where ``se`` cannot be trusted.
+    exact : array_like, optional
+        The same quantity without sampling.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> gap = vs.experiments.Estimate(5.0, 0.3) - vs.experiments.Estimate(2.0, 0.4)
+    >>> print(gap.value, gap.se, gap.half_width().round(2))
+    3.0 0.5 0.98
     """
 
     shown = ("value", "se", "exact")
@@ -26,7 +44,7 @@ class Estimate(Result):
     value: Floats
     se: Floats
     dof: Floats
-    reliable: Bools  # false where the standard error cannot be trusted
+    reliable: Bools
     exact: Floats | None
 
     def __init__(
