@@ -30,7 +30,7 @@ def on_chain(estimator):
         (lambda: vs.RewardToGo([0, np.nan]), r"baseline\[1\] is nan"),
         (lambda: vs.RewardToGo(0, "no"), "outer_discount must be True or False"),
         (lambda: vs.GAE("value", 1.5), "lam is 1.5"),
-        (lambda: vs.GAE(np.zeros((2, 2, 2)), 1), r"critic has shape \(2, 2, 2\)"),
+        (lambda: on_chain(vs.GAE(np.zeros((2, 2, 2)), 1)), r"critic has shape \(2, 2, 2\)"),
         (lambda: vs.TD("value", cut=0), "cut is 0"),
         (lambda: vs.NStep("value", 1.5), "n is 1.5"),
         (lambda: vs.QWeighted([1, 2]), r"\[S, A\] or \[T, S, A\]"),

@@ -8,7 +8,7 @@ import numpy as np
 from varsim.common.arrays import Floats, Ints, divide_or_zero, sum_by
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths
-from varsim.estimators.forms import Contrast, Estimator, PathRule, Paths
+from varsim.estimators.forms import MAX_COUNT, Centring, Contrast, Estimator, PathRule, Paths
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -33,7 +33,8 @@ class BatchMean(Estimator):
             on_policy(mdp, policy),
             partial(self._weigh, scale),
             self.size,
-            contrast=centring(self.size, scale),
+            contrast=mean_contrast(self.size, scale),
+            centring=Centring(np.full(self.size, scale), np.full(self.size, 1 / self.size)),
         )
 
     def _weigh(self, scale: float, paths: Paths) -> Floats:
@@ -58,12 +59,17 @@ class MovingAverage(Estimator):
 
     def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
         N, shares = self.size, self._shares(self.window)
+        centring = None
+        if N * self.window <= MAX_COUNT:  # `exact` takes sizes for which no array has room
+            gains = np.append(np.ones(1), np.zeros(self.window))
+            centring = Centring(gains.repeat(N) / N, np.append(0, shares).repeat(N) / N)
         return PathRule(
             on_policy(mdp, policy),
             partial(self._weigh, shares),
             size=N * (1 + self.window),
             reused=N * self.window,
             contrast=Contrast(trace=1, own=1 / N, others=float(shares @ shares) / N**2, mutual=0),
+            centring=centring,
         )
 
     def advance(self, paths: Paths, memory: Floats | None) -> tuple[Floats, Floats]:
@@ -123,7 +129,7 @@ class FittedBaseline(Estimator):
         return along_paths.times_discounts(paths, Q)
 
 
-def centring(size: int, scale: float) -> Contrast:
+def mean_contrast(size: int, scale: float) -> Contrast:
     """The contrast of the weights ``scale * (R_i - mean of R)``."""
     trace, off_diagonal = scale * (size - 1), scale**2 * (size - 1) / size
     return Contrast(trace, trace**2 / size, off_diagonal, off_diagonal)

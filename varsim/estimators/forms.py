@@ -143,6 +143,15 @@ class Contrast(NamedTuple):
     mutual: float  # of M[i, j] M[j, i], off the diagonal
 
 
+class Centring(NamedTuple):
+    """Every step of a group's episode i has the weight ``gains[i] * (R_i - shares @ R)``."""
+
+    gains: Floats  # [episodes in a group]
+    shares: Floats  # the same, summing to 1
+    spread: tuple[float, int] | None = None  # (eps, ddof): also divide by the group's std + eps
+    per: Literal["response", "batch"] | None = None  # ... and by the episode's steps, or the draw's
+
+
 @dataclass(frozen=True, eq=False)
 class Tally:
     """Weights that see a group only through how many of its episodes have each return.
@@ -185,6 +194,7 @@ class PathRule:
     linear: bool = False  # given the branches, the weights are affine in the rewards
     contrast: Contrast | None = None  # for each group
     tally: Tally | None = None
+    centring: Centring | None = None  # lets `simulate` weigh inside its kernels
 
     @property
     def cost(self) -> int:

@@ -9,8 +9,8 @@ from varsim.common import checks
 from varsim.common.arrays import Floats
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths, tables
-from varsim.estimators.batch_baselines import centring
-from varsim.estimators.forms import Estimator, PathRule, Paths, Tally
+from varsim.estimators.batch_baselines import mean_contrast
+from varsim.estimators.forms import Centring, Estimator, PathRule, Paths, Tally
 from varsim.estimators.ratios import acting, clipped, probabilities, ratios
 from varsim.policies import Softmax
 from varsim.problems import MDP
@@ -45,6 +45,11 @@ class _Group(Estimator):
         """The constant factor on a return's deviation from the group's mean."""
         return 1.0
 
+    @property
+    def _spread(self) -> tuple[float, int] | None:
+        """(eps, ddof), if deviations are divided by their standard deviation."""
+        return None
+
     def _standardise(self, deviations: Floats, counts: Floats, level: Floats) -> Floats:
         return deviations
 
@@ -62,10 +67,13 @@ class _Group(Estimator):
         episodes = self.size * self.prompts
         share = 1.0 if per == "batch" else 1 / episodes / (1.0 if per else float(self.average))
         tally = Tally(partial(self._coefficients, share), np.array(tokens), per)  # type: ignore[arg-type]
-        plain, contrast = len(tokens) == 1, None
+        plain, contrast, centring = len(tokens) == 1, None, None
+        if plain:
+            gains, shares = (np.full(self.size, x) for x in (share * self._gain, 1 / self.size))
+            centring = Centring(gains, shares, self._spread, per)  # type: ignore[arg-type]
         linear = self.behavior is None and not isinstance(self, GRPO)
         if linear and plain and per is None:
-            contrast = centring(self.size, share * self._gain)
+            contrast = mean_contrast(self.size, share * self._gain)
         return PathRule(
             chain,
             partial(self._weigh, tally),
@@ -76,6 +84,7 @@ class _Group(Estimator):
             linear=linear,
             contrast=contrast,
             tally=tally,
+            centring=centring,
         )
 
     def _kl_weights(self, mdp: MDP, policy: Softmax) -> Floats:
@@ -153,6 +162,10 @@ class GRPO(_Group):
         super().__post_init__()
         self._check_numbers("eps", low=0)
         self._keep(ddof=checks.count("ddof", self.ddof, 0, self.size - 1))
+
+    @property
+    def _spread(self) -> tuple[float, int]:
+        return self.eps, self.ddof
 
     def _standardise(self, deviations: Floats, counts: Floats, level: Floats) -> Floats:
         squares = np.einsum("...k,...k,...k->...", deviations, deviations, counts)[..., None]

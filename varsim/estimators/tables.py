@@ -21,7 +21,7 @@ def checked(name: str, table: Table, *names: str, per_action: bool = False) -> T
     array = checks.finite(name, table)
     if array.ndim == 0:
         return checks.number(name, array)
-    if array.ndim - per_action not in (1, 2):
+    if array.ndim not in (1 + per_action, 2, 3):  # an LQG's critic has three axes
         wanted = "[S, A] or [T, S, A]" if per_action else "[S] or [T, S]"
         raise ValueError(f"{name} has shape {array.shape}, but it must be a number, {wanted}")
     return array
