@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import varsim as vs
-from varsim.problems import sheets
+from varsim.problems import csv_table
 
 CLEAN = (Path(__file__).parents[2] / "docs/examples/commute.csv").read_text("utf-8")
 HEADER = "state,action,next_state,probability,reward\n"
@@ -194,7 +194,7 @@ def test_an_error_names_the_place_and_the_cause(read, old, new, message):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_BYTES", 100)
+    monkeypatch.setattr(csv_table, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="passes the limit"):
         read(CLEAN)
 

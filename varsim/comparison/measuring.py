@@ -1,7 +1,6 @@
 """``compare``: each estimator's moments, exact where that is quick and otherwise sampled."""
 
 import math
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 
 from varsim.common import checks
 from varsim.common.arrays import Floats
-from varsim.common.errors import Intractable, Unreliable
+from varsim.common.errors import Intractable
 from varsim.common.progress import progress
-from varsim.comparison.results import DISAGREEMENT, Comparison, CrossCheck, Row
+from varsim.comparison.results import DISAGREEMENT, Comparison, CrossCheck, EstimatorRow
 from varsim.comparison.standard import label, standard_for
 from varsim.dynamics import Chain, gradient, values
 from varsim.dynamics.sweeps import work
@@ -98,7 +97,7 @@ class _Bench:
     sample: int | None
     seed: int
 
-    def row(self, name: str, estimator: Estimator) -> Row:
+    def row(self, name: str, estimator: Estimator) -> EstimatorRow:
         form, _ = forms.lowered(self.mdp, self.policy, estimator)
         if form.estimand != "gradient":
             raise ValueError(f"{name} estimates J, but compare is for estimators of the gradient")
@@ -119,10 +118,9 @@ class _Bench:
             n = max(int(trajectories) // cost, _MIN_DRAWS)
         else:
             n = max(self.sample // cost, 2)
-        with warnings.catch_warnings(action="ignore", category=Unreliable):  # the table shows them
-            return simulate(self.mdp, self.policy, lowered, n=n, rng=self.seed)
+        return simulate(self.mdp, self.policy, lowered, n=n, rng=self.seed, warn=False)
 
-    def _summary(self, name: str, cost: int, moments: Moments, **evidence: Any) -> Row:
+    def _summary(self, name: str, cost: int, moments: Moments, **evidence: Any) -> EstimatorRow:
         variance, mean = moments.total_variance * cost, moments.mean
         bias, bias_se, variance_se = _norm(mean - self.truth), 0.0, 0.0
         if isinstance(moments, SampledMoments):
@@ -141,7 +139,7 @@ class _Bench:
         signal = max(scale or 0.0, 0.0) * _norm(self.truth)
         ratio = self.snr * math.sqrt(variance) / signal if signal else math.inf
         draws = max(float(np.ceil(ratio * ratio / cost * (1 - 1e-9))), 1.0)
-        return Row(
+        return EstimatorRow(
             name=name,
             cost=cost,
             bias=bias,

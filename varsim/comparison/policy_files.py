@@ -9,8 +9,8 @@ from varsim.common import checks
 from varsim.common.arrays import Floats, Ints
 from varsim.policies import Softmax
 from varsim.problems import MDP, labels
+from varsim.problems.csv_table import CsvTable, FilePath, read_text, rescaled
 from varsim.problems.graph import reachable
-from varsim.problems.sheets import FilePath, Sheet, read_text, rescaled
 
 
 def read_policy(path: FilePath, mdp: MDP, *, encoding: str | None = None) -> Softmax:
@@ -35,42 +35,42 @@ def read_policy(path: FilePath, mdp: MDP, *, encoding: str | None = None) -> Sof
 
 
 def _from_csv(path: FilePath, mdp: MDP, encoding: str | None) -> Floats:
-    sheet = Sheet(path, ("state", "action"), ("probability", "logit"), encoding)
-    if ("probability" in sheet.columns) == ("logit" in sheet.columns):
+    table = CsvTable(path, ("state", "action"), ("probability", "logit"), encoding)
+    if ("probability" in table.columns) == ("logit" in table.columns):
         raise ValueError(f"{path} must have either a column probability or a column logit")
     S, A = mdp.shape
-    state = _indices(sheet, "state", mdp.state_names, S)
-    action = _indices(sheet, "action", mdp.action_names, A)
+    state = _indices(table, "state", mdp.state_names, S)
+    action = _indices(table, "action", mdp.action_names, A)
     repeated = np.ones(len(state), bool)
     repeated[np.unique(state * A + action, return_index=True)[1]] = False
     if repeated.any():
-        sheet.fail(int(repeated.argmax()), "an earlier row has the same state and action")
-    sheet.check_decimal_marks(("probability", "logit"))
+        table.fail(int(repeated.argmax()), "an earlier row has the same state and action")
+    table.check_decimal_marks(("probability", "logit"))
 
     logits = np.full((S, A), np.nan)
-    if "probability" in sheet.columns:
-        p = sheet.numbers("probability")
+    if "probability" in table.columns:
+        p = table.numbers("probability")
         allowed = mdp.available[state, action] | mdp.terminal[state] | (p == 0)
-        sheet.require(allowed, "probability", "the action is not available in that state")
+        table.require(allowed, "probability", "the action is not available in that state")
         with np.errstate(divide="ignore"):
-            logits[state, action] = np.log(rescaled(sheet, "probability", p, state, "this state"))
+            logits[state, action] = np.log(rescaled(table, "probability", p, state, "this state"))
     else:
-        logits[state, action] = sheet.numbers("logit", minus_infinity=True)
+        logits[state, action] = table.numbers("logit", minus_infinity=True)
         if (gap := (np.isnan(logits) & mdp.available)[state]).any():
             row, missing = np.argwhere(gap)[0]
             where = mdp.describe(state[row], missing)
-            sheet.fail(row, f"there is no logit for {where}; give -inf if it is never taken")
+            table.fail(row, f"there is no logit for {where}; give -inf if it is never taken")
     return np.where(np.isnan(logits), -np.inf, logits)
 
 
-def _indices(sheet: Sheet, column: str, names: tuple[str, ...] | None, size: int) -> Ints:
+def _indices(table: CsvTable, column: str, names: tuple[str, ...] | None, size: int) -> Ints:
     index = {name: i for i, name in enumerate(names or map(str, range(size)))}
-    cells, codes = sheet.columns[column]
+    cells, codes = table.columns[column]
     found = np.array([index.get(labels.name_in(cell), -1) for cell in cells])[codes]
     if (found < 0).any():
-        cell = sheet.cell(column, row := int(found.argmin()))
+        cell = table.cell(column, row := int(found.argmin()))
         hint = labels.nearest(cell, index) if names else f" They run from 0 to {size - 1}."
-        sheet.fail(row, f"the problem has no {column} {cell!r:.60}.{hint}")
+        table.fail(row, f"the problem has no {column} {cell!r:.60}.{hint}")
     return found
 
 

@@ -1,6 +1,5 @@
 """A comparison, and how it reads in a terminal and in a notebook."""
 
-import html
 import math
 import re
 import textwrap
@@ -12,8 +11,10 @@ import numpy as np
 
 from varsim.common import checks
 from varsim.common.arrays import Floats
+from varsim.common.grids import escape, html_table, text_table
 from varsim.common.results import Result, plain
 from varsim.common.text import Text
+from varsim.common.typeset import plain_number, printable
 from varsim.problems import MDP
 from varsim.statistics import Moments, SampledMoments
 
@@ -27,7 +28,7 @@ class CrossCheck(Result):
 
     shown = ("variance", "variance_se", "agrees")
 
-    variance: float  # per trajectory, as in Row
+    variance: float  # per trajectory, as in EstimatorRow
     variance_se: float
     agrees: bool | None  # in the mean and in the total variance
     trajectories: int
@@ -49,7 +50,7 @@ class CrossCheck(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Row(Result):
+class EstimatorRow(Result):
     """One estimator. A bias that rounding or sampling noise explains counts as 0."""
 
     shown = ("name", "method", "bias", "scale", "cosine", "variance", "mse", "batch")
@@ -91,17 +92,17 @@ class Row(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
-    """A ``Row`` for each estimator, found by position or name: ``comparison["GRPO(8)"].scale``."""
+    """A ``EstimatorRow`` for each estimator, found by position or name: ``comparison["GRPO(8)"].scale``."""
 
     J: float
     gradient: Floats
-    estimators: tuple[Row, ...]
+    estimators: tuple[EstimatorRow, ...]
     budget: int
     snr: float
     seed: int
     _mdp: MDP
 
-    def __getitem__(self, key: int | str) -> Row:
+    def __getitem__(self, key: int | str) -> EstimatorRow:
         if not isinstance(key, str):
             return self.estimators[key]
         by_name = {row.name: row for row in self.estimators}
@@ -127,28 +128,15 @@ class Comparison(Result):
         )
 
     def __repr__(self) -> str:
-        from tabulate import tabulate
-
-        cells = [
-            [textwrap.fill(name, _NAME, subsequent_indent="  "), *rest]
-            for name, *rest in self._table()
-        ]
-        align = ["left"] + ["right"] * (len(cells[0]) - 1)
-        table = tabulate(cells, tablefmt="plain", disable_numparse=True, colalign=align)
+        header, *rows = self._table()
+        rows = [[textwrap.fill(row[0], _NAME, subsequent_indent="  "), *row[1:]] for row in rows]
         notes = (textwrap.fill(note, _LINE, subsequent_indent="  ") for note in self._notes())
-        return "\n".join([*self._heading(), "", table, "", *notes])
+        return "\n".join([*self._heading(), "", text_table(header, rows), "", *notes])
 
     def _repr_html_(self) -> str:
-        def line(cells: list[str], tag: str) -> str:
-            first, *rest = map(html.escape, cells)
-            others = "".join(f"<{tag}>{cell}</{tag}>" for cell in rest)
-            return f'<tr><{tag} style="text-align:left">{first}</{tag}>{others}</tr>'
-
-        header, *cells = self._table()
-        above, below = ("<br>".join(map(html.escape, x)) for x in (self._heading(), self._notes()))
-        body = "".join(line(row, "td") for row in cells)
-        table = f"<table><thead>{line(header, 'th')}</thead><tbody>{body}</tbody></table>"
-        return f"<div><p>{above}</p>{table}<p><small>{below}</small></p></div>"
+        header, *rows = self._table()
+        above, below = ("<br>".join(map(escape, x)) for x in (self._heading(), self._notes()))
+        return f"<div><p>{above}</p>{html_table(header, rows)}<p><small>{below}</small></p></div>"
 
     def _heading(self) -> list[str]:
         length = np.linalg.norm(self.gradient)
@@ -161,15 +149,15 @@ class Comparison(Result):
     def _table(self) -> list[list[str]]:
         table = [["estimator", "bias", "scale", "cosine", "variance", "MSE", "batch"]]
         for row in self.estimators:
-            name = _printable(row.name) + " *" * (row.method == "sampled")
+            name = printable(row.name) + " *" * (row.method == "sampled")
             if row.bias_se and not row.bias:
                 bias = [f"< {2 * DISAGREEMENT * row.bias_se:.2g}", "?", "?"]
             else:
                 digits = 2 if row.bias_se else 4
-                bias = [_figure(x, digits) for x in (row.bias, row.scale, row.cosine)]
+                bias = [plain_number(x, digits) for x in (row.bias, row.scale, row.cosine)]
             variance = _with_error(row.variance, row.variance_se)
-            batch = "never" if row.batch == math.inf else _figure(row.batch, 3)
-            table.append([name, *bias, variance, _figure(row.mse, 4), batch])
+            batch = "never" if row.batch == math.inf else plain_number(row.batch, 3)
+            table.append([name, *bias, variance, plain_number(row.mse, 4), batch])
         if any(row.cross_check for row in self.estimators):
             table[0] += ["sampled variance", "agrees"]
             for cells, row in zip(table[1:], self.estimators, strict=True):
@@ -190,7 +178,7 @@ class Comparison(Result):
             )
         if not self.gradient.any():
             notes.append("The gradient is 0 here, to rounding, so there is no signal to find.")
-        about: dict[str, list[Row]] = defaultdict(list)
+        about: dict[str, list[EstimatorRow]] = defaultdict(list)
         for row in self.estimators:
             if row.why_sampled is not None:
                 reason = re.split("[.;] [Uu]se simulate", row.why_sampled)[0]
@@ -198,7 +186,7 @@ class Comparison(Result):
             for warning in (row.cross_check or row).warnings:
                 about[f"Warning: {warning}"].append(row)
         for note, rows in about.items():
-            names = ", ".join(_printable(row.name) for row in rows)
+            names = ", ".join(printable(row.name) for row in rows)
             everyone = len(rows) == len(self) or note.startswith("*")
             notes.append(note if everyone else f"{note} ({names})")
         if any(row.bias_se and not row.bias for row in self.estimators):
@@ -208,15 +196,5 @@ class Comparison(Result):
         return notes
 
 
-def _figure(x: float | None, digits: int) -> str:
-    if x is None:
-        return "-"
-    return f"{x:,.0f}" if 10 ** (digits - 1) <= abs(x) < 1e7 else f"{x:.{digits}g}"
-
-
 def _with_error(x: float, se: float) -> str:
-    return f"{_figure(x, 4)} ± {_figure(se, 2)}" if se else _figure(x, 4)
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return f"{plain_number(x, 4)} ± {plain_number(se, 2)}" if se else plain_number(x, 4)

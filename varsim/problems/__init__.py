@@ -13,7 +13,8 @@ from varsim.problems.catalogue import (
     short_corridor_features,
 )
 from varsim.problems.counterexamples import *  # noqa: F403
-from varsim.problems.mdp import MDP, Outcomes
+from varsim.problems.mdp import MDP
+from varsim.problems.outcomes import Outcomes
 from varsim.problems.registry import CATALOGUE
 from varsim.problems.toys import *  # noqa: F403
 

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from varsim.common import checks
 from varsim.common.arrays import Floats
-from varsim.problems.mdp import MAX_PAIRS, MDP
+from varsim.problems.mdp import MDP
+from varsim.problems.outcomes import MAX_PAIRS
 from varsim.problems.registry import listed
 
 _MAX_OUTCOMES = MAX_PAIRS

@@ -27,7 +27,7 @@ _HARMLESS = (
     gym.wrappers.TimeLimit,
 )
 
-_Row = tuple[int, int, float, int, float, bool]
+_Outcome = tuple[int, int, float, int, float, bool]
 
 
 def read_arguments(
@@ -75,7 +75,7 @@ def read_arguments(
     return columns | {"start": start, "horizon": horizon, "shape": shape}
 
 
-def _table(name: str, base: Any) -> list[_Row]:
+def _table(name: str, base: Any) -> list[_Outcome]:
     if not hasattr(base, "P"):
         raise ValueError(
             f"{name} has no transition table (env.unwrapped.P). Choose a tabular environment, "
@@ -98,7 +98,7 @@ def _table(name: str, base: Any) -> list[_Row]:
     return rows
 
 
-def _refuse_hidden_dynamics(name: str, env: Any, rows: list[_Row]) -> None:
+def _refuse_hidden_dynamics(name: str, env: Any, rows: list[_Outcome]) -> None:
     base = env.unwrapped
     if getattr(base, "fickle_passenger", False):
         raise ValueError(

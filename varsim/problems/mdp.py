@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from types import EllipsisType
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,24 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from varsim.common import checks
 from varsim.common.arrays import Bools, Floats, Ints, frozen, sum_by
 from varsim.common.checks import MAX_HORIZON
+from varsim.problems import csv_files
 from varsim.problems.graph import reachable
-
-MAX_PAIRS = 2 * 10**7
-
-
-class Outcomes(NamedTuple):
-    """Parallel arrays with one entry for each thing that can follow a state and an action."""
-
-    state: Ints
-    action: Ints
-    probability: Floats
-    next_state: Ints  # means nothing where `terminated`
-    reward: Floats
-    reward_std: Floats
-    terminated: Bools
-
-    def take(self, index: Ints | Bools) -> "Outcomes":
-        return Outcomes(*(column[index] for column in self))  # type: ignore[arg-type]
+from varsim.problems.outcomes import MAX_PAIRS, Outcomes
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -171,9 +156,7 @@ class MDP:
         terminated, reward_std and start. ``start`` is a state's name or number, or ``[S]``
         probabilities; by default the start column, or else the first row's state.
         """
-        from varsim.problems.csv_files import read_arguments
-
-        arguments = read_arguments(path, start, encoding)
+        arguments = csv_files.read_arguments(path, start, encoding)
         return cls.from_outcomes(**arguments, horizon=horizon, gamma=gamma)
 
     @classmethod
@@ -195,9 +178,8 @@ class MDP:
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write the outcomes, names and start for ``from_csv``; not the horizon or gamma."""
-        from varsim.problems.csv_files import write
-
-        write(self, path)
+        names = self.state_names, self.action_names
+        csv_files.write(path, self.outcomes, self.start, self.shape, *names)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments of ``from_outcomes`` changed, such as ``horizon``."""

@@ -38,7 +38,7 @@ _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "是", "wahr", "vra
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "否", "falsch", "faux", ""], False)
 
 
-class Column(NamedTuple):
+class CodedColumn(NamedTuple):
     cells: list[str]  # distinct before their outer spaces were stripped
     codes: Ints  # for each row, its place in `cells`
 
@@ -61,7 +61,7 @@ def read_text(path: FilePath, encoding: str | None = None) -> str:
     return str(match).removeprefix("\ufeff")
 
 
-class Sheet:
+class CsvTable:
     """The columns under the first line that names all the ``required`` ones."""
 
     def __init__(
@@ -86,7 +86,7 @@ class Sheet:
         if not self._lines:
             raise ValueError(f"{path} has a header on line {self._header_line}, but no rows")
         self.columns = {
-            name: Column(list(map(str.strip, seen[name])), np.array(codes.pop(name)))
+            name: CodedColumn(list(map(str.strip, seen[name])), np.array(codes.pop(name)))
             for name in places
         }
 
@@ -144,8 +144,8 @@ class Sheet:
                 rule = f"the {mark!r} could mark thousands or decimals; drop it, or add a decimal"
                 self.require(clear[codes], name, rule)
 
-    def _blank(self) -> Column:
-        return Column([""], np.zeros(len(self._lines), np.intp))
+    def _blank(self) -> CodedColumn:
+        return CodedColumn([""], np.zeros(len(self._lines), np.intp))
 
     def _find_header(self, required: Sequence[str]) -> tuple[int, str, list[str]]:
         """The header's line, separator and cells."""
@@ -206,19 +206,19 @@ class Sheet:
             raise ValueError(f"{self.path}, line {line}: {error}{hint}") from None
 
 
-def rescaled(sheet: Sheet, name: str, p: Floats, group: Ints, members: str) -> Floats:
+def rescaled(table: CsvTable, name: str, p: Floats, group: Ints, members: str) -> Floats:
     """Probabilities made to sum to 1 in each group, if rounding explains why they do not.
 
     Each that was typed with three or more decimals may be off by half a unit in its last.
     """
-    sheet.require((p >= 0) & (p <= 1 + 1e-6), name, "it must be from 0 to 1")
+    table.require((p >= 0) & (p <= 1 + 1e-6), name, "it must be from 0 to 1")
     fits = [abs(p.round(decimals) - p) < 1e-12 for decimals in (2, 3, 4, 5)]
     rounding = np.select(fits, [0, 5e-4, 5e-5, 5e-6])
     total, slack = (np.bincount(group, x)[group] for x in (p, rounding))
     if (wrong := abs(total - 1) > slack.clip(max=0.01) + SUM_TOLERANCE).any():
         row = int(wrong.argmax())
         hint = "; write a third as 1/3 or 0.333" if abs(total[row] - 0.99) < 1e-9 else ""
-        sheet.fail(row, f"{name} sums to {total[row]:.9g} over {members}, not to 1{hint}")
+        table.fail(row, f"{name} sums to {total[row]:.9g} over {members}, not to 1{hint}")
     return p / total
 
 
