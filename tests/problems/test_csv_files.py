@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import varsim as vs
-from varsim.problems import csv_table
+from varsim.problems import origin
 
 CLEAN = (Path(__file__).parents[2] / "docs/examples/commute.csv").read_text("utf-8")
 HEADER = "state,action,next_state,probability,reward\n"
@@ -182,7 +182,7 @@ def test_the_optional_columns(read):
         ("home,walk", ",walk", "line 4 (state '', action 'walk'): state is empty"),
         ("terminated", "terminal", "line 1: the column 'terminal' is unknown. Call it terminated"),
         ("terminated", "Reward", "the column reward twice"),
-        ("next_state", "to", "line 1: the header has no column next_state"),
+        ("next_state", "where", "line 1: the header has no column next_state"),
         (CLEAN, HEADER, "no rows"),
         (CLEAN, "", "is empty"),
     ],
@@ -193,8 +193,147 @@ def test_an_error_names_the_place_and_the_cause(read, old, new, message):
         read(CLEAN.replace(old, new))
 
 
+ENDS = "a,x,b,1,1,true\na,y,a,1,0,false\nb,x,a,1,5,false\n"  # J is 39 if the last column is lost
+
+
+@pytest.mark.parametrize("title", ["is_done", "isTerminated", "终止", "是否结束"])
+def test_a_column_that_is_certain_to_end_episodes_is_read(read, title):
+    assert J(read(f"{HEADER.strip()},{title}\n{ENDS}", horizon=20)) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("title", "cells", "meaning"),
+    [
+        *(
+            (title, "true false false", "terminated")
+            for title in ("end", "final", "finished", "episodeEnded", "terminal", "d", "完成")
+        ),
+        ("flag", "1 0.0 0", "terminated"),
+        ("mark", "x - -", "terminated"),
+        ("", "yes no no", "terminated"),
+        ("end", "here none never", "terminated"),
+        ("initial", "1 1 0", "start"),
+        ("start_state", "b b b", "start"),
+        ("sigma", "2 3 4", "reward_std"),
+        ("reward variance", "2 3 4", "reward_std"),
+    ],
+)
+def test_a_column_that_may_change_the_problem_is_refused_unless_ignored(
+    read, title, cells, meaning
+):
+    rows = ["a,x,b,1,1", "a,y,a,1,0", "b,x,a,1,5"]
+    content = f"{title},{HEADER}" + "\n".join(map(",".join, zip(cells.split(), rows, strict=True)))
+    title = title or "column 1"
+    with pytest.raises(
+        ValueError, match=f"column '{title}'.*Call it {meaning}.*--ignore '{title}'"
+    ):
+        read(content)
+    mdp = read(content, ignore=[title])
+    assert_same(mdp, read(HEADER + "\n".join(rows)))
+    assert mdp.origin.file.ignored_columns == (title,)
+
+
+def test_a_column_that_can_change_nothing_is_only_reported(read):
+    extra = {"true": "TRUE,0,7,by train", "false": "FALSE,0,8,"}
+    content = each_row(lambda row: [*row, extra.get(row[-1], "end,sigma,p,notes")])
+    mdp = read(content)
+    assert_same(mdp, read(CLEAN))
+    assert mdp.origin.file.ignored_columns == ("end", "sigma", "p", "notes")
+    with pytest.raises(ValueError, match="the column 'truncated'"):
+        read(content.replace(",end,", ",truncated,").replace("FALSE", "TRUE", 1))
+
+
+@pytest.mark.parametrize(
+    ("title", "cells", "start"),
+    [
+        ("start_prob", "0.25 0.75", [0.25, 0.75]),
+        ("is_start", "0 1", [0, 1]),
+        ("start", "FALSE TRUE", [0, 1]),
+        ("start", "yes yes", [0.5, 0.5]),
+    ],
+)
+def test_a_start_column(read, title, cells, start):
+    mdp = read(HEADER.strip() + ",{}\na,x,b,1,0,{}\nb,x,a,1,0,{}".format(title, *cells.split()))
+    assert mdp.start.tolist() == start
+    assert f"as the column '{title}' says" in mdp.describe_start()
+
+
+@pytest.mark.parametrize("title", ["sd", "stdev", "Reward SD", "标准差"])
+def test_a_noise_column(read, title):
+    assert read(f"{HEADER.strip()},{title}\na,x,a,1,0,2").outcomes.reward_std == 2
+
+
+def test_a_problem_says_where_it_starts_and_why(read):
+    header, *rows = CLEAN.splitlines()
+    mdp = read("\n".join([header, *sorted(rows)]))
+    assert "state 'café', because it is on the file's first row" in mdp.describe_start()
+    assert mdp.replace(horizon=3).describe_start() == mdp.describe_start()
+    moved = mdp.replace(start="park")
+    assert moved.describe_start() == "Episodes start in state 'park', as you asked."
+    with pytest.raises(ValueError, match="Did you mean 'park'"):
+        mdp.replace(start="prak")
+
+
+@pytest.mark.parametrize("comment", ["# a,x,b,1,100", "// a,x,b,1,100,9,9", "# a, in short", "#a"])
+def test_a_commented_row_is_skipped(read, comment):
+    assert read(f"{HEADER}{comment}\nb,x,b,1,1").state_names == ("b",)
+
+
+def test_a_row_that_may_be_commented_out_is_refused_by_its_line(read):
+    with pytest.raises(ValueError, match=r"line 2.*commented out"):
+        read(f"{HEADER}#a,x,b,1,100\nb,x,b,1,1")
+    assert read(f"{HEADER}b,x,#a,1,1\n#a,x,b,1,100").state_names == ("b", "#a")
+    assert read(f"{HEADER}#1,x,#2,1,1\n#2,x,#2,1,100").state_names == ("#1", "#2")
+
+
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [
+        ("idstatefrom,idaction,idstateto,probability,reward", "utf-8"),
+        ("s,a,s',p,r", "utf-8"),
+        ("S,A,S′,P,R", "utf-8"),
+        ("# s,a,s',p,r\n" + HEADER, "utf-8"),
+        ("from,action,to,prob,reward", "utf-8"),
+        ("状态,动作,下一状态,概率,奖励", "utf-8"),
+        ("状态,动作,下一状态,概率,奖励", "gbk"),
+    ],
+)
+def test_headers_as_authors_write_them(read, header, encoding):
+    rows = "0,0,1,0.5,1\n0,0,0,0.5,2\n0,1,0,1,0\n1,0,0,1,3\n"
+    assert_same(read(f"{header}\n{rows}".encode(encoding)), read(HEADER + rows))
+
+
+def test_in_a_craam_file_a_state_without_rows_is_terminal(read):
+    mdp = read("idstatefrom,idaction,idstateto,probability,reward\n0,0,0,0.5,1\n0,0,1,0.5,1")
+    assert mdp.terminal.tolist() == [False, True]
+    assert J(mdp) == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("状态1", "gbk"), ("niño", "cp1252"), ("é", "utf-8"), ("é", "utf-16")]
+)
+def test_a_name_is_right_or_the_encoding_is_told(read, name, encoding):
+    mdp = read(f"{HEADER}{name},x,{name},1,0".encode(encoding))
+    told = "was read as" in "".join(mdp.origin.file.notes())
+    assert told == (encoding != "utf-8" or mdp.state_names != (name,))
+
+
+@pytest.mark.parametrize(
+    "typed", [["0.110", "0.220", "0.671"], ["0.11", "0.22", "0.671"], ["0.016667"] * 60]
+)
+def test_rounding_is_allowed_for_at_the_precision_typed(read, typed):
+    p = read(HEADER + "".join(f"s,a,s,{x},0\n" for x in typed)).outcomes.probability
+    assert p == pytest.approx(np.array(typed, float) / np.array(typed, float).sum())
+
+
+def test_lines_are_counted_past_cells_that_span_them(read):
+    rows = [f'{s},a,0,1,0,"two\nlines"' for s in range(700)]
+    with pytest.raises(ValueError, match=r"line 1402 \(state '700'"):
+        read("\n".join([HEADER.strip() + ",note", *rows, "700,a,0,2,0,"]))
+
+
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(csv_table, "MAX_BYTES", 100)
+    monkeypatch.setattr(origin, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="passes the limit"):
         read(CLEAN)
 
@@ -232,6 +371,7 @@ def test_any_name_stays_text(path, states, actions):
 
 
 PIECES = [*",;\t\"'\n\r\0.-/%# 01", "nan", "1e999", "1e308", "9" * 30, "home", "true", ",start", ""]
+PIECES += ["\n# ", ",end", ",sd", ",1", "\x1b", "，", "s'", "1e-320", "1/0"]
 EDITS = st.tuples(
     st.integers(0, len(CLEAN)),
     st.integers(0, 12),
@@ -246,7 +386,7 @@ def test_a_damaged_file_is_read_or_refused_by_name(read, edits):
     for place, dropped, added in edits:
         content = content[:place] + added + content[place + dropped :]
     try:
-        o = read(content).outcomes
+        o = read(content, horizon=None).outcomes
     except ValueError as error:
         assert "problem.csv" in str(error)
         assert str(error).isprintable()

@@ -81,6 +81,38 @@ class Toll(FrozenLakeEnv):
         return state, reward - 0.1, *rest
 
 
+class NearTheGoal(FrozenLakeEnv):
+    def reset(self, **options):
+        super().reset(**options)
+        self.s = 14
+        return self.s, {}
+
+
+class Unfair(FrozenLakeEnv):
+    """It does only what its table lists, but never slips."""
+
+    def step(self, a):
+        outcomes = self.P[self.s][a]
+        _, self.s, reward, ends = outcomes[len(outcomes) // 2]
+        return self.s, reward, ends, False, {}
+
+
+class Impatient(FrozenLakeEnv):
+    def step(self, a):
+        state, reward, ends, _, info = super().step(a)
+        return state, reward, ends, state == 8, info
+
+
+class Taxed(gym.wrappers.FlattenObservation):
+    def step(self, a):
+        state, reward, *rest = super().step(a)
+        return state, reward - 1, *rest
+
+
+def observed(change):
+    return gym.wrappers.TransformObservation(gym.make("FrozenLake-v1"), change, None)
+
+
 class OnlyATable(gym.Env):
     P = ([[(1.0, 0, 2.0, False)], [(1.0, 0, 4.0, True)]],)
 
@@ -96,11 +128,30 @@ class OnlyATable(gym.Env):
         (lambda: gym.wrappers.ClipReward(gym.make("Taxi-v4"), -1, 1), "wrapped in ClipReward"),
         (Toll, "Toll has dynamics outside.*reward -0.1"),
         (OnlyATable, "start="),
+        (NearTheGoal, "reset does not follow.*state 14.*start="),
+        (Unfair, "other rates than P gives"),
+        (lambda: gym.wrappers.TimeLimit(Impatient(), 100), "truncates episodes itself"),
+        (lambda: Taxed(gym.make("FrozenLake-v1")), "wrapped in Taxed"),
+        (lambda: observed(lambda s: s // 4), "whose observations"),
+        (lambda: observed(lambda s: 15 - s), "whose observations"),
+        (lambda: observed(lambda s: np.array([s % 4])), "whose observations"),
+        (lambda: gym.wrappers.DelayObservation(gym.make("FrozenLake-v1"), 1), "whose observations"),
     ],
 )
 def test_what_cannot_be_read_says_what_to_do(make, message):
     with pytest.raises(ValueError, match=message):
         vs.MDP.from_gymnasium(make())
+
+
+def test_a_start_that_is_given_settles_a_reset_that_differs():
+    mdp = vs.MDP.from_gymnasium(NearTheGoal(), start=14, horizon=100)
+    assert pytest.approx(0.439, abs=5e-4) == vs.values(mdp, vs.Softmax(np.zeros((16, 4)))).J
+
+
+def test_another_code_for_the_same_states_changes_nothing():
+    one_hot = gym.wrappers.FlattenObservation(gym.make("FrozenLake-v1"))
+    for env in (one_hot, observed(lambda s: divmod(s, 4))):
+        assert vs.MDP.from_gymnasium(env).shape == (16, 4)
 
 
 def test_a_bare_table_needs_only_a_start_and_a_horizon():

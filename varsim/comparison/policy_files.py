@@ -1,6 +1,7 @@
 """A policy from a file that says whether it holds logits or probabilities."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +10,54 @@ from varsim.common import checks
 from varsim.common.arrays import Floats, Ints
 from varsim.policies import Softmax
 from varsim.problems import MDP, labels
-from varsim.problems.csv_table import CsvTable, FilePath, read_text, rescaled
+from varsim.problems.csv_table import CsvTable
 from varsim.problems.graph import reachable
+from varsim.problems.origin import FilePath, FileReading, read_text
 
 
-def read_policy(path: FilePath, mdp: MDP, *, encoding: str | None = None) -> Softmax:
-    """A tabular policy for ``mdp``.
+class PolicyFromFile(Softmax):
+    """A ``Softmax`` that remembers how its file was read, for ``compare`` to say."""
 
-    A CSV file has the columns state, action, and either probability or logit. A JSON file is
-    ``{"probabilities": [[...], ...]}`` or ``{"logits": [[...], ...]}``, shaped ``[S, A]``.
+    file: FileReading
+
+
+def read_policy(
+    path: FilePath, mdp: MDP, *, encoding: str | None = None, ignore: Collection[str] = ()
+) -> Softmax:
+    """A tabular policy from a file.
+
+    Parameters
+    ----------
+    path : str or path
+        A CSV file with the columns state, action, and either probability or logit. Or a JSON file,
+        ``{"probabilities": [[...], ...]}`` or ``{"logits": [[...], ...]}``, shaped ``[S, A]``.
+    mdp : MDP
+        The problem whose states and actions the file names.
+    encoding : str, optional
+    ignore : collection of str
+        Both as in `MDP.from_csv`.
+
+    Returns
+    -------
+    Softmax
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, varsim as vs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "policy.csv")
+    ...     _ = path.write_text("state,action,probability\\n0,0,3/4\\n0,1,1/4\\n")
+    ...     read_policy(path, vs.MDP.bandit([1, 0])).probabilities()
+    array([[0.75, 0.25]])
     """
     checks.instance("mdp", mdp, MDP)
-    read = _from_json if Path(path).suffix.lower() == ".json" else _from_csv
-    logits = np.where(mdp.available, read(path, mdp, encoding), -np.inf)
+    if Path(path).suffix.lower() == ".json":
+        text, reading = read_text(path, encoding)
+        logits = _from_json(path, text, mdp)
+    else:
+        table = CsvTable(path, ("state", "action"), ("probability", "logit"), encoding, ignore)
+        logits, reading = _from_csv(table, mdp), table.reading
+    logits = np.where(mdp.available, logits, -np.inf)
 
     # A state may be left out if it offers no choice, or if the policy never comes there.
     silent, o = (logits == -np.inf).all(1), mdp.outcomes
@@ -31,14 +67,15 @@ def read_policy(path: FilePath, mdp: MDP, *, encoding: str | None = None) -> Sof
     if (needed := silent & visited & (mdp.available.sum(1) > 1)).any():
         where = mdp.describe(int(needed.argmax()))
         raise ValueError(f"{path} gives no action for {where}, which an episode can reach")
-    return Softmax(logits)
+    vars(policy := PolicyFromFile(logits)).update(file=reading)
+    return policy
 
 
-def _from_csv(path: FilePath, mdp: MDP, encoding: str | None) -> Floats:
-    table = CsvTable(path, ("state", "action"), ("probability", "logit"), encoding)
-    if ("probability" in table.columns) == ("logit" in table.columns):
-        raise ValueError(f"{path} must have either a column probability or a column logit")
+def _from_csv(table: CsvTable, mdp: MDP) -> Floats:
+    if ("probability" in table.titles) == ("logit" in table.titles):
+        raise ValueError(f"{table.path} must have either a column probability or a column logit")
     S, A = mdp.shape
+    table.check_comments([*(mdp.state_names or ()), *(mdp.action_names or ())])
     state = _indices(table, "state", mdp.state_names, S)
     action = _indices(table, "action", mdp.action_names, A)
     repeated = np.ones(len(state), bool)
@@ -48,12 +85,14 @@ def _from_csv(path: FilePath, mdp: MDP, encoding: str | None) -> Floats:
     table.check_decimal_marks(("probability", "logit"))
 
     logits = np.full((S, A), np.nan)
-    if "probability" in table.columns:
+    if "probability" in table.titles:
         p = table.numbers("probability")
         allowed = mdp.available[state, action] | mdp.terminal[state] | (p == 0)
         table.require(allowed, "probability", "the action is not available in that state")
         with np.errstate(divide="ignore"):
-            logits[state, action] = np.log(rescaled(table, "probability", p, state, "this state"))
+            logits[state, action] = np.log(
+                table.probabilities("probability", p, state, "this state")
+            )
     else:
         logits[state, action] = table.numbers("logit", minus_infinity=True)
         if (gap := (np.isnan(logits) & mdp.available)[state]).any():
@@ -65,7 +104,7 @@ def _from_csv(path: FilePath, mdp: MDP, encoding: str | None) -> Floats:
 
 def _indices(table: CsvTable, column: str, names: tuple[str, ...] | None, size: int) -> Ints:
     index = {name: i for i, name in enumerate(names or map(str, range(size)))}
-    cells, codes = table.columns[column]
+    cells, codes = table.coded(column)
     found = np.array([index.get(labels.name_in(cell), -1) for cell in cells])[codes]
     if (found < 0).any():
         cell = table.cell(column, row := int(found.argmin()))
@@ -74,8 +113,7 @@ def _indices(table: CsvTable, column: str, names: tuple[str, ...] | None, size: 
     return found
 
 
-def _from_json(path: FilePath, mdp: MDP, encoding: str | None) -> Floats:
-    text = read_text(path, encoding)
+def _from_json(path: FilePath, text: str, mdp: MDP) -> Floats:
     try:
         content = json.loads(text)
         fields = content.items() if isinstance(content, dict) else ()

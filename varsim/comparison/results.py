@@ -92,7 +92,7 @@ class EstimatorRow(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
-    """A ``EstimatorRow`` for each estimator, found by position or name: ``comparison["GRPO(8)"].scale``."""
+    """A row for each estimator, by position or name: ``comparison["GRPO(8)"].scale``."""
 
     J: float
     gradient: Floats

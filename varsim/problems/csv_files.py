@@ -2,77 +2,84 @@
 
 import csv
 import io
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from varsim.common.arrays import Bools, Floats, Ints
+from varsim.common.arrays import Floats, Ints, sum_by
 from varsim.common.output import write_files
 from varsim.common.spreadsheet import csv_bytes
-from varsim.problems import labels
-from varsim.problems.csv_table import CsvTable, FilePath, rescaled
-from varsim.problems.outcomes import Outcomes
+from varsim.problems import headers, labels
+from varsim.problems.csv_table import CsvTable
+from varsim.problems.origin import GIVEN, FilePath, Origin
+from varsim.problems.outcomes import Outcomes, check_size
 
 _REQUIRED = ("state", "action", "next_state", "probability", "reward")
 _OPTIONAL = ("terminated", "reward_std", "start")
+_WRITTEN_AT_ONCE = 10**4  # rows
+_NEVER = np.iinfo(np.int64).max
 
 
 class _Numbering(NamedTuple):
-    index_of: dict[str, int]
+    index_of: dict[str, int]  # by cell
     size: int
     names: list[str] | None  # None where the file's numbers are the indices
 
+    def of(self, table: CsvTable, column: str) -> Ints:
+        cells, codes = table.coded(column)
+        return np.array([self.index_of.get(cell, 0) for cell in cells], np.int32)[codes]
 
-def read_arguments(
-    path: FilePath, start: ArrayLike | str | None, encoding: str | None
-) -> dict[str, Any]:
+
+def read(
+    path: FilePath, start: ArrayLike | str | None, encoding: str | None, ignore: Collection[str]
+) -> tuple[dict[str, Any], Origin]:
     """A file's problem, as arguments of ``MDP.from_outcomes``."""
-    table = CsvTable(path, _REQUIRED, _OPTIONAL, encoding)
+    table = CsvTable(path, _REQUIRED, _OPTIONAL, encoding, ignore)
+    table.check_comments(table.coded("next_state").cells)
+    _check_unknown_columns(table, start_is_given=start is not None)
     for column in ("state", "action"):
-        table.require(_filled(table, column), column, "every row needs one")
-    terminated, arrives = table.flags("terminated"), _filled(table, "next_state")
+        table.require(~table.among(column, [""]), column, "every row needs one")
+    terminated, arrives = table.flags("terminated"), ~table.among("next_state", [""])
     table.require(arrives | terminated, "next_state", "the row is not terminated")
     table.check_decimal_marks(("probability", "reward", "reward_std", "start"))
     probability, reward = table.numbers("probability"), table.numbers("reward")
     reward_std = table.numbers("reward_std", empty=0)
     table.require(reward_std >= 0, "reward_std", "it cannot be negative")
 
-    # Numbering rows in the order that they are stored in makes a written file read back the same.
-    by_state = np.argsort(table.columns["state"].codes, kind="stable")
-    actions = _number(table, {"action": by_state})
-    action = _indices(table, "action", actions)
-    by_pair = np.lexsort((action, table.columns["state"].codes))
-    states = _number(table, {"state": by_state, "next_state": by_pair[arrives[by_pair]]})
-    state = _indices(table, "state", states)
-    next_state = np.where(arrives, _indices(table, "next_state", states), state)
+    # Names are met in the order that rows are stored in, so a written file reads back the same.
+    group = table.coded("state").codes.astype(np.int64)
+    actions = _numbering(table, {"action": group})
+    action = actions.of(table, "action")
+    by_pair = np.where(arrives, group * actions.size + action, -1)
+    check_size(len(set(table.coded("state").cells)), actions.size, f"{path}: ")
+    states = _numbering(table, {"state": group, "next_state": by_pair})
+    check_size(states.size, actions.size, f"{path}: ")
+    state = states.of(table, "state")
+    next_state = np.where(arrives, states.of(table, "next_state"), state)
 
-    has_rows = np.bincount(state, minlength=states.size) > 0
-    if (lost := ~has_rows[next_state] & ~terminated).any():
+    lost = (np.bincount(state, minlength=states.size) == 0)[next_state] & ~terminated
+    if headers.key(table.titles["next_state"]) == "idstateto":
+        terminated |= lost  # in the craam format, a state without rows is terminal
+    elif lost.any():
         name = table.cell("next_state", row := int(lost.argmax()))
-        hint = labels.nearest(name, table.columns["state"].cells)
+        hint = labels.nearest(name, table.coded("state").cells)
         table.fail(
             row, f"next_state {name!r:.60} has no rows, but this row is not terminated.{hint}"
         )
-    pair = np.unique(state * actions.size + action, return_inverse=True)[1]
-    return {
-        "state": state,
-        "action": action,
-        "probability": rescaled(table, "probability", probability, pair, "this state and action"),
-        "next_state": next_state,
-        "reward": reward,
-        "reward_std": reward_std,
-        "terminated": terminated,
-        "start": _start(table, state, states, start),
-        "shape": (states.size, actions.size),
-        "state_names": states.names,
-        "action_names": actions.names,
-    }
+    pair = state * actions.size + action
+    probability = table.probabilities("probability", probability, pair, "this state and action")
+    start, reason = _start(table, state, states, start)
+    outcomes = Outcomes(state, action, probability, next_state, reward, reward_std, terminated)
+    arguments = outcomes._asdict() | {"start": start, "shape": (states.size, actions.size)}
+    names = {"state_names": states.names, "action_names": actions.names}
+    return arguments | names, Origin(reason, table.reading)
 
 
 def write(path: FilePath, o: Outcomes, start: Floats, shape: tuple[int, int], *names: Any) -> None:
-    """Write a file that ``read_arguments`` reads back."""
+    """Write a file that ``read`` reads back. ``names`` are the states' and the actions'."""
     states, actions = (np.array(cells, object) for cells in map(labels.cells_for, names, shape))
     columns: dict[str, Any] = {
         "state": states[o.state],
@@ -87,79 +94,118 @@ def write(path: FilePath, o: Outcomes, start: Floats, shape: tuple[int, int], *n
     if start[o.state[0]] < 1:
         first = np.diff(o.state, prepend=-1) > 0
         columns["start"] = np.where(first, start.astype(object)[o.state], "")
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))
-    for s in np.setdiff1d(np.flatnonzero(start), o.state):
+    blocks = [_text([list(columns)])]
+    for i in range(0, len(o.state), _WRITTEN_AT_ONCE):
+        cells = (column[i : i + _WRITTEN_AT_ONCE].tolist() for column in columns.values())
+        blocks.append(_text(zip(*cells, strict=True)))
+    has_rows = np.bincount(o.state, minlength=len(start)) > 0
+    for s in np.flatnonzero((start > 0) & ~has_rows):
         # Only a row can carry `start`. This one has no choice and no reward, so it changes nothing.
         idle = states[s], actions[o.action[0]], states[s], 1, 0, "true", 0, float(start[s])
-        cells = dict(zip(_REQUIRED + _OPTIONAL, idle, strict=True))
-        writer.writerow(cells[name] for name in columns)
-    write_files(Path(path).parent, {Path(path).name: csv_bytes(text.getvalue())})
+        row = dict(zip(_REQUIRED + _OPTIONAL, idle, strict=True))
+        blocks.append(_text([[row[name] for name in columns]]))
+    blocks = ["".join(blocks)]  # frees the parts before the bytes are made
+    write_files(Path(path).parent, {Path(path).name: csv_bytes(blocks[0])})
 
 
-def _filled(table: CsvTable, column: str) -> Bools:
-    cells, codes = table.columns[column]
-    return np.array(list(map(bool, cells)))[codes]
+def _text(rows: Iterable[Iterable[Any]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
 
 
-def _number(table: CsvTable, rows_of: dict[str, Ints]) -> _Numbering:
-    """Number the names in some rows of some columns, in order of first appearance.
+def _check_unknown_columns(table: CsvTable, *, start_is_given: bool) -> None:
+    """Refuse a column that may mean termination, the start or noise, by its name or its flags."""
+    open_meanings = [x for x in _OPTIONAL if x not in table.titles]
+    if start_is_given and "start" in open_meanings:
+        open_meanings.remove("start")
+    terminated = table.flags("terminated")
+    for place, title in table.unknown.items():
+        hinted, flags = headers.possible_meanings(title, _OPTIONAL), table.holds_only_flags(place)
+        if table.repeats(place, np.zeros(len(table), bool)) or (
+            "start" not in hinted and table.repeats(place, terminated)
+        ):
+            continue
+        # A second column of endings, such as `truncated`, would change the problem too.
+        if meanings := [x for x in hinted if x in open_meanings or (flags and x == "terminated")]:
+            table.refuse_column(place, "is unknown", meanings)
+        if flags and not hinted and (meanings := [x for x in open_meanings if x != "reward_std"]):
+            table.refuse_column(place, "holds only flags", meanings)
 
-    Where the first column holds only whole numbers, the numbers come first, ascending.
+
+def _numbering(table: CsvTable, groups: dict[str, Ints]) -> _Numbering:
+    """Number the names in some columns as they first appear, group of rows by group.
+
+    Rows of group -1 do not count. Where the first column holds only whole numbers, the numbers
+    come first, ascending.
     """
-    first_seen: dict[str, tuple[str, int]] = {}
-    for column, rows in rows_of.items():
-        cells, codes = table.columns[column]
-        for row in rows[np.sort(np.unique(codes[rows], return_index=True)[1])].tolist():
-            first_seen.setdefault(cells[codes[row]], (column, row))
-    name_in = {cell: labels.name_in(cell) for cell in first_seen}
+    met: list[str] = []
+    for column, group in groups.items():
+        cells, codes = table.coded(column)
+        first = np.full(len(cells), _NEVER)
+        position = np.where(group >= 0, group * len(table) + np.arange(len(table)), _NEVER)
+        np.minimum.at(first, codes, position)
+        met += map(cells.__getitem__, first.argsort()[: np.sum(first < _NEVER)].tolist())
+    name_in = {cell: labels.name_in(cell) for cell in dict.fromkeys(met)}
+    whole = {cell: int(name) for cell, name in name_in.items() if labels.is_whole(cell)}
+    numbers = sorted(set(whole.values()))
+    if len(whole) < len(name_in):
+        _check_spelling(table, list(groups), name_in)
 
+    names = list(dict.fromkeys(name_in.values()))
+    if all(cell in whole for cell in table.coded(next(iter(groups))).cells):
+        if len(numbers) == len(names) and labels.are_indices(numbers):
+            return _Numbering({x: int(name) for x, name in name_in.items()}, numbers[-1] + 1, None)
+        names = list(dict.fromkeys([*map(str, numbers), *names]))
+    index = {name: i for i, name in enumerate(names)}
+    return _Numbering({cell: index[name] for cell, name in name_in.items()}, len(names), names)
+
+
+def _check_spelling(table: CsvTable, columns: list[str], name_in: dict[str, str]) -> None:
     spelling: dict[str, str] = {}
     for cell, name in name_in.items():
         other = name if labels.is_quoted(cell) else spelling.setdefault(labels.likeness(name), name)
         if other != name:
-            column, row = first_seen[cell]
+            column = next(x for x in columns if cell in table.coded(x).cells)
+            cells, codes = table.coded(column)
+            row = int((codes == cells.index(cell)).argmax())
             advice = "spell them alike, or put one in 'single quotes' if they do differ"
             table.fail(row, f"{column} {name!r:.60} looks like {other!r:.60}; {advice}")
-
-    names = list(dict.fromkeys(name_in.values()))
-    if all(map(labels.is_whole, table.columns[next(iter(rows_of))].cells)):
-        numbers = sorted({int(name) for cell, name in name_in.items() if labels.is_whole(cell)})
-        if len(numbers) == len(names) and labels.are_indices(numbers):
-            return _Numbering({str(number): number for number in numbers}, numbers[-1] + 1, None)
-        names = list(dict.fromkeys([*map(str, numbers), *names]))
-    return _Numbering({name: i for i, name in enumerate(names)}, len(names), names)
-
-
-def _indices(table: CsvTable, column: str, numbering: _Numbering) -> Ints:
-    cells, codes = table.columns[column]
-    return np.array([numbering.index_of.get(labels.name_in(cell), 0) for cell in cells])[codes]
 
 
 def _start(
     table: CsvTable, state: Ints, states: _Numbering, given: ArrayLike | str | None
-) -> ArrayLike:
+) -> tuple[ArrayLike | str, str]:
+    """Where episodes start, and why."""
+    if given is None and "start" in table.titles:
+        reason = f"as the column {table.titles['start']!r:.60} says"
+        return _start_column(table, state, states.size), reason
     if given is None:
-        return _start_column(table, state, states.size) if "start" in table.columns else state[0]
+        return state[0], "because it is on the file's first row; start= or --start changes that"
     if isinstance(given, str | int | np.integer):
-        if (name := labels.name_in(str(given))) in states.index_of:
-            return states.index_of[name]
-        if isinstance(given, str) or all(map(labels.is_whole, states.index_of)):
-            hint = labels.nearest(name, states.index_of)
+        index = {labels.name_in(cell): i for cell, i in states.index_of.items()}
+        if (name := labels.name_in(str(given))) in index:
+            return index[name], GIVEN
+        if isinstance(given, str) or all(map(labels.is_whole, index)):
+            hint = labels.nearest(name, index)
             raise ValueError(f"start is {given!r:.60}, which is no state in {table.path}.{hint}")
-    return given
+    return given, GIVEN
 
 
 def _start_column(table: CsvTable, state: Ints, S: int) -> Floats:
-    """A state's probability stands on one of its rows, or is the same on several."""
+    """A state's probability stands on one of its rows, or is the same on several.
+
+    States that are marked true are equally likely.
+    """
+    if table.holds_only_flags("start") and any(map(str.isalpha, table.coded("start").cells)):
+        marked = np.bincount(state, table.flags("start"), S) > 0
+        if not marked.any():
+            table.fail(0, "start is true on no row")
+        return marked / marked.sum()
     typed, start = table.numbers("start", empty=0), np.zeros(S)
     table.require(typed >= 0, "start", "it cannot be negative")
     np.maximum.at(start, state, typed)
     table.require((typed == 0) | (typed == start[state]), "start", "this state has another too")
-    once = np.zeros(len(state))
-    rows = np.lexsort((-typed, state))
-    rows = rows[np.diff(state[rows], prepend=-1) > 0]
-    once[rows] = typed[rows]
-    return np.bincount(state, rescaled(table, "start", once, 0 * state, "all states"), S)  # type: ignore[return-value]
+    row_of, once = np.zeros(S, np.intp), np.zeros(len(state))
+    row_of[state[typed > 0]] = np.flatnonzero(typed)
+    once[row_of[start > 0]] = start[start > 0]
+    return sum_by(state, table.probabilities("start", once, 0 * state, "all states"), S)

@@ -1,9 +1,12 @@
 """A problem from the transition table of a Gymnasium environment."""
 
 import copy
+import hashlib
+import pickle
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from types import EllipsisType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,11 +16,15 @@ try:
 except ImportError:
     raise ImportError("Gymnasium is not installed; install varsim-rl's gym extra") from None
 
-_PROBE_STEPS = 1000
+# Trial steps, and trial resets: few of Gymnasium's own code, and many of anyone else's.
+_FEW_TRIALS, _MANY_TRIALS = 200, 20_000
+_SURPRISE = 30.0  # a count that chance gives with probability below exp(-30) is no chance
 _BY_HAND = "list its outcomes in a CSV file, or give them to MDP.from_outcomes"
-# These leave states, rewards and termination as the table has them.
+# Their step and reset leave states, rewards and termination as the table has them.
 _HARMLESS = (
+    gym.Wrapper,
     gym.ObservationWrapper,
+    gym.wrappers.DelayObservation,
     gym.wrappers.HumanRendering,
     gym.wrappers.OrderEnforcing,
     gym.wrappers.PassiveEnvChecker,
@@ -28,11 +35,10 @@ _HARMLESS = (
 )
 
 _Outcome = tuple[int, int, float, int, float, bool]
+_Arrival = tuple[int, float]  # the state reached, or -1 for the end, and the reward
 
 
-def read_arguments(
-    env: Any, start: ArrayLike | None, horizon: int | EllipsisType | None
-) -> dict[str, Any]:
+def read(env: Any, start: ArrayLike | None, horizon: int | EllipsisType | None) -> dict[str, Any]:
     """An environment's problem, as arguments of ``MDP.from_outcomes``."""
     if isinstance(env, str):
         try:
@@ -40,20 +46,22 @@ def read_arguments(
         except gym.error.Error as error:
             raise ValueError(f"Gymnasium cannot make {env!r:.60}: {error}") from None
         with made:
-            return read_arguments(made, start, horizon)
+            return read(made, start, horizon)
     if not hasattr(env, "unwrapped"):
         raise TypeError(f"env must be a Gymnasium environment or its id, not {env!r:.60}")
 
     base = env.unwrapped
     name = getattr(getattr(base, "spec", None), "id", type(base).__name__)
     rows = _table(name, base)
-    _refuse_hidden_dynamics(name, env, rows)
-    if start is None:
-        start = getattr(base, "initial_state_distrib", getattr(base, "isd", None))
-    if start is None:
+    if getattr(base, "fickle_passenger", False):
         raise ValueError(
-            f"{name} has no initial_state_distrib; say where it starts with start= (or --start)"
+            f"{name} with fickle_passenger changes the destination outside its transition table; "
+            "make it with fickle_passenger=False"
         )
+    _check_wrappers(name, env)
+    _check_steps(name, base, rows, may_truncate=horizon is not ...)
+    if start is None:
+        start = _own_start(name, base)
     if horizon is ...:
         limits = [
             w._max_episode_steps for w in _wrappers(env) if isinstance(w, gym.wrappers.TimeLimit)
@@ -98,54 +106,132 @@ def _table(name: str, base: Any) -> list[_Outcome]:
     return rows
 
 
-def _refuse_hidden_dynamics(name: str, env: Any, rows: list[_Outcome]) -> None:
-    base = env.unwrapped
-    if getattr(base, "fickle_passenger", False):
-        raise ValueError(
-            f"{name} with fickle_passenger changes the destination outside its transition table; "
-            "make it with fickle_passenger=False"
+def _check_wrappers(name: str, env: Any) -> None:
+    """Refuse a wrapper that may change the problem, or what the policy can tell apart."""
+    seen: list[Any] = list(range(len(env.unwrapped.P)))
+    for wrapper in reversed(list(_wrappers(env))):
+        harmless = all(
+            any(getattr(type(wrapper), method) is getattr(kind, method) for kind in _HARMLESS)
+            for method in ("step", "reset")
         )
-    for wrapper in _wrappers(env):
-        acts = (
-            type(wrapper).step is not gym.Wrapper.step
-            or type(wrapper).reset is not gym.Wrapper.reset
-        )
-        if acts and not isinstance(wrapper, _HARMLESS):
+        if harmless and isinstance(wrapper, gym.ObservationWrapper):
+            seen = _recoded(wrapper, seen)
+        if not (harmless and seen):
+            what = "effect is" if seen else "observations are"
             raise ValueError(
-                f"{name} is wrapped in {type(wrapper).__name__}, whose effect is not in the "
-                "transition table; leave it off, and change the problem with MDP.replace"
+                f"{name} is wrapped in {type(wrapper).__name__}, whose {what} not in the "
+                "transition table; leave it off, and change the problem with MDP.replace, "
+                "or give the policy features"
             )
-    listed: dict[tuple[int, int, int, bool], list[float]] = {}
+
+
+def _recoded(wrapper: Any, inner: list[Any]) -> list[Any]:
+    """What the wrapper shows of each state, if that is the state in another code; else nothing."""
+    if isinstance(wrapper, gym.wrappers.DelayObservation):
+        return [] if wrapper.delay else inner
+    trials = np.random.default_rng(0).integers(len(inner), size=10 * _FEW_TRIALS).tolist()
+    try:
+        shown = [copy.deepcopy(wrapper.observation(x)) for x in inner]
+        codes = list(map(_fingerprint, shown))
+        steady = all(_fingerprint(wrapper.observation(inner[s])) == codes[s] for s in trials)
+    except Exception:  # it needs more than the state, such as a running episode
+        return []
+    renumbers = any(
+        isinstance(x, int | np.integer) and x != s for s, x in enumerate(map(_bare, shown))
+    )
+    return shown if steady and len(set(codes)) == len(codes) and not renumbers else []
+
+
+def _bare(observation: Any) -> Any:
+    return observation[()] if isinstance(observation, np.ndarray) else observation
+
+
+def _fingerprint(observation: Any) -> bytes:
+    return hashlib.sha256(pickle.dumps(observation)).digest()
+
+
+def _check_steps(name: str, base: Any, rows: list[_Outcome], *, may_truncate: bool) -> None:
+    """Take real steps on a copy, and refuse the table if they contradict it."""
+    if (twin := _twin(base, "step")) is None:
+        return
+    listed: dict[tuple[int, int], dict[_Arrival, float]] = defaultdict(lambda: defaultdict(float))
     for s, a, p, reached, reward, ends in rows:
-        if p > 0:
-            listed.setdefault((s, a, -1 if ends else reached, ends), []).append(reward)
-    for s, a, reached, reward, ends in _probe(base):
-        rewards = listed.get((s, a, -1 if ends else reached, ends), [])
-        if not any(abs(reward - r) <= 1e-6 * abs(r) for r in rewards):
-            raise ValueError(
-                f"{name} has dynamics outside its transition table: state {s}, action {a} led to "
-                f"state {reached} with reward {reward:g} and terminated={ends}, which P does not "
-                f"list. Correct P, or {_BY_HAND}"
-            )
+        listed[s, a][-1 if ends else reached, reward] += p
+    counts: dict[tuple[int, int], Counter[_Arrival]] = defaultdict(Counter)
 
+    def refuse(s: int, a: int, event: str) -> NoReturn:
+        raise ValueError(
+            f"{name} has dynamics outside its transition table: state {s}, action {a} {event}. "
+            f"Correct P, or {_BY_HAND}"
+        )
 
-def _probe(base: Any) -> Iterator[tuple[int, int, int, float, bool]]:
-    """Real steps of a copy, where it shows its states. They can reveal a table that is wrong."""
-    spaces = getattr(base, "observation_space", None), getattr(base, "action_space", None)
-    if not all(isinstance(space, gym.spaces.Discrete) for space in spaces):
-        return
-    if getattr(type(base), "step", gym.Env.step) is gym.Env.step:  # only a table
-        return
-    twin, generator = copy.copy(base), np.random.default_rng(0)
-    twin.render_mode = None
     s, _ = twin.reset(seed=0)
-    for luck in generator.random(_PROBE_STEPS):
+    for luck in np.random.default_rng(0).random(_trials(base, "step")):
         if not (actions := [a for a, outcomes in _entries(base.P[s]) if outcomes]):
-            return
+            break
         a = actions[int(luck * len(actions))]
         reached, reward, ends, cut, _ = twin.step(a)
-        yield int(s), int(a), int(reached), float(reward), bool(ends)
+        arrival, options = -1 if ends else int(reached), listed[int(s), int(a)]
+        found = [
+            (to, r)
+            for (to, r), p in options.items()
+            if p > 0 and to == arrival and abs(reward - r) <= 1e-6 * abs(r)
+        ]
+        if not found:
+            event = f"led to state {reached} with reward {reward:g} and terminated={ends}"
+            refuse(s, a, f"{event}, which P does not list")
+        if cut and not ends and not may_truncate:
+            raise ValueError(
+                f"{name} truncates episodes itself; give its time limit as horizon= (or --horizon)"
+            )
+        counts[int(s), int(a)][min(found, key=lambda x: abs(x[1] - reward))] += 1
         s = twin.reset()[0] if ends or cut else reached
+    for pair, met in counts.items():
+        if _implausible([met[key] for key in listed[pair]], list(listed[pair].values())):
+            refuse(*pair, "has outcomes at other rates than P gives")
+
+
+def _own_start(name: str, base: Any) -> ArrayLike:
+    """``initial_state_distrib``, if real resets of a copy bear it out."""
+    start = getattr(base, "initial_state_distrib", getattr(base, "isd", None))
+    advice = "say where it starts with start= (or --start)"
+    if start is None:
+        raise ValueError(f"{name} has no initial_state_distrib; {advice}")
+    if np.ndim(start) == 1 and (twin := _twin(base, "reset")) is not None:
+        twin.reset(seed=0)
+        met = Counter(int(twin.reset()[0]) for _ in range(_trials(base, "reset")))
+        if _implausible([met[s] for s in range(len(start))], start):
+            raise ValueError(
+                f"{name}'s reset does not follow its initial_state_distrib: it most often gave "
+                f"state {met.most_common(1)[0][0]}; {advice}"
+            )
+    return start
+
+
+def _twin(base: Any, method: str) -> Any:
+    """A copy to try ``method`` on, if the environment has it and shows its states."""
+    spaces = getattr(base, "observation_space", None), getattr(base, "action_space", None)
+    if not all(isinstance(space, gym.spaces.Discrete) for space in spaces):
+        return None
+    if getattr(type(base), method, None) in (None, getattr(gym.Env, method)):  # only a table
+        return None
+    twin = copy.copy(base)
+    twin.render_mode = None
+    return twin
+
+
+def _trials(base: Any, method: str) -> int:
+    own = getattr(type(base), method).__module__.startswith("gymnasium.")
+    return _FEW_TRIALS if own else _MANY_TRIALS
+
+
+def _implausible(counts: ArrayLike, probabilities: ArrayLike) -> bool:
+    """Whether some count is too far from its share, by Chernoff's bound exp(-n KL)."""
+    k, p = np.asarray(counts, float), np.asarray(probabilities, float).clip(1e-300, 1 - 1e-16)
+    if not (n := k.sum()):
+        return True
+    surprise = k * np.log(k.clip(1) / (n * p)) + (n - k) * np.log((n - k).clip(1) / (n * (1 - p)))
+    return bool((surprise > _SURPRISE).any())
 
 
 def _wrappers(env: Any) -> Iterator[Any]:

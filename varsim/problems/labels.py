@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 _WHOLE = re.compile(r"(0|[1-9][0-9]{0,17})(?:[.,]0+)?")
 
@@ -18,6 +19,8 @@ def is_quoted(cell: str) -> bool:
 
 def name_in(cell: str) -> str:
     """The name that a cell holds. 3.0 is 3, as spreadsheets and data frames may save it."""
+    if cell.isascii() and cell.isalnum():
+        return cell
     if is_quoted(cell):
         return cell[1:-1]
     return whole[1] if (whole := _WHOLE.fullmatch(cell)) else unicodedata.normalize("NFC", cell)
@@ -56,5 +59,5 @@ def cells_for(names: Sequence[str] | None, size: int) -> list[str]:
 
 def nearest(name: str, names: Iterable[str]) -> str:
     """A sentence that offers the closest of ``names``, if one is close."""
-    close = difflib.get_close_matches(name[:100], names, n=1)
+    close = difflib.get_close_matches(name[:100], [x[:100] for x in islice(names, 10**4)], n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
