@@ -71,7 +71,7 @@ class Figure(Exhibit, Generic[*_R]):
         Axes
             ``ax``, or else the first axes of a new pyplot figure.
         """
-        from varsim.plotting import page
+        from varsim.plotting import layout
 
         options = self.options(
             lang=lang, style=style, title=title, foot=foot, panel=panel, colors=colors
@@ -79,8 +79,8 @@ class Figure(Exhibit, Generic[*_R]):
         self.check(results)
         draw = partial(self.function, *results)
         if ax is None:
-            return page.compose(draw, self.panels, options, shown=True).figure.axes[0]
-        page.draw_on(ax, draw, self.panels, options)
+            return layout.compose(draw, self.panels, options, shown=True).figure.axes[0]
+        layout.draw_on(ax, draw, self.panels, options)
         return ax
 
     def options(self, **keywords: Any) -> Options:
@@ -98,11 +98,11 @@ class Figure(Exhibit, Generic[*_R]):
         self, *results: *_R, formats: Iterable[Format], narrow: bool = False, **keywords: Any
     ) -> Rendering:
         """The figure as files. Slides of several panels also give ``NAME-0``, ``NAME-1``, ..."""
-        from varsim.plotting import page
+        from varsim.plotting import layout
 
         options, formats = self.options(**keywords), list(formats)
         self.check(results)
-        compose = partial(page.compose, partial(self.function, *results), self.panels)
+        compose = partial(layout.compose, partial(self.function, *results), self.panels)
         whole = compose(options)
         pictures = {self.name: whole.figure}
         if options.style == "slides" and len(whole.panels) > 1:
@@ -111,12 +111,12 @@ class Figure(Exhibit, Generic[*_R]):
         files = {
             f"{name}.{suffix}": content
             for name, picture in pictures.items()
-            for suffix, content in page.encode(picture, formats).items()
+            for suffix, content in layout.encode(picture, formats).items()
         }
         rows = [(i + 1, *row) for i, panel in whole.panels.items() for row in panel.rows]
         files[f"{self.name}.csv"] = csv_bytes(csv_text([COLUMNS, *rows]))
         words = [to_plain(whole.title[options.lang]), *(p.summary() for p in whole.panels.values())]
-        phone = page.encode(compose(options, narrow=True).figure, ["png"]) if narrow else {}
+        phone = layout.encode(compose(options, narrow=True).figure, ["png"]) if narrow else {}
         return Rendering(files, whole.title, whole.foot, " | ".join(words), phone.get("png"))
 
     def files(self, *results: *_R, **keywords: Any) -> tuple[dict[str, bytes], Text]:
@@ -190,7 +190,7 @@ def save(ax: Any, *paths: str | os.PathLike[str]) -> None:
     import numpy as np
     from matplotlib.artist import Artist
 
-    from varsim.plotting.page import encode
+    from varsim.plotting.layout import encode
 
     first = np.ravel(np.array(ax, object))[0]
     picture: Any = checks.instance("ax", first, Artist).get_figure(root=True)

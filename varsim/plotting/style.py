@@ -1,4 +1,4 @@
-"""The one visual language: colours, dashes, markers, type and page sizes."""
+"""The one visual language: colours, dashes, markers, type and sizes."""
 
 import functools
 import threading

@@ -2,14 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import varsim as vs
-from varsim.common import checks
 from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.estimators.forms import Estimator
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Horizon,
+    Lag,
+    Share,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, describe, weigh_up
 from varsim.notes.framework.variations import blurred_critic, chosen_setting, shifted
@@ -18,14 +24,15 @@ from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate
 
 
+@experiment
 def bias_ledger(
     *,
-    horizon: int = 30,
-    gamma: float = 0.99,
-    lam: float = 0.5,
-    critic_error: float = 0.4,
-    discount: float = 0.97,
-    lag: float = 1.0,
+    horizon: Horizon = 30,
+    gamma: Share = 0.99,
+    lam: Share = 0.5,
+    critic_error: Annotated[float, Within()] = 0.4,
+    discount: Share = 0.97,
+    lag: Lag = 1.0,
     mdp: MDP | None = None,
     policy: Softmax | None = None,
     estimators: Mapping[Any, Estimator] | None = None,
@@ -40,8 +47,7 @@ def bias_ledger(
     """
     mdp, policy = chosen_setting(mdp, policy, horizon=horizon, gamma=gamma)
     if estimators is None:
-        lam, stale = checks.number("lam", lam, 0, 1), shifted(policy, lag)
-        discount = checks.number("discount", discount, 0, 1)
+        stale = shifted(policy, lag)
 
         def v_trace(behavior: Softmax, error: float, gamma: float) -> Estimator:
             critic = blurred_critic(mdp.replace(gamma=gamma), policy, error)
@@ -80,21 +86,22 @@ class BiasSources(Result):
     batch: int
 
 
+@experiment
 def bias_sources(
     *,
-    horizon: int = 4,
-    gamma: float = 0.9,
-    critic_error: float = 0.5,
-    discount: float = 0.5,
-    lag: float = 1.0,
-    batch: int = 4,
+    horizon: Horizon = 4,
+    gamma: Share = 0.9,
+    critic_error: Annotated[float, Within()] = 0.5,
+    discount: Share = 0.5,
+    lag: Lag = 1.0,
+    batch: Annotated[int, Within(2, 1024)] = 4,
     rng: Any = None,
     quick: bool = False,
 ) -> BiasSources:
     """Each source of bias on its own."""
     mdp, policy = standard_setting(horizon=horizon, gamma=gamma)
     V, Q = (blurred_critic(mdp, policy, critic_error, of=of) for of in "VQ")
-    old, batch = shifted(policy, lag), checks.count("batch", batch, 2, 1024)
+    old = shifted(policy, lag)
     sources = {
         "bootstrap": vs.TD(V),
         "myopia": vs.RewardToGo(discount=discount),
@@ -116,8 +123,14 @@ def bias_sources(
     return BiasSources(biases, describe(mdp), critic_error, discount, lag, batch)
 
 
+@experiment
 def methods(
-    *, horizon: int = 10, gamma: float = 0.9, lag: float = 0.5, rng: Any = None, quick: bool = False
+    *,
+    horizon: Horizon = 10,
+    gamma: Share = 0.9,
+    lag: Lag = 0.5,
+    rng: Any = None,
+    quick: bool = False,
 ) -> Tradeoffs:
     """The notes' methods on one problem. The old policy is ``lag`` logits from the present one."""
     mdp, policy = standard_setting(horizon=horizon, gamma=gamma)

@@ -1,21 +1,28 @@
 """Section 5.4 on CartPole: what a learned value baseline does to the gradient and to learning."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from varsim import learning
-from varsim.common import checks
 from varsim.common.arrays import Floats, Ints
 from varsim.common.results import Result
 from varsim.common.tasks import run_tasks
 from varsim.learning.cartpole import ALGORITHMS
+from varsim.learning.networks import MAX_HIDDEN
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Share,
+    Within,
+    experiment,
+)
 from varsim.statistics.estimate import Estimate
 
 _CURVE_POINTS = 50
 _FROZEN_AT = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)  # shares of the training
+
+_Length = Annotated[float, Within(20, 300)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,27 +49,55 @@ class CartPole(Result):
     value_over_constant: Estimate
 
 
+@experiment
 def cartpole(
     *,
-    runs: int = 128,
-    episodes: int = 500,
-    hidden: int = 32,
-    gamma: float = 0.99,
-    sweep: int = 0,
+    runs: Annotated[int, Within(2, 10**5)] = 128,
+    episodes: Annotated[int, Within(1, 10**6)] = 500,
+    hidden: Annotated[int, Within(0, MAX_HIDDEN)] = 32,
+    gamma: Share = 0.99,
+    sweep: Annotated[int, Within(0, 10**5)] = 0,
     rng: Any = None,
     quick: bool = False,
 ) -> CartPole:
-    """Train the four variants, then measure the gradient's variance at policies along the way.
+    """Train on CartPole, then measure the gradient's variance at policies along the way.
 
-    ``sweep`` above 0 first tunes the step sizes for these settings, with that many runs a trial.
+    There are four variants: the notes' loss, which averages over an episode's steps and drops γᵗ,
+    and the unbiased sum, each without and with a value network.
+
+    Parameters
+    ----------
+    runs : int
+        The number of seeds for each variant.
+    episodes : int
+        The length of a run.
+    hidden : int
+        ReLU units in the policy; 0 makes it linear.
+    gamma : float
+        The discount.
+    sweep : int
+        If above 0, first tune the step sizes for these settings, with this many runs a trial.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Measure the variance on fewer policies and episodes.
+
+    Returns
+    -------
+    CartPole
+        Learning curves, and the variance with no baseline, the best constant and the network.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.experiments.cartpole(runs=2, episodes=5, rng=0, quick=True).final.value.shape
+    (2, 2)
     """
-    budget, runs = Budget(rng, quick), checks.count("runs", runs, 2)
+    budget = Budget(rng, quick)
     settings: dict[str, Any] = {"episodes": episodes, "hidden": hidden, "gamma": gamma}
-    frozen_at = checks.count("episodes", episodes) * np.array(_FROZEN_AT)
+    frozen_at = episodes * np.array(_FROZEN_AT)
     stops = np.unique(np.ceil(frozen_at)).astype(int)
-    tuned = None
-    if checks.count("sweep", sweep, 0):
-        tuned = learning.sweep_cartpole(runs=sweep, rng=budget.rng, **settings)
+    tuned = learning.sweep_cartpole(runs=sweep, rng=budget.rng, **settings) if sweep else None
 
     def train(algorithm: Any, baseline: bool) -> learning.CartPoleTraining:
         best = tuned.best(algorithm, baseline) if tuned else None
@@ -118,10 +153,31 @@ class CartPoleMean(Result):
     n: int
 
 
-def cartpole_mean(*, gamma: float = 0.99, rng: Any = None, quick: bool = False) -> CartPoleMean:
+@experiment
+def cartpole_mean(*, gamma: Share = 0.99, rng: Any = None, quick: bool = False) -> CartPoleMean:
     """Whether the value network moves the mean estimate, at 16 policies early in training.
 
     Estimates are projected on the mean of separate episodes, which makes each one number.
+
+    Parameters
+    ----------
+    gamma : float
+        The discount.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    CartPoleMean
+        For each loss, the mean estimate without the network over that with it.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.experiments.cartpole_mean(rng=0, quick=True).scale.value.shape
+    (2,)
     """
     budget, played = Budget(rng, quick), 20
     training = learning.train_cartpole(runs=16, episodes=played, gamma=gamma, rng=budget.rng)
@@ -154,12 +210,32 @@ class CartPoleUpdates(Result):
     n: int
 
 
-def cartpole_updates(*, value: float = 100.0, rng: Any = None) -> CartPoleUpdates:
-    """Stop undiscounted training where episodes last about ``value`` steps, and sort rollouts.
+@experiment
+def cartpole_updates(*, value: _Length = 100.0, rng: Any = None) -> CartPoleUpdates:
+    """The weights in a lucky, an average and an unlucky episode of CartPole.
 
-    Lucky, average and unlucky are those nearest 1.5, 1 and 0.5 times the policy's mean length.
+    Those are the episodes nearest 1.5, 1 and 0.5 times a frozen policy's mean length, with γ = 1.
+
+    Parameters
+    ----------
+    value : float
+        Training stops where episodes last about this many steps.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+
+    Returns
+    -------
+    CartPoleUpdates
+        Their returns, their advantages, and the shares of their actions that are discouraged.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> lucky, average, unlucky = vs.experiments.cartpole_updates(rng=0).lengths
+    >>> print(lucky > average > unlucky)
+    True
     """
-    value, generator = checks.number("value", value, 20, 300), Budget(rng, False).rng
+    generator = Budget(rng, False).rng
     n, each, stops = 2048, 32, range(5, 405, 5)
     # The policy moves slowly, so that the value network keeps up with it.
     training = learning.train_cartpole(

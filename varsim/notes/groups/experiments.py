@@ -2,24 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 import varsim as vs
-from varsim.common import checks
 from varsim.common.arrays import Floats
 from varsim.common.results import Result
 from varsim.estimators import GRPO, RLOO, BatchMean, FittedBaseline
 from varsim.estimators.forms import Estimator
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Ascending,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.tradeoff import Tradeoffs, labelled, weigh_up
-from varsim.notes.framework.variations import ascending
 from varsim.policies import Softmax
 from varsim.problems import MDP, bernoulli_bandit, counterexamples, toys
 from varsim.statistics.estimate import Estimate
 
-_LARGEST_GROUP = 1024
+_Sizes = Annotated[tuple[int, ...], Ascending(2, 1024)]
+_Rates = Annotated[tuple[float, ...], Ascending(1e-3, 1 - 1e-3)]
+_Size = Annotated[int, Within(2, 1024)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,11 +39,37 @@ class BatchCoupling(Result):
     two_arms: Tradeoffs  # the same-batch mean of two pulls of arms that pay 1 and 0
 
 
+@experiment
 def batch_coupling(
-    *, batches: tuple[int, ...] = (2, 4, 16), rng: Any = None, quick: bool = False
+    *, batches: _Sizes = (2, 4, 16), rng: Any = None, quick: bool = False
 ) -> BatchCoupling:
-    """Baselines that are taken from the batch whose gradient they are for."""
-    budget, batches = Budget(rng, quick), ascending("batches", batches, checks.count, 2, 1024)
+    """Baselines that are taken from the batch whose gradient they are for.
+
+    The batch's own mean return scales the gradient by (N − 1)/N. Leaving each episode out of its
+    own baseline, or fitting it on the other half, leaves no bias.
+
+    Parameters
+    ----------
+    batches : tuple of int
+        The batch sizes N. 2 is always among them.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    BatchCoupling
+        The mean estimate with each baseline, beside the true gradient.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.batch_coupling(batches=(4,), rng=0, quick=True)
+    >>> print(result.same_batch.bias.exact.round(6))
+    [0.5  0.25]
+    """
+    budget = Budget(rng, quick)
     N, batches = batches[0], tuple(sorted({2, *batches}))  # the bias is plainest at 2
     setting = counterexamples.detour(), Softmax(np.zeros((3, 2)))
     same_batch, leave_one_out = (
@@ -65,20 +96,45 @@ class PromptWeights(Result):
     exact_weights: Floats  # [estimator, grid]
 
 
+@experiment
 def groups(
     *,
-    sizes: tuple[int, ...] = (4, 16, 64),
-    pass_rates: tuple[float, ...] = (0.05, 0.2, 0.5, 0.8, 0.95),
+    sizes: _Sizes = (4, 16, 64),
+    pass_rates: _Rates = (0.05, 0.2, 0.5, 0.8, 0.95),
     estimators: dict[Any, Estimator] | None = None,
     rng: Any = None,
     quick: bool = False,
 ) -> PromptWeights:
-    """A prompt's weight against its pass rate: for ``estimators`` given by their labels.
+    """The weight that a group estimator gives a prompt, against the prompt's pass rate.
 
-    By default they are RLOO, and then GRPO at each of ``sizes``.
+    The weight is the estimator's mean over the true gradient, for rewards of 0 or 1.
+
+    Parameters
+    ----------
+    sizes : tuple of int
+        The group sizes G. By default RLOO takes the first, and GRPO each.
+    pass_rates : tuple of float
+        Where to sample.
+    estimators : dict, optional
+        Your own estimators, by their labels.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    PromptWeights
+        The sampled weights, and the exact ones on a fine grid.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.groups(sizes=(2,), pass_rates=(0.5,), rng=0, quick=True)
+    >>> print(result.weights.exact.ravel().round(4))
+    [1.     0.7071]
     """
-    budget, sizes = Budget(rng, quick), ascending("sizes", sizes, checks.count, 2, _LARGEST_GROUP)
-    rates = np.array(ascending("pass_rates", pass_rates, checks.number, 1e-3, 1 - 1e-3))
+    budget, rates = Budget(rng, quick), np.array(pass_rates)
     if estimators is None:
         estimators = {f"RLOO (G = {sizes[0]})": RLOO(sizes[0])}
         estimators |= {f"GRPO (G = {G})": GRPO(G, eps=0.0) for G in sizes}
@@ -111,9 +167,32 @@ class RivalPrompts(Result):
     uneven_pass_rates: Tradeoffs  # GRPO
 
 
-def rival_prompts(*, size: int = 16, rng: Any = None, quick: bool = False) -> RivalPrompts:
-    """Prompts that pull one parameter in opposite directions."""
-    budget, G = Budget(rng, quick), checks.count("size", size, 2, _LARGEST_GROUP)
+@experiment
+def rival_prompts(*, size: _Size = 16, rng: Any = None, quick: bool = False) -> RivalPrompts:
+    """Prompts that pull one parameter in opposite directions, where GRPO can reverse it.
+
+    Parameters
+    ----------
+    size : int
+        The group size G.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    RivalPrompts
+        The mean estimates, where the prompts differ in their rewards and in their pass rates.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> means = vs.experiments.rival_prompts(rng=0, quick=True).uneven_rewards.mean
+    >>> print(means.exact.ravel() > 0)  # RLOO, and GRPO
+    [ True False]
+    """
+    budget, G = Budget(rng, quick), size
     estimators = {"RLOO": RLOO(G), "GRPO": GRPO(G, eps=0.0)}
 
     def on(mdp: MDP, names: Sequence[str], n: float) -> Tradeoffs:

@@ -3,24 +3,32 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 import varsim as vs
 from varsim import closed_forms
-from varsim.common import checks
 from varsim.common.arrays import Bools, Floats
 from varsim.common.results import Result
 from varsim.estimators import Estimator, ImportanceWeighted, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Ascending,
+    Offset,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import Setting, noise_setting, standard_setting
-from varsim.notes.framework.variations import ascending, chosen_setting
+from varsim.notes.framework.variations import chosen_setting
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
 from varsim.statistics.estimate import Estimate
 
 REFERENCE_HORIZON = 10  # the notes' first row, against which the others are measured
+
+_Horizons = Annotated[tuple[int, ...], Ascending(1, 10**5)]
+_Spread = Annotated[float, Within(1e-3, 10**6)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +44,7 @@ class Growth(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Horizon(Result):
+class HorizonSweep(Result):
     shown = ("horizons", "reward_to_go")
 
     horizons: tuple[int, ...]
@@ -56,18 +64,52 @@ class Horizon(Result):
     example: Estimate  # with rewards N(1, 1): without a baseline, and with V
 
 
+@experiment
 def horizon(
     *,
-    horizons: tuple[int, ...] = (1, 3, 10, 30, 100, 300, 1000),
-    reward_mean: float = 0.0,
-    reward_std: float = 1.0,
+    horizons: _Horizons = (1, 3, 10, 30, 100, 300, 1000),
+    reward_mean: Offset = 0.0,
+    reward_std: _Spread = 1.0,
     mdp: MDP | None = None,
     policy: Softmax | None = None,
     rng: Any = None,
     quick: bool = False,
-) -> Horizon:
-    """The variance of one trajectory's estimate against T, under the notes' assumptions and not."""
-    budget, T = Budget(rng, quick), ascending("horizons", horizons, checks.count, 1, 10**5)
+) -> HorizonSweep:
+    """The variance of one trajectory's estimate against the horizon T.
+
+    With scores of ±1 and independent rewards of mean μ and variance σ², reward-to-go has variance
+    σ²T(T+1)/2 + μ²T(T+1)(2T+1)/6. Problems that break those assumptions are measured too.
+
+    Parameters
+    ----------
+    horizons : tuple of int
+        The horizons T.
+    reward_mean : float
+        The mean of every reward.
+    reward_std : float
+        The standard deviation of every reward.
+    mdp : MDP, optional
+        Your own problem, in place of the default.
+    policy : Softmax, optional
+        The policy; on your own problem, by default the uniform one.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    HorizonSweep
+        For each estimator and problem, the formula, the sampled variance and the fitted power of T.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.horizon(horizons=(2, 10), rng=0, quick=True)
+    >>> print(result.reward_to_go.variance.exact.round(6))
+    [ 3. 55.]
+    """
+    budget, T = Budget(rng, quick), horizons
     shift = reward_mean or 1.0
 
     def growth(
@@ -97,7 +139,6 @@ def horizon(
 
     asked = partial(noise_setting, reward_mean=reward_mean, reward_std=reward_std)
     shifted = partial(asked, reward_mean=shift)
-    asked(T[-1])  # refuses bad parameters before any formula sees them
     formula = partial(closed_forms.reward_to_go_variance, T, reward_std=reward_std)
     whole = closed_forms.whole_return_variance(T, reward_std=reward_std, reward_mean=reward_mean)
     levelling = closed_forms.discounted_variance(T, 0.9, reward_std=reward_std)
@@ -106,7 +147,7 @@ def horizon(
     else:
         to_go = growth(formula(reward_mean=reward_mean), asked, RewardToGo(), 1.2e7)
         naive = growth(whole, asked, Reinforce(), 6e5)
-    return Horizon(
+    return HorizonSweep(
         horizons=T,
         reward_std=reward_std,
         reward_mean=reward_mean,
@@ -129,7 +170,7 @@ def horizon(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Batch(Result):
+class BatchSweep(Result):
     shown = ("horizons", "batches", "variance", "needed")
 
     horizons: tuple[int, ...]
@@ -146,21 +187,48 @@ class Batch(Result):
     single_bias: Floats
 
 
+@experiment
 def batch(
     *,
-    horizons: tuple[int, ...] = (10, 100, 1000),
-    batches: tuple[int, ...] = (1, 3, 10, 30, 100),
-    reward_mean: float = 0.0,
-    reward_std: float = 1.0,
+    horizons: _Horizons = (10, 100, 1000),
+    batches: Annotated[tuple[int, ...], Ascending(1, 10**4)] = (1, 3, 10, 30, 100),
+    reward_mean: Offset = 0.0,
+    reward_std: _Spread = 1.0,
     rng: Any = None,
     quick: bool = False,
-) -> Batch:
-    """The variance of a mean of B trajectories, from real batches where T·B is at most 1,000."""
-    budget = Budget(rng, quick)
-    T, B = (
-        ascending("horizons", horizons, checks.count, 1, 10**5),
-        ascending("batches", batches, checks.count, 1, 10**4),
-    )
+) -> BatchSweep:
+    """The variance of a mean of B trajectories, which is one trajectory's over B.
+
+    Real batches are drawn where T·B is at most 1,000.
+
+    Parameters
+    ----------
+    horizons : tuple of int
+        The horizons T.
+    batches : tuple of int
+        The batch sizes B.
+    reward_mean : float
+        The mean of every reward.
+    reward_std : float
+        The standard deviation of every reward.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    BatchSweep
+        The variance at each T and B, and the B that brings it back to that of T = 10.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.batch(horizons=(10,), batches=(1, 5), rng=0, quick=True)
+    >>> print(result.variance.exact.round(6))
+    [[55. 11.]]
+    """
+    budget, T, B = Budget(rng, quick), horizons, batches
     derived = np.outer(T, B) > 1000
     derived[0, 0] = T[0] * B[0] > 10**6  # so that any one T and B asked for are really sampled
 
@@ -179,7 +247,7 @@ def batch(
     formula = closed_forms.reward_to_go_variance(T, reward_std=reward_std, reward_mean=reward_mean)
     reference = closed_forms.reward_to_go_variance(REFERENCE_HORIZON, reward_std=reward_std)
     biased = (*standard_setting(gamma=0.5), RewardToGo("value", outer_discount=False))
-    return Batch(
+    return BatchSweep(
         horizons=T,
         batches=B,
         reward_std=reward_std,

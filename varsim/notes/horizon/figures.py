@@ -5,7 +5,7 @@ import numpy as np
 from varsim.common.text import Text
 from varsim.common.typeset import formula, number
 from varsim.notes.horizon import experiments
-from varsim.notes.horizon.experiments import Batch, Horizon
+from varsim.notes.horizon.experiments import BatchSweep, HorizonSweep
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
 
@@ -22,7 +22,9 @@ _LIMIT = Text("; small batches only", "；只对较小的批做了采样")
     section="8",
     title=Text("Figure 2: variance against horizon and batch size", "图 2：方差与时域、批量的关系"),
 )
-def horizon(growth: Horizon, batch: Batch, left: Panel, right: Panel) -> tuple[Text, Text]:
+def horizon(
+    growth: HorizonSweep, batch: BatchSweep, left: Panel, right: Panel
+) -> tuple[Text, Text]:
     left.axes(Text("Horizon $T$", "时域 $T$"), _VARIANCE, xlog=True, ylog=True)
     right.axes(Text("Batch size $B$", "批量 $B$"), _VARIANCE, xlog=True, ylog=True)
     right.title(Text("A batch divides it by $B$", "批平均使方差按 $1/B$ 下降"))
@@ -46,7 +48,7 @@ def horizon(growth: Horizon, batch: Batch, left: Panel, right: Panel) -> tuple[T
     )
 
 
-def _against_horizon(growth: Horizon, panel: Panel) -> None:
+def _against_horizon(growth: HorizonSweep, panel: Panel) -> None:
     curves = [(growth.reward_to_go, _TO_GO), (growth.whole_return, _WHOLE)]
     if growth.reward_mean:
         title = Text("Rewards with a mean: cubic growth", "奖励均值不为零：三次增长")
@@ -66,7 +68,7 @@ def _against_horizon(growth: Horizon, panel: Panel) -> None:
         panel.points(growth.horizons, curve.variance, series=series)
 
 
-def _against_batch(batch: Batch, panel: Panel) -> None:
+def _against_batch(batch: BatchSweep, panel: Panel) -> None:
     sizes = np.array(batch.batches)
     for i, T in enumerate(batch.horizons):
         real = ~batch.derived[i]  # the rest are one trajectory's variance over B, and no evidence
@@ -74,7 +76,9 @@ def _against_batch(batch: Batch, panel: Panel) -> None:
         panel.points(sizes[real], batch.variance[i][real], series=3 + i)
 
 
-def _on_own_problem(growth: Horizon, batch: Batch, left: Panel, right: Panel) -> tuple[Text, Text]:
+def _on_own_problem(
+    growth: HorizonSweep, batch: BatchSweep, left: Panel, right: Panel
+) -> tuple[Text, Text]:
     """No formula applies, and no batch was drawn on this problem."""
     to_go, sizes = growth.reward_to_go, np.array(batch.batches)
     left.title(Text("One trajectory", "单条轨迹"))

@@ -7,7 +7,7 @@ from varsim.common.typeset import formula, number
 from varsim.notes.framework.tables.cells import CLOSED_FORM, EXACT, PRINTED, SAMPLED, Contents
 from varsim.notes.framework.tables.definition import table
 from varsim.notes.horizon import experiments
-from varsim.notes.horizon.experiments import REFERENCE_HORIZON, Batch, Horizon
+from varsim.notes.horizon.experiments import REFERENCE_HORIZON, BatchSweep, HorizonSweep
 
 _PRINTED = {10: 55, 100: 5050, 1000: 500500}  # for rewards of mean 0 and variance 1
 
@@ -17,7 +17,7 @@ _PRINTED = {10: 55, 100: 5050, 1000: 500500}  # for rewards of mean 0 and varian
     section="8",
     title=Text("Variance against the horizon", "方差与时域的关系"),
 )
-def horizon(result: Horizon) -> Contents:
+def horizon(result: HorizonSweep) -> Contents:
     if result.custom:
         raise ValueError("this table is for the notes' problem; vs.figures.horizon takes any")
     T, growth = result.horizons, result.reward_to_go
@@ -61,7 +61,7 @@ _PRINTED_BATCH = {10: 1, 100: 92, 1000: 9100}  # for rewards of mean 0
     section="8",
     title=Text("The batch size that a horizon needs", "各时域所需的批量"),
 )
-def batch(result: Batch) -> Contents:
+def batch(result: BatchSweep) -> Contents:
     T, needed = np.array(result.horizons), result.needed_closed_form
     printed = _PRINTED_BATCH if np.allclose(needed, T * (T + 1) / 110) else {}
     target = number(result.single_closed_form[0] / needed[0])

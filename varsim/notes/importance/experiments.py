@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -15,8 +15,15 @@ from varsim.common.text import Text
 from varsim.common.typeset import formula
 from varsim.estimators import ImportanceWeighted
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Ascending,
+    Horizon,
+    Share,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import standard_setting
-from varsim.notes.framework.variations import ascending, shifted
+from varsim.notes.framework.variations import shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP, counterexamples, toys
 from varsim.statistics.estimate import Estimate
@@ -25,6 +32,9 @@ _PARTICLES = 10**10  # they are kept as counts, so their number costs nothing
 _LARGEST_LOG = 600
 _PLAIN_STEPS = 1e9  # at the longest horizon
 _TAIL_LEVELS = np.array([0.5, 0.1, 0.03, 0.01, 0.003, 1e-3, 3e-4, 1e-4])
+
+_Variance = Annotated[float, Within(1e-4, 100)]
+_Horizons = Annotated[tuple[int, ...], Ascending(1, 10**4)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,18 +82,42 @@ class WeightMoments(SecondMoments):
         return closed_forms.weight_variance(self.horizons, self.v)
 
 
+@experiment
 def weights(
     *,
-    v: float = 0.1,
-    horizons: tuple[int, ...] = (10, 100, 1000),
+    v: _Variance = 0.1,
+    horizons: _Horizons = (10, 100, 1000),
     rng: Any = None,
     quick: bool = False,
 ) -> WeightMoments:
-    """E[W²] by the exact engine, by particles and by plain sampling, for ratios of variance v.
+    """E[W²] = (1 + v)ᵀ by the exact engine, by particles and by plain sampling.
 
     At long horizons plain sampling fails, which is the lesson, and warns ``Unreliable``.
+
+    Parameters
+    ----------
+    v : float
+        The variance of one step's ratio.
+    horizons : tuple of int
+        The horizons T.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    WeightMoments
+        The logs of E[W²] by each route.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.weights(horizons=(10,), rng=0, quick=True)
+    >>> print(result.readable(result.particles).exact.round(4))
+    [2.5937]
     """
-    budget, horizons = Budget(rng, quick), _horizons(horizons)
+    budget = Budget(rng, quick)
     n, policies = budget.draws(min(1e6, _PLAIN_STEPS / horizons[-1])), policies_apart(v)
     problems = [toys.pure_noise(horizon=T) for T in horizons]
     particles = Estimate.stack(_by_particles(mdp, *policies, budget) for mdp in problems)
@@ -94,18 +128,44 @@ def weights(
     return WeightMoments(horizons, v, particles[:, 1], plain[:, 1], particles[:, 0], std, n)
 
 
+@experiment
 def uneven_ratios(
     *,
-    v: float = 0.1,
-    horizons: tuple[int, ...] = (10, 100, 1000),
+    v: Annotated[float, Within(1e-4, 50)] = 0.1,
+    horizons: _Horizons = (10, 100, 1000),
     rng: Any = None,
     quick: bool = False,
 ) -> SecondMoments:
-    """Half of all episodes have ratios of variance 2v at every step, and half have none."""
-    budget, horizons = Budget(rng, quick), _horizons(horizons)
+    """E[W²] where half of all episodes have ratios of variance 2v, and half have none.
+
+    It is (1 + (1 + 2v)ᵀ)/2, and not (1 + v)ᵀ.
+
+    Parameters
+    ----------
+    v : float
+        The variance of one step's ratio, on average.
+    horizons : tuple of int
+        The horizons T.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    SecondMoments
+        The logs of E[W²], exact and by particles.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.uneven_ratios(horizons=(2,), rng=0, quick=True)
+    >>> print(result.readable(result.particles).exact.round(4))
+    [1.22]
+    """
+    budget = Budget(rng, quick)
     target, behavior = [
-        Softmax(np.vstack([policy.logits, [0, 0]]))
-        for policy in policies_apart(2 * checks.number("v", v, 1e-4, 50))
+        Softmax(np.vstack([policy.logits, [0, 0]])) for policy in policies_apart(2 * v)
     ]
     particles = Estimate.stack(
         _by_particles(counterexamples.separate_states(horizon=T), target, behavior, budget)
@@ -132,25 +192,56 @@ class EffectiveSamples(Result):
     tail: Estimate  # [horizon, level]: the share of weights that reach the threshold
 
 
+@experiment
 def effective_samples(
     *,
-    v: float = 0.1,
-    horizons: tuple[int, ...] = (10, 100, 1000),
-    batch: int = 10_000,
+    v: _Variance = 0.1,
+    horizons: _Horizons = (10, 100, 1000),
+    batch: Annotated[int, Within(10, 10**5)] = 10_000,
     mdp: MDP | None = None,
     target: Softmax | None = None,
     behavior: Softmax | None = None,
     rng: Any = None,
     quick: bool = False,
 ) -> EffectiveSamples:
-    """The tail of W, the share of the largest weights, and the effective sample size.
+    """The tail of the weight W, the share of the largest weights, and the effective size.
 
-    By default each ratio has variance ``v``. Or give ``mdp``, ``target`` and ``behavior`` together.
+    A batch's effective sample size is (ΣW)² / ΣW². It estimates N / E[W²].
+
+    Parameters
+    ----------
+    v : float
+        The variance of one step's ratio.
+    horizons : tuple of int
+        The horizons T.
+    batch : int
+        The number N of trajectories in a batch.
+    mdp : MDP, optional
+        Your own problem, with both policies. Its horizon is replaced, and ``v`` is not used.
+    target : Softmax, optional
+        The policy that is evaluated.
+    behavior : Softmax, optional
+        The policy that acts.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw half of the batches.
+
+    Returns
+    -------
+    EffectiveSamples
+        Means over many batches.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.effective_samples(horizons=(5,), batch=100, rng=0)
+    >>> print(result.grid, result.ess.value[0] > result.ess.value[-1])
+    (1, 2, 5) True
     """
     from varsim.importance import sample_log_weights
 
-    budget, horizons = Budget(rng, quick), _horizons(horizons)
-    N = checks.count("batch", batch, 10, 10**5)
+    budget, N = Budget(rng, quick), batch
     standard = mdp is None and target is None and behavior is None
     if standard:
         mdp, (target, behavior) = toys.pure_noise(), policies_apart(v)
@@ -198,13 +289,9 @@ def policies_apart(v: float) -> tuple[Softmax, Softmax]:
     Up to v = 1/2 the behaviour is uniform, and the ratios are 1 ± sqrt(v). Beyond that the larger
     ratio grows rarer, which keeps the smaller above 0.
     """
-    rare = min(0.5, 1 / (1 + 2 * checks.number("v", v, 1e-4, 100)))
+    rare = min(0.5, 1 / (1 + 2 * v))
     p = rare + math.sqrt(v * rare * (1 - rare))
     return Softmax.from_probabilities([[p, 1 - p]]), Softmax.from_probabilities([[rare, 1 - rare]])
-
-
-def _horizons(given: tuple[int, ...]) -> tuple[int, ...]:
-    return ascending("horizons", given, checks.count, 1, 10_000)
 
 
 def _by_particles(mdp: MDP, target: Softmax, behavior: Softmax, budget: Budget) -> Estimate:
@@ -241,17 +328,43 @@ class OffPolicyMeans(Result):
     estimates_of_gradient: Estimate
 
 
+@experiment
 def off_policy_means(
     *,
-    horizon: int = 3,
-    gamma: float = 0.9,
-    lags: tuple[float, ...] = (-1.5, 0.5, 1.5),
+    horizon: Horizon = 3,
+    gamma: Share = 0.9,
+    lags: Annotated[tuple[float, ...], Ascending(-20, 20)] = (-1.5, 0.5, 1.5),
     rng: Any = None,
     quick: bool = False,
 ) -> OffPolicyMeans:
-    """Whole-trajectory weights, for behaviours whose logit of action 0 is higher by ``lags``."""
+    """The mean estimates of J and of its gradient, with whole-trajectory weights.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    lags : tuple of float
+        How much higher each behaviour's logit of action 0 is than the target's.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    OffPolicyMeans
+        The means for each behaviour, then without weights, and last without coverage.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.off_policy_means(lags=(0.5,), rng=0, quick=True)
+    >>> print(abs(result.estimates_of_J.exact - result.J) < 1e-9)
+    [ True False False]
+    """
     budget, (mdp, policy) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
-    lags = ascending("lags", lags, checks.number, -20, 20)
     behaviors = [shifted(policy, lag) for lag in lags]
     never_action_0 = Softmax(policy.logits - [[np.inf, 0], [0, 0], [0, 0]])
     cases: list[dict[str, Any]] = [

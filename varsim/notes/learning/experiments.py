@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -14,11 +14,20 @@ from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.common.typeset import Label
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Offset,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.tradeoff import labelled
 from varsim.notes.framework.variations import chosen_setting
 from varsim.statistics.estimate import Estimate
 
 _QUICK_SHORTENING = 5  # a quick run makes this many times fewer updates
+
+_Runs = Annotated[int, Within(2, 10**5)]
+_Updates = Annotated[int, Within(1)]
+_StepSize = Annotated[float, Within(0)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,20 +45,50 @@ class GradientBandit(Result):
         return self.best_arm[..., -1]
 
 
+@experiment
 def gradient_bandit(
     *,
-    step_sizes: tuple[float, ...] = (0.1, 0.4),
-    reward_mean: float = 4.0,
-    runs: int = 2000,
-    updates: int = 1000,
+    step_sizes: Annotated[tuple[float, ...], Within(0)] = (0.1, 0.4),
+    reward_mean: Offset = 4.0,
+    runs: _Runs = 2000,
+    updates: _Updates = 1000,
     rng: Any = None,
     quick: bool = False,
 ) -> GradientBandit:
-    """Sutton and Barto's Figure 2.5: each run has ten arms of its own, with N(4, 1) means."""
+    """Sutton and Barto's Figure 2.5: ten-armed bandits, without and with a baseline.
+
+    The baseline is the average reward so far. Each run has arms of its own, with N(``reward_mean``,
+    1) means.
+
+    Parameters
+    ----------
+    step_sizes : tuple of float
+        Each is tried without and with the baseline.
+    reward_mean : float
+        The mean of the arms' means.
+    runs : int
+        The number of independent runs.
+    updates : int
+        The number of updates in a run.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Make fewer and shorter runs.
+
+    Returns
+    -------
+    GradientBandit
+        The probability of the best arm along training.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.experiments.gradient_bandit(runs=8, updates=10, rng=0).final.value.shape
+    (2, 2)
+    """
     budget = Budget(rng, quick)
-    runs, updates = budget.draws(checks.count("runs", runs, 2, 10**5)), _updates(updates, quick)
-    step_sizes = tuple(checks.number("step_sizes", each, 0) for each in step_sizes)
-    means = budget.rng.normal(checks.number("reward_mean", reward_mean), 1, (runs, 10))
+    runs, updates = budget.draws(runs), _updates(updates, quick)
+    means = budget.rng.normal(reward_mean, 1, (runs, 10))
     bandits, uniform = [vs.MDP.bandit(own, 1.0) for own in means], vs.Softmax(np.zeros((1, 10)))
     shares: list[Floats] = []
     diverged: list[learning.Divergence] = []
@@ -90,47 +129,104 @@ class Ascent(Result):
         return self.J[:, -1]
 
 
+@experiment
 def corridor(
     *,
-    corridor_step_size: float = 2**-9,
-    corridor_runs: int = 1000,
-    corridor_updates: int = 200,
+    corridor_step_size: _StepSize = 2**-9,
+    corridor_runs: _Runs = 1000,
+    corridor_updates: _Updates = 200,
     rng: Any = None,
     quick: bool = False,
 ) -> Ascent:
-    """The short corridor, from going right one time in 20, without and with the value baseline.
+    """Train on the short corridor, with and without the value baseline.
 
-    Both take the same step size: a larger one for the baseline would be mistaken for its effect.
+    The policy starts by going right one time in 20. Both take the same step size: a larger one for
+    the baseline would be mistaken for its effect.
+
+    Parameters
+    ----------
+    corridor_step_size : float
+        The step size.
+    corridor_runs : int
+        The number of independent runs.
+    corridor_updates : int
+        The number of updates in a run.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Make fewer and shorter runs.
+
+    Returns
+    -------
+    Ascent
+        J along training for each estimator, and along the true gradient.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.corridor(corridor_runs=4, corridor_updates=5, rng=0)
+    >>> print(result.exact[-1] > result.exact[0])
+    True
     """
     policy = vs.Softmax(np.log([0.95, 0.05]), features=vs.problems.short_corridor_features())
     estimators: dict[Label, vs.Estimator] = {
         Text("baseline $V(s)$", "基线 $V(s)$"): vs.RewardToGo("value"),
         Text("no baseline", "无基线"): vs.RewardToGo(),
     }
-    runs = checks.count("corridor_runs", corridor_runs, 2)
-    updates = checks.count("corridor_updates", corridor_updates)
-    checks.number("corridor_step_size", corridor_step_size, 0)
+    runs, updates = corridor_runs, corridor_updates
     if quick:
         runs, updates = min(runs, 200), min(updates, 100)
     mdp = vs.problems.short_corridor()
     return _ascent(mdp, policy, estimators, corridor_step_size, runs, updates, rng)
 
 
+@experiment
 def biased_ascent(
     *,
     mdp: "vs.MDP | None" = None,
     policy: "vs.Softmax | None" = None,
     estimators: "Mapping[Any, vs.Estimator] | None" = None,
-    step_size: float = 0.2,
-    runs: int = 100,
-    updates: int = 1000,
+    step_size: _StepSize = 0.2,
+    runs: _Runs = 100,
+    updates: _Updates = 1000,
     rng: Any = None,
     quick: bool = False,
 ) -> Ascent:
-    """Estimators side by side; by default, reward-to-go with and without its gamma^t.
+    """Train with several estimators; by default, reward-to-go with and without its γᵗ.
 
     In the default problem one logit chooses in both of two steps, where the action pays 1 and then
-    -1.5. At gamma 0.5 it is worth taking, but not to an estimator that drops gamma^t.
+    −1.5. At γ = 0.5 it is worth taking, but not to an estimator that drops γᵗ.
+
+    Parameters
+    ----------
+    mdp : MDP, optional
+        Your own problem, in place of the default.
+    policy : Softmax, optional
+        The policy; on your own problem, by default the uniform one.
+    estimators : dict, optional
+        Your own estimators, by their labels.
+    step_size : float
+        The step size that they share.
+    runs : int
+        The number of independent runs.
+    updates : int
+        The number of updates in a run.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Make fewer and shorter runs.
+
+    Returns
+    -------
+    Ascent
+        J along training for each estimator, and along the true gradient.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> kept, dropped = vs.experiments.biased_ascent(runs=20, updates=100, rng=0).final.value
+    >>> print(kept > dropped)
+    True
     """
     if mdp is None:
         mdp = vs.problems.two_steps([1.0, 0.0], [-1.5, 0.0], gamma=0.5)
@@ -140,8 +236,7 @@ def biased_ascent(
         Text(r"with $\gamma^t$", r"保留 $\gamma^t$"): vs.RewardToGo("value"),
         Text(r"without $\gamma^t$", r"去掉 $\gamma^t$"): vs.RewardToGo("value", False),
     }
-    runs, updates = checks.count("runs", runs, 2), _updates(updates, quick)
-    checks.number("step_size", step_size, 0)
+    updates = _updates(updates, quick)
     return _ascent(mdp, policy, labelled(estimators), step_size, runs, updates, rng)
 
 
@@ -173,4 +268,4 @@ def _ascent(
 
 
 def _updates(updates: int, quick: bool) -> int:
-    return max(checks.count("updates", updates) // (_QUICK_SHORTENING if quick else 1), 1)
+    return max(updates // (_QUICK_SHORTENING if quick else 1), 1)

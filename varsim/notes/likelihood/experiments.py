@@ -1,17 +1,20 @@
 """Section 10: the policy gradient as maximum likelihood, with advantages for weights."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 import varsim as vs
 from varsim import closed_forms
-from varsim.common import checks
 from varsim.common.arrays import Floats, Ints, divide_or_zero, sum_by
 from varsim.common.results import Result
 from varsim.estimators import BehaviorCloning, RewardToGo
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import uniform
 from varsim.policies import Softmax
 from varsim.problems import MDP
@@ -33,18 +36,46 @@ class WeightedLikelihood(Result):
     unweighted_gradient: Floats
 
 
+@experiment
 def weighted_likelihood(
     *,
-    means: tuple[float, ...] = _MEANS,
-    reward_std: float = 0.5,
-    batch: int = 500,
-    step_size: float = 1.0,
+    means: Annotated[tuple[float, ...], Within()] = _MEANS,
+    reward_std: Annotated[float, Within(0)] = 0.5,
+    batch: Annotated[int, Within(2, 10**6)] = 500,
+    step_size: Annotated[float, Within(0, 1000)] = 1.0,
     rng: Any = None,
 ) -> WeightedLikelihood:
-    """One step of gradient ascent from the uniform policy, on a bandit with these ``means``."""
+    """One step of gradient ascent from the uniform policy, on a bandit.
+
+    The step is the gradient of the mean of Â log π(a) over a sampled batch, where Â = r − J.
+
+    Parameters
+    ----------
+    means : tuple of float
+        What each arm pays.
+    reward_std : float
+        The standard deviation of every reward.
+    batch : int
+        The number of pulls.
+    step_size : float
+        What the estimate is multiplied by.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+
+    Returns
+    -------
+    WeightedLikelihood
+        Each action's advantage, and its probability before and after.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> update = vs.experiments.weighted_likelihood(means=(0, 1), rng=0)
+    >>> print(update.after > update.before)
+    [False  True]
+    """
     mdp, policy = uniform(MDP.bandit(means, reward_std))
-    checks.number("step_size", step_size, 0, 1000)
-    paths = vs.sample_paths(mdp, policy, n=checks.count("batch", batch, 2, 10**6), rng=rng)
+    paths = vs.sample_paths(mdp, policy, n=batch, rng=rng)
     actions, advantages = paths.actions.ravel(), paths.rewards.ravel() - vs.values(mdp, policy).J
     totals = sum_by(actions, advantages, len(means))
     estimate = policy.scores().sum(totals[None]) / batch
@@ -78,8 +109,29 @@ class Imitation(Result):
     policy_gradient: Estimate
 
 
+@experiment
 def imitation(*, rng: Any = None, quick: bool = False) -> Imitation:
-    """Train on five arms: by cloning a fair demonstrator, and by the policy gradient."""
+    """Train on five arms: by cloning a fair demonstrator, and by the policy gradient.
+
+    Parameters
+    ----------
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Imitation
+        J along both trainings, beside the demonstrator's and the best.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.imitation(rng=0, quick=True)
+    >>> print(result.policy_gradient.value[-1] > result.demonstrator_J)
+    True
+    """
     budget, (mdp, policy) = Budget(rng, quick), uniform(MDP.bandit(_MEANS, 0.5))
     demonstrator = Softmax.from_probabilities([[0.1, 0.1, 0.2, 0.4, 0.2]])
     clone = BehaviorCloning(demonstrator)

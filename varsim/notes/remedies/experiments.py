@@ -2,13 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from varsim.common import checks
 from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.estimators import TD, Estimator, Reinforce, RewardToGo, noisy_critic
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.parameters import (
+    Horizon,
+    Offset,
+    Share,
+    Within,
+    experiment,
+)
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, describe, weigh_up
 from varsim.notes.framework.variations import chosen_setting
@@ -19,11 +25,12 @@ from varsim.statistics.estimate import Estimate
 _STEPS = 2e7  # for each estimator
 
 
+@experiment
 def variance_ladder(
     *,
-    horizon: int = 30,
-    gamma: float = 0.99,
-    critic_error: float = 0.5,
+    horizon: Horizon = 30,
+    gamma: Share = 0.99,
+    critic_error: Annotated[float, Within(0)] = 0.5,
     mdp: MDP | None = None,
     policy: Softmax | None = None,
     estimators: Mapping[Any, Estimator] | None = None,
@@ -37,7 +44,7 @@ def variance_ladder(
     """
     mdp, policy = chosen_setting(mdp, policy, horizon=horizon, gamma=gamma)
     if estimators is None:
-        estimators = _rungs(mdp, policy, checks.number("critic_error", critic_error, 0))
+        estimators = _rungs(mdp, policy, critic_error)
     return weigh_up(Budget(rng, quick), mdp, policy, estimators, steps=_STEPS)
 
 
@@ -66,11 +73,12 @@ class Sources(Result):
     reward_mean: float
 
 
+@experiment
 def variance_sources(
     *,
-    horizon: int = 30,
-    gamma: float = 0.99,
-    reward_mean: float = 1000.0,
+    horizon: Horizon = 30,
+    gamma: Share = 0.99,
+    reward_mean: Offset = 1000.0,
     rng: Any = None,
     quick: bool = False,
 ) -> Sources:

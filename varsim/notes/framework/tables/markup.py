@@ -3,27 +3,22 @@
 import functools
 import html
 import re
-import unicodedata
 
 from varsim.common.typeset import convert
 
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " ",
-    "±": r"$\pm$", "×": r"$\times$", "−": "$-$", "≈": r"$\approx$", "≤": r"$\leq$",
-    "≥": r"$\geq$", "≠": r"$\neq$", "→": r"$\to$", "∞": r"$\infty$", "∝": r"$\propto$",
-    "′": "$'$", "²": "$^2$", "³": "$^3$", "√": r"$\surd$",
-}  # fmt: skip
-_LATEX |= {
-    letter: "$\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda") + "$"
-    for letter in "αβγδεζηθικλμνξπρστυφχψω"
-}
+# After a row's end LaTeX takes [ and * for options, and its default font has no bar.
+_LATEX = str.maketrans({"[": "{[}", "]": "{]}", "*": "{*}", "|": r"\textbar{}", "\n": " "})
 # A browser may break the line after a formula, and so start the next with its comma.
 _BEFORE_PUNCTUATION = re.compile("<math(?:(?!</math>).)*</math>[，。；：、）,.;:)]")
 
 
 def latex(text: str) -> str:
-    return convert(text, lambda words: words.translate(str.maketrans(_LATEX)), "${}$".format)
+    from pylatexenc.latexencode import unicode_to_latex
+
+    def words(text: str) -> str:
+        return unicode_to_latex(text, unknown_char_warning=False).translate(_LATEX)
+
+    return convert(text, words, "${}$".format)
 
 
 def markdown(text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
+from varsim.common.grids import escape, html_table
 from varsim.common.spreadsheet import csv_bytes, csv_text
 from varsim.common.text import Language, Text
 from varsim.common.typeset import to_plain
@@ -27,14 +28,11 @@ class Sheet:
 
     def markdown(self, mark: Callable[[str], str] = markup.markdown) -> str:
         """Columns line up also where they hold Chinese, which is twice as wide."""
+        from tabulate import tabulate
+
         title, header, rows, note = self.marked_up(mark)
-        columns = []
-        for kind, *cells in zip(self.kinds(), header, *rows, strict=True):
-            width, right = max(3, *map(cell_len, cells)), kind == "number"
-            cells.insert(1, ":".rjust(width, "-") if right else "-" * width)
-            pad = str.rjust if right else str.ljust
-            columns.append([pad(cell, width + len(cell) - cell_len(cell)) for cell in cells])
-        grid = "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+        align = ["right" if kind == "number" else "left" for kind in self.kinds()]
+        grid = tabulate(rows, header, "pipe", disable_numparse=True, colalign=align)
         return f"**{title}**\n\n{grid}\n\n{note}\n"
 
     def latex(self) -> str:
@@ -86,19 +84,11 @@ class Sheet:
         return list(zip(*columns, strict=True))
 
     def html(self) -> str:
-        title, header, rows, note = self.marked_up(markup.hypertext)
-        kinds = self.kinds()
-
-        def line(tag: str, cells: list[str]) -> str:
-            pairs = zip(kinds, cells, strict=True)
-            return "<tr>" + "".join(f'<{tag} class="{k}">{c}</{tag}>' for k, c in pairs) + "</tr>"
-
-        body = "\n".join(line("td", row) for row in rows)
-        return (
-            f'<p class="title">{title}</p>\n<div class="scroll"><table>\n'
-            f"<thead>{line('th', header)}</thead>\n<tbody>{body}</tbody>\n</table></div>\n"
-            f'<p class="note">{note}</p>'
-        )
+        title, header, rows, note = self.marked_up(str)
+        grid = html_table(header, rows, title, mark=markup.hypertext, classes=self.kinds())
+        region = f'tabindex="0" role="region" aria-label="{escape(to_plain(title))}"'
+        foot = markup.hypertext(note)
+        return f'<div class="scroll" {region}>{grid}</div>\n<p class="note">{foot}</p>'
 
     def files(self) -> dict[str, bytes]:
         """The table's files, in a folder of their own since a figure may share its name."""
