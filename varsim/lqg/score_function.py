@@ -1,0 +1,149 @@
+"""The exact moments of a score-function estimator, in time linear in the horizon.
+
+The estimate is the sum over t of psi_t A_t, where A_t = delta_t + decay * A_{t+1}. Reveal an
+episode a step at a time. The changes in E[estimate | history] are uncorrelated, so the variance is
+that of E[estimate | s_0], plus the mean square of each step's change:
+
+    e_t (a_t - E[a_t | s_t])        the earlier scores, e_t = sum over u < t of decay^(t-u) psi_u,
+                                    meet the surprise in a_t = E[A_t | z_t]
+    + psi_t a_t                     this step's score meets its weight
+    + H_{t+1}(s') - H_t(s)          H_t = E[the sum from t on | s_t]
+
+With the whole return, the weight in the second line also has the return so far, G_t, less the
+baseline. A sweep back gives a and H, which are quadratics. The past (e_t, G_t) is independent of
+the future given s_t, and the change is linear in it, so all that matters of it is its mean and
+covariance given s_t. These are quadratics too, and a sweep forward gives them. What is left is the
+variance of a sum of products of quadratics in Gaussian noise, which is in `wick`.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from varsim.common.arrays import Floats, divide_or_zero
+from varsim.common.errors import Intractable
+from varsim.dynamics.closed_loop import ClosedLoop, average, covariance, substitute
+from varsim.lqg.wick import Hermite, mean_of_three, variance_of_sum
+
+MAX_TABLE = 5 * 10**7  # numbers in H
+_BLOCK = 2**15  # numbers in the arrays of the steps that are handled together
+
+
+class ScoreForm(NamedTuple):
+    """The sum over t of psi_t A_t, or with ``whole``, (sum of psi_t)(sum of delta_t - whole)."""
+
+    loop: ClosedLoop
+    errors: Floats  # [T, d, d]: delta_t, with any gamma^t, as a quadratic of the step's z
+    decay: float
+    whole: Floats | None = None  # [p]
+
+
+class _Steps(NamedTuple):
+    """Some steps' terms, each ``[steps, p or 1]`` quadratics of the white z."""
+
+    score: Hermite
+    weight: Hermite
+    surprise: Hermite
+    later: Hermite  # the change in H
+    trace: Hermite  # E[e | s]
+    trace_variance: Hermite
+    return_variance: Hermite | None  # of G given s, for the whole return alone
+    trace_with_return: Hermite | None
+
+
+def moments(form: ScoreForm) -> tuple[Floats, Floats]:
+    weights, H = _sweep_back(form)
+    first = Hermite.of(substitute(H[0], form.loop.start))
+    variance = first.covariance(first)
+    for at in _sweep_forward(form, weights, H):
+        change = variance_of_sum([(at.trace, at.surprise), (at.score, at.weight)], at.later)
+        change += mean_of_three(at.surprise, at.surprise, at.trace_variance)
+        if at.return_variance and at.trace_with_return:
+            change += 2 * mean_of_three(at.score, at.surprise, at.trace_with_return)
+            change += mean_of_three(at.score, at.score, at.return_variance)
+        variance += change.sum(0)
+    return first.mean[:, 0], variance
+
+
+def optimal_baseline(form: ScoreForm, *, shared: bool) -> Floats:
+    """E[g²R] / E[g²] for g = sum of psi_t, by component or ``shared``, from a form with b = 0.
+
+    E[g²R] is the covariance of the estimate with g, whose change at step t is psi_t.
+    """
+    top, bottom = np.zeros((2, form.loop.parameters))
+    for at in _sweep_forward(form, *_sweep_back(form)):
+        change = mean_of_three(at.trace, at.surprise, at.score) + at.later.covariance(at.score)
+        top += (change + mean_of_three(at.score, at.weight, at.score)).sum(0)
+        bottom += at.score.covariance(at.score).sum(0)
+    baseline = top.sum() / bottom.sum() if shared else divide_or_zero(top, bottom)
+    form.loop.require_finite(baseline, "the optimal baseline passes")
+    return baseline
+
+
+def _sweep_back(form: ScoreForm) -> tuple[Floats, Floats]:
+    """``a[T, d, d]`` and ``H[T + 1, p, n + 1, n + 1]``."""
+    loop, known, T = form.loop, form.loop.known, len(form.errors)
+    if (size := T * loop.parameters * known**2) > MAX_TABLE:
+        raise Intractable(
+            f"exact moments need horizon * parameters * (n + 1)² = {size:,} numbers, "
+            f"over the limit of {MAX_TABLE:,}. Use simulate instead"
+        )
+    weights, H = form.errors.copy(), np.zeros((T + 1, loop.parameters, known, known))
+    for t in reversed(range(T)):
+        if t + 1 < T:
+            weights[t] += form.decay * substitute(average(weights[t + 1], known), loop.step)
+        H[t] = covariance(loop.scores, weights[t], known)
+        H[t] += average(substitute(H[t + 1], loop.step), known)
+    return weights, H
+
+
+def _sweep_forward(form: ScoreForm, weights: Floats, H: Floats) -> Iterator[_Steps]:
+    loop, known, d = form.loop, form.loop.known, form.loop.size
+    past = _Past(form)
+    each = max(_BLOCK // loop.scores.size, 1)
+
+    def widened(M: Floats) -> Floats:
+        wide = np.zeros((*M.shape[:-2], d, d))
+        wide[..., :known, :known] = M
+        return wide
+
+    for first in range(0, len(weights), each):
+        steps = slice(first, first + each)
+        frames, rotations = (x[steps, None] for x in loop.whitening)
+        score, weight = substitute(loop.scores, frames), substitute(weights[steps, None], frames)
+        surprise = weight - widened(average(weight, known))
+        later = substitute(H[1:][steps], loop.step @ frames)
+        later[..., :known, :known] -= substitute(H[:-1][steps], frames[..., :known, :known])
+        error = substitute(form.errors[steps, None], frames)
+        mean, variance, with_return = map(widened, past.advance(score, error, rotations[:, 0]))
+        whole = None, None
+        if form.whole is not None:
+            weight = np.repeat(weight + mean[:, -1:], loop.parameters, 1)
+            weight[..., 0, 0] -= form.whole
+            whole = Hermite.of(variance[:, -1:]), Hermite.of(with_return[:, :-1])
+        terms = score, weight, surprise, later, mean[:, :-1], variance[:, :-1]
+        yield _Steps(*map(Hermite.of, terms), *whole)
+
+
+class _Past:
+    """The mean and variance of (e_1, ..., e_p, G) given the state, and their covariance with G."""
+
+    def __init__(self, form: ScoreForm) -> None:
+        self._known, self._decay = form.loop.known, form.decay
+        self._moments = np.zeros((3, form.loop.parameters + 1, self._known, self._known))
+
+    def advance(self, scores: Floats, errors: Floats, rotations: Floats) -> Floats:
+        """Go through some steps, and return ``[3, steps, p + 1]`` quadratics from before each."""
+        known, before = self._known, np.empty((len(scores), *self._moments.shape))
+        added = substitute(np.concatenate([scores, errors], 1), rotations[:, None])
+        for t, rotation in enumerate(rotations):
+            before[t] = self._moments
+            turned = substitute(self._moments, rotation[:known])
+            turned[0] += added[t]
+            self._moments = average(turned, known)
+            self._moments[0] *= self._decay
+            self._moments[1] += covariance(turned[0], turned[0], known)
+            self._moments[1] *= self._decay**2
+            self._moments[2] += covariance(turned[0], turned[0, -1], known)
+        return before.swapaxes(0, 1)
