@@ -63,7 +63,7 @@ class Whitening(NamedTuple):
 class ClosedLoop:
     """The rows and matrices of a step, and the values and the gradient that follow from them."""
 
-    def __init__(self, problem: LQG, policy: Gaussian, name: str = "policy") -> None:
+    def __init__(self, problem: LQG, policy: object, name: str = "policy") -> None:
         self.problem = problem
         self.policy = policy = checks.instance(name, policy, Gaussian).on(problem)
         (n, m), noise = problem.shape, square_root("noise", problem.noise)

@@ -11,7 +11,7 @@ from varsim.common.arrays import Floats
 from varsim.dynamics.closed_loop import ClosedLoop
 from varsim.estimators import GAE, TD, Estimator, Reinforce, RewardToGo
 from varsim.lqg.score_function import ScoreForm, optimal_baseline
-from varsim.problems.lqg import LQG, Gaussian
+from varsim.problems.lqg import LQG
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +48,7 @@ LQGForm = ScoreForm | PathwiseForm
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def lowered(problem: LQG, policy: Gaussian, estimator: Estimator) -> LQGForm:
+def lowered(problem: LQG, policy: object, estimator: Estimator) -> LQGForm:
     """Check a request, and return the estimator's form."""
     loop = ClosedLoop(problem, policy)
     checks.instance("estimator", estimator, Estimator)  # type: ignore[type-abstract]

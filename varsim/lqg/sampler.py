@@ -12,7 +12,7 @@ from varsim.kernels.lqg import LANES, Workspace
 from varsim.kernels.random import Generators, seeded
 from varsim.lqg.episodes import Episodes
 from varsim.lqg.forms import LQGForm, PathwiseForm, lowered
-from varsim.problems.lqg import LQG, Gaussian
+from varsim.problems.lqg import LQG
 from varsim.statistics.summary import Groups
 
 _SHORT_RUN = 2**22  # work that is over before float32 could pay for its trial
@@ -31,7 +31,7 @@ class LQGSampler:
 
     @np.errstate(over="ignore", invalid="ignore")
     def __init__(
-        self, problem: LQG, policy: Gaussian, estimator: Estimator, n: int, batch: int
+        self, problem: LQG, policy: object, estimator: Estimator, n: int, batch: int
     ) -> None:
         form = lowered(problem, policy, estimator)
         self.episodes = _quickest(form, n * batch)

@@ -6,7 +6,7 @@ from varsim.dynamics.closed_loop import ClosedLoop
 from varsim.estimators import Estimator
 from varsim.lqg import pathwise, score_function
 from varsim.lqg.forms import PathwiseForm, lowered
-from varsim.problems.lqg import LQG, Gaussian
+from varsim.problems.lqg import LQG
 from varsim.statistics import Moments
 
 _SLOW = 6 * 10**8  # steps x parameters x (2n + m)³ that take about two seconds
@@ -19,7 +19,7 @@ def is_large(problem: LQG) -> bool:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def exact(problem: LQG, policy: Gaussian, estimator: Estimator, batch: int) -> Moments:
+def exact(problem: LQG, policy: object, estimator: Estimator, batch: int) -> Moments:
     form = lowered(problem, policy, estimator)
     if isinstance(form, PathwiseForm):
         mean, variance = pathwise.moments(form.loop)
