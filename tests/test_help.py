@@ -16,8 +16,10 @@ def public(module):
             continue
         if inspect.ismodule(found) and module is vs:
             yield from public(found)
-        elif callable(found) and home.startswith("varsim") and (
-            hasattr(module, "__path__") or home == module.__name__
+        elif (
+            callable(found)
+            and home.startswith("varsim")
+            and (hasattr(module, "__path__") or home == module.__name__)
         ):
             yield pytest.param(found, id=f"{module.__name__}.{name}")
 
