@@ -36,17 +36,17 @@ def _errors(critic_error: float) -> Floats:
         "other. The critic is $(1-e)V_t(s)$. Errors are of a batch of 16, over the gradient's "
         "squared length.",
         "三个状态排成一行，从第一个出发走 10 步，策略均匀。后退回到第一个状态，得 0.1；"
-        "在最后一个状态前进得 1。每步有 0.1 的概率执行成另一个动作。价值估计（critic）为 "
+        "在最后一个状态前进得 1。每步有 0.1 的概率执行成另一个动作。critic 为 "
         "$(1-e)V_t(s)$。误差按批量 16 计算，并除以梯度模长的平方。",
     ),
     hint=Text(
         r"Find the best $\lambda$. Then spoil the critic, and find it again.",
-        r"找出最好的 $\lambda$；加大价值估计的误差，再找一次。",
+        r"找出最好的 $\lambda$；加大 critic 的误差，再找一次。",
     ),
     sliders={
         "lam": Slider(Text(r"$\lambda$", r"$\lambda$"), _LAMBDAS, 0.5),
         "error": Slider(
-            Text("Critic's error $e$", "价值估计的误差 $e$"), (np.arange(11) / 10).tolist(), 0.5
+            Text("Critic's error $e$", "critic 的误差 $e$"), (np.arange(11) / 10).tolist(), 0.5
         ),
     },
     charts=[(Axis(Text("λ", "λ"), (0, 1)), Axis(Text("Relative error", "相对误差"), (0, 0.8)))],

@@ -12,8 +12,8 @@ from varsim.notes.framework.setting import noise_setting
 
 _HORIZONS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 _ESTIMATORS = {
-    Text("Whole return", "整条轨迹回报"): vs.Reinforce(),
-    Text("Reward-to-go", "后续回报（reward-to-go）"): vs.RewardToGo(),
+    Text("Whole return", "整条回报"): vs.Reinforce(),
+    Text("Reward-to-go", "后续回报"): vs.RewardToGo(),
     Text("Reward-to-go less $V_t$", "后续回报减去 $V_t$"): vs.RewardToGo(baseline="value"),
 }
 
@@ -26,7 +26,7 @@ def _variances(estimator: vs.Estimator, reward_mean: float) -> Floats:
 
 @demo(
     section="8",
-    title=Text("Horizon and batch size", "时域长度与批量"),
+    title=Text("Horizon and batch size", "时域与批量"),
     problem=Text(
         r"One state, $T$ steps and no discount. Each reward is normal with mean $\mu$ and variance "
         "1, whatever the action, and each score is ±1. The numbers are variances of the mean of "
@@ -39,13 +39,13 @@ def _variances(estimator: vs.Estimator, reward_mean: float) -> Floats:
         "把时域加长到十倍，批量要多大才能抵消？再让奖励的均值不为零。",
     ),
     sliders={
-        "T": Slider(Text("Horizon $T$", "时域长度 $T$"), _HORIZONS, 10),
+        "T": Slider(Text("Horizon $T$", "时域 $T$"), _HORIZONS, 10),
         "B": Slider(Text("Batch $B$", "批量 $B$"), (1, 3, 10, 30, 100, 300, 1000, 10_000), 1),
         "mean": Slider(Text(r"Reward's mean $\mu$", r"奖励均值 $\mu$"), (0, 0.1, 0.3, 1, 3), 0),
     },
     charts=[
         (
-            Axis(Text("Horizon T", "时域长度 T"), (1, 1000), log=True),
+            Axis(Text("Horizon T", "时域 T"), (1, 1000), log=True),
             Axis(Text("Variance", "方差"), (1e-4, 1e10), log=True),
         )
     ],

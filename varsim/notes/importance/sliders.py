@@ -37,12 +37,12 @@ def _effective_share(v: float, T: int) -> float:
     sliders={
         "v": Slider(Text("Ratio's variance $v$", "单步比值的方差 $v$"),
                     (0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.5), 0.1),
-        "T": Slider(Text("Horizon $T$", "时域长度 $T$"), _HORIZONS, 10),
+        "T": Slider(Text("Horizon $T$", "时域 $T$"), _HORIZONS, 10),
     },
     charts=[
         (Axis(Text("log₁₀ W", "log₁₀ W")), Axis(Text("Share", "占比"))),
         (
-            Axis(Text("Horizon T", "时域长度 T"), (1, 1000), log=True),
+            Axis(Text("Horizon T", "时域 T"), (1, 1000), log=True),
             Axis(Text("Effective share", "有效样本比例"), (0, 1)),
         ),
     ],
