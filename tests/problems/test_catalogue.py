@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -17,7 +18,7 @@ def J(mdp, probabilities=None):
 def test_a_listed_problem_is_public_and_the_same_every_time(name):
     make, description = problems.CATALOGUE[name]
     assert getattr(problems, name.replace("-", "_")) is make
-    assert J(make()) == J(make())
+    assert pickle.dumps(make()) == pickle.dumps(make())
     assert not description.zh.isascii()
 
 

@@ -13,6 +13,7 @@ from varsim.problems import origin
 
 CLEAN = (Path(__file__).parents[2] / "docs/examples/commute.csv").read_text("utf-8")
 HEADER = "state,action,next_state,probability,reward\n"
+TABULAR = [name for name, (make, _) in vs.problems.CATALOGUE.items() if isinstance(make(), vs.MDP)]
 
 
 @pytest.fixture(scope="module")
@@ -338,7 +339,7 @@ def test_a_file_past_the_limit_is_refused(read, monkeypatch):
         read(CLEAN)
 
 
-@pytest.mark.parametrize("name", [*vs.problems.CATALOGUE, "Taxi-v4", "commute"])
+@pytest.mark.parametrize("name", [*TABULAR, "Taxi-v4", "commute"])
 def test_a_written_problem_reads_back_the_same(read, path, name):
     if name in vs.problems.CATALOGUE:
         mdp = vs.problems.CATALOGUE[name].make()

@@ -13,6 +13,7 @@ from varsim.problems.catalogue import (
     short_corridor_features,
 )
 from varsim.problems.counterexamples import *  # noqa: F403
+from varsim.problems.lqg_catalogue import gaussian_action, point_mass
 from varsim.problems.mdp import MDP
 from varsim.problems.outcomes import Outcomes
 from varsim.problems.registry import CATALOGUE
@@ -25,8 +26,10 @@ __all__ = [
     "bernoulli_bandit",
     "chain",
     "contextual_bandit",
+    "gaussian_action",
     "gaussian_bandit",
     "gridworld",
+    "point_mass",
     "prompts",
     "random_sparse",
     "short_corridor",

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from varsim.common.text import Text
+from varsim.problems.lqg import LQG
 from varsim.problems.mdp import MDP
 
-_Maker = TypeVar("_Maker", bound=Callable[..., MDP])
+_Maker = TypeVar("_Maker", bound=Callable[..., MDP | LQG])
 
 
 class Entry(NamedTuple):
-    make: Callable[..., MDP]  # every parameter has a default
+    make: Callable[..., MDP | LQG]  # every parameter has a default
     description: Text
 
 
