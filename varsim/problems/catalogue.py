@@ -21,7 +21,31 @@ _END = "<end>"
 def gaussian_bandit(
     arms: int = 10, *, mean: float = 0.0, reward_std: float = 1.0, rng: Any = 0
 ) -> MDP:
-    """One step; the arms' means are drawn from N(``mean``, 1). ``MDP.bandit`` takes given means."""
+    """One step, with arms whose means are drawn from N(``mean``, 1).
+
+    `MDP.bandit` takes given means.
+
+    Parameters
+    ----------
+    arms : int
+        How many.
+    mean : float
+        The centre of the arms' means.
+    reward_std : float
+        The standard deviation of each reward's Gaussian noise.
+    rng : int or numpy.random.Generator
+        The seed of the problem's numbers.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.problems.gaussian_bandit(3).shape
+    (1, 3)
+    """
     (A,) = _sizes(arms=arms)
     return MDP.bandit(_generator(rng).normal(checks.number("mean", mean), size=A), reward_std)
 
@@ -30,7 +54,20 @@ def gaussian_bandit(
 def bernoulli_bandit(probabilities: ArrayLike = (0.2, 0.5, 0.8)) -> MDP:
     """One step; an arm pays 1 with its probability, and otherwise 0.
 
-    ``probabilities`` is ``[A]``, or ``[S, A]`` for S equally likely contexts or prompts.
+    Parameters
+    ----------
+    probabilities : array_like
+        ``[A]``, or ``[S, A]`` for S equally likely contexts or prompts.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.problems.bernoulli_bandit([0.1, 0.9])
+    MDP(S=1, A=2, outcomes=4, horizon=1, gamma=1.0)
     """
     p = checks.finite("probabilities", probabilities)
     if p.ndim not in (1, 2) or p.size == 0:
@@ -46,7 +83,27 @@ def bernoulli_bandit(probabilities: ArrayLike = (0.2, 0.5, 0.8)) -> MDP:
 def contextual_bandit(
     contexts: int = 4, arms: int = 3, *, reward_std: float = 0.5, rng: Any = 0
 ) -> MDP:
-    """One step from a uniform context. A mean is its context's N(0, 1) plus its own N(0, 1)."""
+    """One step from a uniform context. A mean is its context's N(0, 1) plus its own N(0, 1).
+
+    Parameters
+    ----------
+    contexts, arms : int
+        How many of each.
+    reward_std : float
+        The standard deviation of each reward's Gaussian noise.
+    rng : int or numpy.random.Generator
+        The seed of the problem's numbers.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.problems.contextual_bandit(2, 3).start
+    array([0.5, 0.5])
+    """
     S, A = _sizes(contexts=contexts, arms=arms)
     generator = _generator(rng)
     means = generator.normal(size=(S, 1)) + generator.normal(size=(S, A))
@@ -58,8 +115,31 @@ def contextual_bandit(
 
 @listed("A small reward now, or a large one far ahead", "链：眼前的小奖励，或远处的大奖励")
 def chain(length: int = 5, *, slip: float = 0.1, horizon: int = 20, gamma: float = 1.0) -> MDP:
-    """States in a row. Going back returns to the first and pays 0.1; going forward pays only in
-    the last, 1 a step. With probability ``slip`` an action has the other's effect.
+    """States in a row, with a small reward at once or a large one far ahead.
+
+    Going back returns to the first state and pays 0.1. Going forward pays only in the last, 1 a
+    step.
+
+    Parameters
+    ----------
+    length : int
+        The number of states.
+    slip : float
+        The probability that an action has the other's effect.
+    horizon : int
+        The most steps in an episode.
+    gamma : float
+        The discount.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.problems.chain(3).action_names
+    ('back', 'forward')
     """
     S, slip = checks.count("length", length, 1, _MAX_OUTCOMES // 4), _chance("slip", slip)
     s, a, forward = np.indices((S, 2, 2)).reshape(3, -1)
@@ -86,10 +166,30 @@ def gridworld(
     horizon: int | None = 50,
     gamma: float = 1.0,
 ) -> MDP:
-    """From the top left cell to the bottom right, which ends the episode.
+    """From the top left cell to the bottom right, which ends the episode. A wall stops a move.
 
-    With probability ``slip`` a move veers to one side or the other; a wall stops it. The step into
-    the goal pays ``goal_reward``, and every other ``step_reward``.
+    Parameters
+    ----------
+    rows, columns : int
+        The grid's size.
+    slip : float
+        The probability that a move veers to one side or the other.
+    step_reward, goal_reward : float
+        What the step into the goal pays is ``goal_reward``; every other pays ``step_reward``.
+    horizon : int or None
+        The most steps in an episode; None for no limit.
+    gamma : float
+        The discount.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.problems.gridworld(2, 2).state_names
+    ('r0c0', 'r0c1', 'r1c0', 'r1c1')
     """
     rows, columns = _sizes(12, rows=rows, columns=columns)
     slip, goal = _chance("slip", slip), rows * columns - 1
@@ -119,7 +219,28 @@ def gridworld(
     "短走廊（Sutton & Barto 例 13.1）：中间状态左右颠倒",
 )
 def short_corridor(*, horizon: int | None = None, gamma: float = 1.0) -> MDP:
-    """Three states before a goal, and -1 a step. The middle state swaps left and right."""
+    """Three states before a goal, and -1 a step. The middle state swaps left and right.
+
+    This is Sutton and Barto's Example 13.1. Going right with probability p in every state gives
+    J = -2 (2 - p) / (p (1 - p)).
+
+    Parameters
+    ----------
+    horizon : int or None
+        The most steps in an episode; None for no limit.
+    gamma : float
+        The discount.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> round(vs.values(vs.problems.short_corridor(), vs.Softmax([[0, 0]] * 3)).J, 6)
+    -12.0
+    """
     s, a = np.indices((3, 2)).reshape(2, -1)
     reached = np.maximum(s + np.where((a == 1) != (s == 1), 1, -1), 0)
     return MDP.from_outcomes(
@@ -136,7 +257,21 @@ def short_corridor(*, horizon: int | None = None, gamma: float = 1.0) -> MDP:
 
 
 def short_corridor_features() -> Floats:
-    """``[3, 2, 2]``: the states look alike, so the weights are the logits of left and right."""
+    """Features that make the short corridor's states look alike.
+
+    The two weights are then the logits of left and right.
+
+    Returns
+    -------
+    ndarray
+        ``[3, 2, 2]``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.Softmax([0, 0], features=vs.problems.short_corridor_features())
+    Softmax(S=3, A=2, D=2)
+    """
     return np.tile(np.eye(2), (3, 1, 1))
 
 
@@ -154,10 +289,35 @@ def random_sparse(
     stop: float = 0.0,
     rng: Any = 0,
 ) -> MDP:
-    """A uniform start, and an N(0, 1) reward for each state and action.
+    """A random problem with a uniform start, and an N(0, 1) reward for each state and action.
 
-    Each pair draws its ``successors`` with replacement, and their probabilities uniformly from the
-    simplex. Every step also ends the episode with probability ``stop``.
+    Parameters
+    ----------
+    states, actions : int
+        How many of each.
+    successors : int
+        Each state and action draws this many next states, with replacement, and their
+        probabilities uniformly from the simplex.
+    horizon : int or None
+        The most steps in an episode; None for no limit.
+    gamma : float
+        The discount.
+    reward_std : float
+        The standard deviation of each reward's Gaussian noise.
+    stop : float
+        The probability that a step also ends the episode.
+    rng : int or numpy.random.Generator
+        The seed of the problem's numbers.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.problems.random_sparse(100, 2, 5)
+    MDP(S=100, A=2, outcomes=1000, horizon=32, gamma=0.99)
     """
     S, A, K = _sizes(states=states, actions=actions, successors=successors)
     generator, stop = _generator(rng), _chance("stop", stop)
@@ -178,12 +338,29 @@ def random_sparse(
 def prompts(
     answers: Sequence[str] = ("a", "ab", "aba"), *, tokens: str = "ab", length: int = 4
 ) -> MDP:
-    """A language model in miniature, with an equally likely prompt for each of ``answers``.
+    """A language model in miniature, whose reward is 1 if its response contains the answer.
 
     A state is a prompt and the response so far; the first states are the prompts, in order. An
-    action adds one of the characters ``tokens``, or (the last) ends the response, which also ends
-    after ``length`` steps. The last step pays 1 if the response contains the prompt's answer, so
-    a longer answer makes a harder prompt.
+    action adds a token, or (the last) ends the response. Only the last step pays.
+
+    Parameters
+    ----------
+    answers : sequence of str
+        One for each of the equally likely prompts. A longer answer makes a harder prompt.
+    tokens : str
+        The characters that a response is made of.
+    length : int
+        The most steps in a response.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.problems.prompts(["a"], length=2).state_names
+    ('prompt 0', 'prompt 0: a', 'prompt 0: b')
     """
     T = checks.count("length", length, 1, 1000)
     if not checks.instance("tokens", tokens, str) or len(set(tokens)) < len(tokens):
