@@ -10,8 +10,10 @@ from varsim.common import checks
 from varsim.common.arrays import Floats, frozen, sum_by
 from varsim.common.results import Result
 from varsim.dynamics.chain import Chain
+from varsim.dynamics.closed_loop import ClosedLoop
 from varsim.policies import Softmax
 from varsim.problems import MDP
+from varsim.problems.lqg import LQG, Gaussian
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,33 +26,39 @@ class Values(Result):
     shown = exported = ("J", "V", "Q")
 
     J: float
-    _table: Floats  # as Chain.table
-    _mdp: MDP
-
-    @property
-    def V(self) -> Floats:
-        return self._table[0, :-1] if self._mdp.horizon is None else self._table[:-1, :-1]
+    V: Floats
+    _action_values: Callable[[], Floats]
 
     @cached_property
     def Q(self) -> Floats:
-        mdp, o = self._mdp, self._mdp.outcomes
-        S, A = mdp.shape
-        pair, successor = o.state * A + o.action, np.where(o.terminated, S, o.next_state)
-        later = self._table if mdp.horizon is None else self._table[1:]
-        Q = np.empty((len(later), S * A))
-        for t, V in enumerate(later):
-            Q[t] = sum_by(pair, o.probability * (o.reward + mdp.gamma * V[successor]), S * A)
-        return frozen(Q.reshape(*self.V.shape, A))
+        return self._action_values()
 
 
-def values(mdp: MDP, policy: Softmax) -> Values:
+def values(mdp: MDP | LQG, policy: Softmax | Gaussian) -> Values:
     """The exact values of ``policy``, by dynamic programming."""
-    V = _value_table(on_policy(mdp, policy))
-    return Values(float(mdp.start @ V[0, :-1]), frozen(V), mdp)
+    if isinstance(mdp, LQG):
+        loop = ClosedLoop(mdp, policy)
+        return Values(loop.objective(), loop.V[:-1], loop.action_values)
+    table = frozen(_value_table(on_policy(mdp, checks.instance("policy", policy, Softmax))))
+    V = table[0, :-1] if mdp.horizon is None else table[:-1, :-1]
+    return Values(float(mdp.start @ table[0, :-1]), V, partial(_action_values, mdp, table))
 
 
-def gradient(mdp: MDP, policy: Softmax) -> Floats:
+def _action_values(mdp: MDP, table: Floats) -> Floats:
+    (S, A), o = mdp.shape, mdp.outcomes
+    pair, successor = o.state * A + o.action, np.where(o.terminated, S, o.next_state)
+    later = table if mdp.horizon is None else table[1:]
+    Q = np.empty((len(later), S * A))
+    for t, V in enumerate(later):
+        Q[t] = sum_by(pair, o.probability * (o.reward + mdp.gamma * V[successor]), S * A)
+    return frozen(Q.reshape((S, A) if mdp.horizon is None else (-1, S, A)))
+
+
+def gradient(mdp: MDP | LQG, policy: Softmax | Gaussian) -> Floats:
     """The true gradient of J, shaped like the policy's parameters."""
+    if isinstance(mdp, LQG):
+        return ClosedLoop(mdp, policy).gradient()
+    policy = checks.instance("policy", policy, Softmax)
     chain = on_policy(mdp, policy)
     V, visits = _value_table(chain), chain.occupancy(chain.gamma * chain.probability)
     weight = np.zeros(len(chain.state))

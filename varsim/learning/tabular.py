@@ -17,6 +17,7 @@ from varsim.learning.runs import Divergence, announce, check_size, standard_erro
 from varsim.learning.stack import Stack
 from varsim.policies import Softmax
 from varsim.problems import MDP
+from varsim.problems.lqg import LQG
 
 MAX_LENGTH = 10**4  # mean steps in an episode without a horizon, unless it starts near that
 MAX_CHANGE = 1e100  # of a parameter in one update
@@ -99,6 +100,11 @@ def train(
         records: At how many evenly spaced updates to keep the parameters and J, besides the start.
         warn: Whether to warn of runs that diverge, besides listing them in ``.diverged``.
     """
+    if isinstance(mdp, LQG):
+        raise TypeError(
+            "train takes a problem with discrete actions, not an LQG; to ascend an LQG's "
+            "objective, step along vs.gradient or vs.sample_estimates"
+        )
     distinct = _problems(mdp)
     for problem in distinct:  # in a stack, an error would number the states of all the runs
         checks.instance("policy", policy, Softmax).probabilities(problem.available)

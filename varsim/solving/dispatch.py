@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from varsim import lqg
 from varsim.common import checks
 from varsim.common.arrays import Floats
 from varsim.common.errors import Intractable
@@ -19,15 +20,18 @@ def exact(mdp: MDP, policy: Softmax, estimator: Estimator, *, batch: int = 1) ->
 
     Raises ``Intractable``, with the reason, where only ``simulate`` can give them.
     """
-    batch, (form, scores) = checks.count("batch", batch), lowered(mdp, policy, estimator)
+    batch = checks.count("batch", batch)
+    if isinstance(mdp, lqg.LQG):
+        return lqg.exact(mdp, policy, estimator, batch)
+    form, scores = lowered(mdp, policy, estimator)
     if isinstance(form, Recursion):
         mean, variance = recursion.moments(form, scores)
     else:
         mean, variance = _of_rule(form, scores, estimator)
     truth = truth_of(mdp, policy, form.estimand)
     if form.estimand == "J":
-        return Moments(float(mean), float(variance) / batch, truth, batch)
-    return Moments(mean, variance / batch, truth, batch)
+        return Moments(float(mean), float(variance) / batch, truth, batch, form.cost)
+    return Moments(mean, variance / batch, truth, batch, form.cost)
 
 
 def _of_rule(rule: PathRule, scores: Scores, estimator: Estimator) -> tuple[Floats, Floats]:
