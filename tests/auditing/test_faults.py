@@ -10,7 +10,7 @@ import varsim as vs
 from varsim.auditing import battery
 from varsim.auditing.calling import Convention, Signature, Subject
 from varsim.auditing.enumeration import Nature, measure
-from varsim.auditing.episodes import Catalogue, Episode, Logit, Problem, Step
+from varsim.auditing.episodes import Episode, EpisodeTable, Logit, Problem, Step
 from varsim.auditing.kinds import KINDS
 
 ACT = Logit("act")
@@ -21,8 +21,8 @@ PROBLEMS = {problem.name: problem for problem in EVERY_PROBLEM + battery.time_li
 def on(problem, fn, kind, size, kl_coef=0.0):
     """The function on one problem as it stands, with no second prompt to fill the batch."""
     subject = Subject(Signature(fn, KINDS[kind]), Convention(kind == "loss", tensor_ids=True))
-    catalogue = Catalogue(problem, kl_coef, loss=kind == "loss")
-    return measure(subject, catalogue, size, Nature.ORDERED, 7000)
+    table = EpisodeTable(problem, kl_coef, loss=kind == "loss")
+    return measure(subject, table, size, Nature.ORDERED, 7000)
 
 
 def named(items, name):
@@ -60,13 +60,13 @@ def test_dividing_by_length_favours_long_wrong_answers(fn, push):
         Episode("long", [right.no(), long.yes(), *[Step()] * 6]),
     ]
     found = on(Problem("", "", [episodes]), fn, "tokens", 2)
-    assert (found.catalogue.gradient[1], found.mean[1]) == close((0, push))
+    assert (found.table.gradient[1], found.mean[1]) == close((0, push))
     assert vs.audit(fn, kind="tokens", size=2).verdict == "biased"
 
 
 def test_a_mean_over_a_random_number_of_steps():
     found = on(PROBLEMS["stop or go on"], specimens.mean_over_steps, "tokens", 1)
-    assert (found.catalogue.gradient[0], found.mean[0]) == close((0.5, 0.020833))
+    assert (found.table.gradient[0], found.mean[0]) == close((0.5, 0.020833))
     assert vs.audit(specimens.mean_over_steps, kind="tokens").verdict == "biased"
 
 
@@ -83,7 +83,7 @@ def test_a_loss_without_the_outer_discount_goes_downhill():
     ]
     problem = Problem("", "", [[Episode("", each) for each in steps]], gamma=0.5)
     found = on(problem, losses.no_outer_discount, "loss", 1)
-    assert (found.catalogue.gradient[0], found.mean[0]) == close((0.0625, -0.125))
+    assert (found.table.gradient[0], found.mean[0]) == close((0.0625, -0.125))
     assert vs.audit(losses.no_outer_discount, kind="loss").verdict == "reversed"
 
 
@@ -91,7 +91,7 @@ def test_a_loss_without_the_outer_discount_goes_downhill():
 def test_a_kl_estimate_as_a_loss(name, slope):
     loss = losses.kl_in_loss(name, 1.0)
     found = on(battery.divergence()[0], loss, "loss", 2, kl_coef=1.0)
-    assert (-found.catalogue.gradient[0], -found.mean[0]) == close((0.19775, slope))
+    assert (-found.table.gradient[0], -found.mean[0]) == close((0.19775, slope))
     # k2 is right for one token, but misses the KL that a choice brings about later.
     report = vs.audit(losses.kl_in_loss(name, 0.001), kind="loss", size=2, kl_coef=0.001)
     assert report.verdict == "biased"
@@ -149,7 +149,7 @@ def test_a_masked_token_resets_the_return():
     tool = battery.TOOL_OUTPUT
     episodes = [Episode("", [ACT.yes(), tool, Step(1)]), Episode("", [ACT.no(), tool, Step()])]
     found = on(Problem("", "", [episodes]), specimens.mask_resets_return, "tokens", 1)
-    assert (found.catalogue.gradient[0], found.mean[0]) == (0.25, 0)
+    assert (found.table.gradient[0], found.mean[0]) == (0.25, 0)
     report = vs.audit(specimens.mask_resets_return, kind="tokens")
     assert report.verdict == "biased"
     assert named(report.findings, "masked tokens")

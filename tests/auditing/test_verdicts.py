@@ -6,7 +6,7 @@ from auditing import losses, specimens
 
 import varsim as vs
 from varsim.auditing import battery
-from varsim.auditing.episodes import Catalogue
+from varsim.auditing.episodes import EpisodeTable
 from varsim.auditing.kinds import KINDS
 from varsim.testing.assertions import assert_unbiased
 
@@ -161,10 +161,10 @@ def test_the_truth_is_the_slope_of_the_objective(problem):
             total += chance * (earned + discount * (episode.tail or 0))
         return total / len(problem.prompts)
 
-    catalogue = Catalogue(problem, kl_coef)
-    slopes = [(objective(name, 1e-5) - objective(name, -1e-5)) / 2e-5 for name in catalogue.logits]
-    assert catalogue.gradient == pytest.approx(slopes, abs=1e-8)
-    assert catalogue.probability.sum() == pytest.approx(len(problem.prompts))
+    table = EpisodeTable(problem, kl_coef)
+    slopes = [(objective(name, 1e-5) - objective(name, -1e-5)) / 2e-5 for name in table.logits]
+    assert table.gradient == pytest.approx(slopes, abs=1e-8)
+    assert table.probability.sum() == pytest.approx(len(problem.prompts))
 
 
 @pytest.mark.parametrize(

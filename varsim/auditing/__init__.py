@@ -6,6 +6,6 @@ get those weights out of it; ``enumeration`` averages them over the problems of 
 """
 
 from varsim.auditing.auditor import audit
-from varsim.auditing.results import Audit
+from varsim.auditing.report import Audit
 
 __all__ = ["Audit", "audit"]

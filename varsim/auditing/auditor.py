@@ -12,15 +12,16 @@ import numpy as np
 from varsim.auditing import battery, probes
 from varsim.auditing.calling import LAM, Failure, Signature, Subject
 from varsim.auditing.enumeration import (
-    Measurement,
+    Expectation,
     Nature,
     find_nature,
     measure,
     reference_variance,
 )
-from varsim.auditing.episodes import Catalogue
+from varsim.auditing.episodes import EpisodeTable
 from varsim.auditing.kinds import KINDS
-from varsim.auditing.results import Audit, BatchLine, EpisodeLine, Example, Outcome, Verdict
+from varsim.auditing.report import Audit
+from varsim.auditing.results import BatchLine, EpisodeLine, Example, ProblemResult, Verdict
 from varsim.auditing.verdict import common_factor, judge, resolution, witnesses
 from varsim.common import checks
 from varsim.common.progress import progress
@@ -84,14 +85,14 @@ class Auditor:
         problems = self.kind.problems(self.takes)
         if self.kl_coef or "ref_log_probs" in self.takes:
             problems += battery.divergence()[: 1 if self.kind.name == "group" else 2]
-        catalogues = [self.kind.catalogue(problem, self.kl_coef) for problem in problems]
-        self.nature = find_nature(self.subject, catalogues, self.size)
+        tables = [self.kind.table(problem, self.kl_coef) for problem in problems]
+        self.nature = find_nature(self.subject, tables, self.size)
         if self.nature is Nature.ORDERED and not self.kind.grouped:
             self.size = min(self.size, _MOST_PACKED)
         measurements = []
-        with progress("Auditing", len(catalogues)) as advance:
-            for catalogue in catalogues:
-                measurements.append(self.measure(catalogue, self.size))
+        with progress("Auditing", len(tables)) as advance:
+            for table in tables:
+                measurements.append(self.measure(table, self.size))
                 advance()
 
         verdict, scale = judge(measurements)
@@ -99,10 +100,8 @@ class Auditor:
         shown = [] if verdict in ("unbiased", "inconclusive") else witnesses(measurements, verdict)
         findings = []
         if self.nature is not Nature.RANDOM:
-            findings += probes.find_sensitivities(self.subject, catalogues, self.size)
-        findings += probes.find_accidents(
-            self.subject, catalogues, self.size, verdict == "unbiased"
-        )
+            findings += probes.find_sensitivities(self.subject, tables, self.size)
+        findings += probes.find_accidents(self.subject, tables, self.size, verdict == "unbiased")
         report = self.report(
             verdict,
             self.summary(verdict, scale, outcomes, [self.outcome(m) for m in shown]),
@@ -120,7 +119,7 @@ class Auditor:
                 report, counterexample=tuple(map(self.example, self.shrink(shown, verdict)))
             )
         broken = shown[0].picks[np.isfinite(shown[0].estimates).all(1).argmin()]
-        return replace(report, failure=self.subject.record(shown[0].catalogue.all.rows(broken)))
+        return replace(report, failure=self.subject.record(shown[0].table.all.rows(broken)))
 
     def failed(self, failure: Failure) -> Audit:
         call = self.subject.record(failure.batch)
@@ -151,57 +150,57 @@ class Auditor:
             **details,
         )
 
-    def measure(self, catalogue: Catalogue, size: int, share: float = 1.0) -> Measurement:
-        return measure(self.subject, catalogue, size, self.nature, int(share * self.kind.budget))
+    def measure(self, table: EpisodeTable, size: int, share: float = 1.0) -> Expectation:
+        return measure(self.subject, table, size, self.nature, int(share * self.kind.budget))
 
-    def outcome(self, m: Measurement) -> Outcome:
-        catalogue, (verdict, _) = m.catalogue, judge([m])
-        mean = np.where(np.abs(m.mean) < 1e-14 * catalogue.reach, 0.0, m.mean)  # float64's dust
+    def outcome(self, m: Expectation) -> ProblemResult:
+        table, (verdict, _) = m.table, judge([m])
+        mean = np.where(np.abs(m.mean) < 1e-14 * table.reach, 0.0, m.mean)  # float64's dust
         finite = verdict != "non-finite"
-        return Outcome(
-            catalogue.problem.name,
+        return ProblemResult(
+            table.problem.name,
             verdict,
-            tuple(catalogue.logits),
-            catalogue.gradient,
+            tuple(table.logits),
+            table.gradient,
             mean,
             m.standard_error,
-            *(scale_and_cosine(mean, catalogue.gradient) if finite else (None, None)),
+            *(scale_and_cosine(mean, table.gradient) if finite else (None, None)),
             m.variance,
             reference_variance(m, self.has_critic),
             resolution(m),
-            catalogue.problem.stale,
+            table.problem.stale,
         )
 
     def prompt_weights(self) -> dict[str, Any]:
         """The fields of the report that hold them, if the function has prompts to weigh."""
         if not self.kind.grouped:
             return {}
-        catalogues = [self.kind.catalogue(battery.pass_rate(p)) for p in PASS_RATES]
-        found = [self.measure(catalogue, self.size, share=0.1) for catalogue in catalogues]
+        tables = [self.kind.table(battery.pass_rate(p)) for p in PASS_RATES]
+        found = [self.measure(table, self.size, share=0.1) for table in tables]
         if judge(found)[0] == "non-finite":
             return {}
         low, _, high = common_factor(found)
-        weights = tuple(float(m.mean[0] / m.catalogue.gradient[0]) for m in found)
+        weights = tuple(float(m.mean[0] / m.table.gradient[0]) for m in found)
         return {
             "pass_rates": PASS_RATES,
             "prompt_weights": weights,
             "reweights_prompts": low > high,
         }
 
-    def wrong_critic(self) -> tuple[Outcome, ...]:
+    def wrong_critic(self) -> tuple[ProblemResult, ...]:
         """On problems without a time limit, where a function need not trust the critic."""
         problems = battery.one_step()[:1] if self.kind.name == "group" else battery.several_steps()
-        catalogues = [self.kind.catalogue(problem, self.kl_coef) for problem in problems]
-        for catalogue in catalogues:
-            catalogue.spoil_critic()
-        return tuple(self.outcome(self.measure(c, self.size)) for c in catalogues)
+        tables = [self.kind.table(problem, self.kl_coef) for problem in problems]
+        for table in tables:
+            table.spoil_critic()
+        return tuple(self.outcome(self.measure(c, self.size)) for c in tables)
 
-    def shrink(self, shown: Sequence[Measurement], verdict: Verdict) -> Sequence[Measurement]:
+    def shrink(self, shown: Sequence[Expectation], verdict: Verdict) -> Sequence[Expectation]:
         """The same problems with the fewest episodes that still earn the verdict."""
         if verdict in ("biased", "reversed") and self.nature is not Nature.RANDOM:
             for size in range(2 if self.kind.grouped else 1, min(self.size, 5)):
                 try:
-                    smaller = [self.measure(m.catalogue, size) for m in shown]
+                    smaller = [self.measure(m.table, size) for m in shown]
                 except Failure:  # it takes no other size
                     break
                 alike = [judge([m])[0] for m in smaller] == [judge([m])[0] for m in shown]
@@ -209,20 +208,20 @@ class Auditor:
                     return smaller
         return shown
 
-    def example(self, m: Measurement) -> Example:
-        catalogue = m.catalogue
-        scored = [np.flatnonzero(scores.any(1)) for scores in catalogue.scores]
-        names = [episode.name for episode in catalogue.episodes]
+    def example(self, m: Expectation) -> Example:
+        table = m.table
+        scored = [np.flatnonzero(scores.any(1)) for scores in table.scores]
+        names = [episode.name for episode in table.episodes]
         episodes = tuple(
             EpisodeLine(
                 episode.name,
-                float(catalogue.probability[i]),
-                catalogue.all.arrays["rewards"][i, : len(episode.steps)],
-                catalogue.all.mask[i, : len(episode.steps)],
+                float(table.probability[i]),
+                table.all.arrays["rewards"][i, : len(episode.steps)],
+                table.all.mask[i, : len(episode.steps)],
                 tuple(scored[i].tolist()),
-                catalogue.scores[i, scored[i]],
+                table.scores[i, scored[i]],
             )
-            for i, episode in enumerate(catalogue.episodes)
+            for i, episode in enumerate(table.episodes)
         )
         batches = tuple(
             BatchLine(
@@ -233,7 +232,7 @@ class Auditor:
             )
             for n, picks in enumerate(m.picks if m.standard_error is None else [])
         )
-        problem = catalogue.problem
+        problem = table.problem
         return Example(
             problem.story, problem.gamma, m.picks.shape[1], self.outcome(m), episodes, batches
         )
@@ -242,8 +241,8 @@ class Auditor:
         self,
         verdict: Verdict,
         scale: float | None,
-        outcomes: Sequence[Outcome],
-        shown: list[Outcome],
+        outcomes: Sequence[ProblemResult],
+        shown: list[ProblemResult],
     ) -> str:
         everywhere = f"on all {len(outcomes)} problems"
         if verdict == "unbiased":

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from varsim.auditing.episodes import Batch
+from varsim.auditing.episodes import Rows
 from varsim.auditing.kinds import BY_NAME, Kind
 from varsim.auditing.results import Call
 from varsim.common.arrays import Floats
@@ -34,7 +34,7 @@ class Convention(NamedTuple):
 class Failure(Exception):
     """The function raised, or returned something that cannot be its output."""
 
-    def __init__(self, message: str, batch: Batch, progress: tuple[float, ...]) -> None:
+    def __init__(self, message: str, batch: Rows, progress: tuple[float, ...]) -> None:
         super().__init__(message)
         self.batch, self.progress = batch, progress  # how far into its code the function got
 
@@ -141,13 +141,13 @@ class Subject:
     def __init__(self, signature: Signature, convention: Convention) -> None:
         self.signature, self.convention, self.kind = signature, convention, signature.kind
         self.calls = 0
-        self.overwrites: tuple[str, Batch] | None = None  # the first input that it changed
+        self.overwrites: tuple[str, Rows] | None = None  # the first input that it changed
         self.half_precision = False  # whether it returns 16-bit floats
 
-    def __call__(self, batch: Batch) -> Floats:
+    def __call__(self, batch: Rows) -> Floats:
         return self.kind.weights(self.output(batch), batch)
 
-    def inputs(self, batch: Batch) -> dict[str, Any]:
+    def inputs(self, batch: Rows) -> dict[str, Any]:
         """Fresh copies of the arguments, as NumPy arrays and numbers."""
         floats, flags = self.convention.floats, self.convention.flags
         given: dict[str, Any] = {}
@@ -161,7 +161,7 @@ class Subject:
                 given[name] = self.kind.give(name, batch).astype(dtype, order="C")
         return given
 
-    def output(self, batch: Batch) -> Floats:
+    def output(self, batch: Rows) -> Floats:
         """The advantages as the function lays them out; for a loss, its gradient in log_probs."""
         signature, given = self.signature, self.inputs(batch)
         before = {name: x.tobytes() for name, x in given.items() if isinstance(x, np.ndarray)}
@@ -193,14 +193,14 @@ class Subject:
                 self.overwrites = name, batch
         return output
 
-    def record(self, batch: Batch) -> Call:
+    def record(self, batch: Rows) -> Call:
         """One call, to show to the user."""
         try:
             return Call(self.inputs(batch), self(batch) if self.kind.loss else self.output(batch))
         except Failure:
             return Call(self.inputs(batch), None)
 
-    def _failure(self, error: BaseException, batch: Batch) -> Failure:
+    def _failure(self, error: BaseException, batch: Rows) -> Failure:
         frames = []  # the function's own, and those that it called
         frame = error.__traceback__
         while frame := frame and frame.tb_next:

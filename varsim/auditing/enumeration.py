@@ -1,8 +1,6 @@
 """The mean and variance of a function's estimate on one problem, from every batch there is."""
 
-import itertools
 import math
-from collections import Counter
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
@@ -10,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from varsim.auditing.calling import LAM, Subject
-from varsim.auditing.episodes import WIDTH, Catalogue
+from varsim.auditing.episodes import WIDTH, EpisodeTable
 from varsim.common.arrays import Floats, Ints
+from varsim.solving.combinations import multisets, sequences
 
 ROUNDING = 16 * float(np.finfo(np.float32).eps)  # of the size of the terms that are added up
 STANDARD_ERRORS = 6.0
@@ -28,9 +27,9 @@ class Nature(Enum):
 
 
 @dataclass(frozen=True)
-class Measurement:
-    catalogue: Catalogue
-    picks: Ints  # [batch, B]: rows of the catalogue
+class Expectation:
+    table: EpisodeTable
+    picks: Ints  # [batch, B]: rows of the table
     probability: Floats  # [batch]
     weights: Floats  # [batch, B, L]
     estimates: Floats  # [batch, logit]
@@ -44,11 +43,11 @@ class Measurement:
     @cached_property
     def tolerance(self) -> Floats:
         """How far rounding in float32, and sampling if there was any, can move each mean."""
-        truth = float(np.linalg.norm(self.catalogue.gradient))
+        truth = float(np.linalg.norm(self.table.gradient))
         # A function that shrinks its output shrinks its rounding errors too.
         gain = float(np.clip(np.linalg.norm(self.mean) / truth, 1e-4, 1e3)) if truth else 1.0
-        terms = np.abs(self.weights) + gain * self.catalogue.reach
-        size = _estimates(terms, np.abs(self.catalogue.scores), self.picks)
+        terms = np.abs(self.weights) + gain * self.table.reach
+        size = _estimates(terms, np.abs(self.table.scores), self.picks)
         noise = 0.0 if self.standard_error is None else STANDARD_ERRORS * self.standard_error
         return ROUNDING * (self.probability @ size) + noise
 
@@ -57,88 +56,80 @@ def total_variance(estimates: Floats, probability: Floats) -> float:
     return float(probability @ np.square(estimates - probability @ estimates).sum(1))
 
 
-def find_nature(subject: Subject, catalogues: list[Catalogue], size: int) -> Nature:
+def find_nature(subject: Subject, tables: list[EpisodeTable], size: int) -> Nature:
     """Call the function on the same batch twice, and on the batch in other orders."""
     rng, nature = np.random.default_rng(0), Nature.SYMMETRIC
-    for catalogue in catalogues:
+    for table in tables:
         for _ in range(_TRIALS):
-            drawn = np.array([rng.choice(rows, size) for rows in catalogue.by_prompt])
+            drawn = np.array([rng.choice(rows, size) for rows in table.by_prompt])
             picks = np.reshape([drawn, drawn, np.sort(drawn), np.sort(drawn)[:, ::-1]], (4, -1))
-            weights = _weigh(subject, catalogue, picks)
+            weights = _weigh(subject, table, picks)
             if not np.array_equal(weights[0], weights[1], equal_nan=True):
                 return Nature.RANDOM
-            spread = np.ptp(_estimates(weights, catalogue.scores, picks), axis=0)
-            terms = _estimates(np.abs(weights), np.abs(catalogue.scores), picks).max(0)
-            if (spread > ROUNDING * (terms + catalogue.reach / 10)).any():
+            spread = np.ptp(_estimates(weights, table.scores, picks), axis=0)
+            terms = _estimates(np.abs(weights), np.abs(table.scores), picks).max(0)
+            if (spread > ROUNDING * (terms + table.reach / 10)).any():
                 nature = Nature.ORDERED
     return nature
 
 
 def measure(
-    subject: Subject, catalogue: Catalogue, size: int, nature: Nature, budget: int
-) -> Measurement:
+    subject: Subject, table: EpisodeTable, size: int, nature: Nature, budget: int
+) -> Expectation:
     """Exact, unless the function is random, or minds an order with over ``budget`` batches."""
     if nature is Nature.SYMMETRIC:
-        return _measured(subject, catalogue, *_batches(catalogue, size))
-    if nature is Nature.ORDERED and catalogue.count_batches(size, ordered=True) <= budget:
-        return _measured(subject, catalogue, *_batches(catalogue, size, ordered=True))
+        return _measured(subject, table, *_batches(table, size))
+    if nature is Nature.ORDERED and math.prod(map(len, table.by_prompt)) ** size <= budget:
+        return _measured(subject, table, *_batches(table, size, ordered=True))
     rng = np.random.default_rng(0)
     if nature is Nature.RANDOM:
-        return _stratified(subject, catalogue, size, budget, rng)
-    rough = _stratified(subject, catalogue, size, 0, rng)
+        return _stratified(subject, table, size, budget, rng)
+    rough = _stratified(subject, table, size, 0, rng)
     if not np.isfinite(rough.mean).all():
         return rough
-    sweeps = np.array([_sweep(subject, catalogue, size, rng) for _ in range(_SWEEPS)])
+    sweeps = np.array([_sweep(subject, table, size, rng) for _ in range(_SWEEPS)])
     return replace(rough, mean=sweeps.mean(0), standard_error=sweeps.std(0, ddof=1) / _SWEEPS**0.5)
 
 
-def reference_variance(measurement: Measurement, critic: bool) -> float:
-    """On the same batches, the variance of GAE with the catalogue's critic, or else of RLOO.
+def reference_variance(measurement: Expectation, critic: bool) -> float:
+    """On the same batches, the variance of GAE with the table's critic, or else of RLOO.
 
     Stale episodes get their importance weight, and a group of one gets no baseline.
     """
-    catalogue, picks = measurement.catalogue, measurement.picks
+    table, picks = measurement.table, measurement.picks
     if critic:
-        weights, scores = _gae(catalogue)[picks], catalogue.discounted_psi
+        weights, scores = _gae(table)[picks], table.discounted_psi
     else:
-        returns = catalogue.returns[picks].reshape(len(picks), len(catalogue.by_prompt), -1)
+        returns = table.returns[picks].reshape(len(picks), len(table.by_prompt), -1)
         others = (returns.sum(2, keepdims=True) - returns) / max(returns.shape[2] - 1, 1)
         weights = (returns - others).reshape(*picks.shape, 1) * np.ones(WIDTH)
-        scores = catalogue.psi
-    weights = weights * catalogue.ratio[picks][..., None]
+        scores = table.psi
+    weights = weights * table.ratio[picks][..., None]
     return total_variance(_estimates(weights, scores, picks), measurement.probability)
 
 
-def _gae(catalogue: Catalogue) -> Floats:
-    arrays, gamma = catalogue.all.arrays, catalogue.all.gamma
+def _gae(table: EpisodeTable) -> Floats:
+    arrays, gamma = table.all.arrays, table.all.gamma
     bootstrap = gamma * (1 - arrays["terminated"]) * arrays["next_values"]
-    advantages = arrays["mask"] * (catalogue.rewards + bootstrap - arrays["values"])
+    advantages = arrays["mask"] * (table.rewards + bootstrap - arrays["values"])
     for t in reversed(range(WIDTH - 1)):
         decay = np.where(arrays["mask"][:, t], gamma * LAM, 1.0)
         advantages[:, t] += decay * advantages[:, t + 1]
     return advantages
 
 
-def _batches(catalogue: Catalogue, size: int, *, ordered: bool = False) -> tuple[Ints, Floats]:
+def _batches(table: EpisodeTable, size: int, *, ordered: bool = False) -> tuple[Ints, Floats]:
     """Every batch and its probability. Unless ``ordered``, one stands for all its orders."""
-    groups = [
-        itertools.product(rows, repeat=size)
-        if ordered
-        else itertools.combinations_with_replacement(rows, size)
-        for rows in catalogue.by_prompt
-    ]
-    batches = list(itertools.product(*groups))
-    picks = np.array(batches).reshape(len(batches), -1)
-    orders = [1.0 if ordered else float(math.prod(map(_orders, batch))) for batch in batches]
-    return picks, orders * catalogue.probability[picks].prod(1)
+    listing = sequences if ordered else multisets
+    listed = [listing(table.probability[rows], size) for rows in table.by_prompt]
+    which = np.indices([len(chance) for _, chance in listed]).reshape(len(listed), -1)
+    picks = [rows[own[i]] for rows, (own, _), i in zip(table.by_prompt, listed, which, strict=True)]
+    chances = [chance[i] for (_, chance), i in zip(listed, which, strict=True)]
+    return np.hstack(picks), np.prod(chances, axis=0)
 
 
-def _orders(group: tuple[object, ...]) -> int:
-    return math.factorial(len(group)) // math.prod(map(math.factorial, Counter(group).values()))
-
-
-def _weigh(subject: Subject, catalogue: Catalogue, picks: Ints) -> Floats:
-    return np.array([subject(catalogue.all.rows(batch)) for batch in picks])
+def _weigh(subject: Subject, table: EpisodeTable, picks: Ints) -> Floats:
+    return np.array([subject(table.all.rows(batch)) for batch in picks])
 
 
 def _estimates(weights: Floats, scores: Floats, picks: Ints) -> Floats:
@@ -146,41 +137,41 @@ def _estimates(weights: Floats, scores: Floats, picks: Ints) -> Floats:
 
 
 def _measured(
-    subject: Subject, catalogue: Catalogue, picks: Ints, probability: Floats
-) -> Measurement:
-    weights = _weigh(subject, catalogue, picks)
-    estimates = _estimates(weights, catalogue.scores, picks)
-    return Measurement(catalogue, picks, probability, weights, estimates, probability @ estimates)
+    subject: Subject, table: EpisodeTable, picks: Ints, probability: Floats
+) -> Expectation:
+    weights = _weigh(subject, table, picks)
+    estimates = _estimates(weights, table.scores, picks)
+    return Expectation(table, picks, probability, weights, estimates, probability @ estimates)
 
 
 def _stratified(
-    subject: Subject, catalogue: Catalogue, size: int, budget: int, rng: np.random.Generator
-) -> Measurement:
+    subject: Subject, table: EpisodeTable, size: int, budget: int, rng: np.random.Generator
+) -> Expectation:
     """Every batch at least twice and the likely ones more often, shuffled within and between."""
-    picks, probability = _batches(catalogue, size)
+    picks, probability = _batches(table, size)
     repeats = np.maximum(2, np.round(budget * probability)).astype(int)
     batch = rng.permutation(np.repeat(np.arange(len(picks)), repeats))
     shuffled = rng.permuted(picks[batch].reshape(len(batch), -1, size), axis=2)
     share = (probability / repeats)[batch]
-    found = _measured(subject, catalogue, shuffled.reshape(len(batch), -1), share)
-    means = np.zeros((len(picks), len(catalogue.logits)))
+    found = _measured(subject, table, shuffled.reshape(len(batch), -1), share)
+    means = np.zeros((len(picks), len(table.logits)))
     np.add.at(means, batch, found.estimates / repeats[batch, None])
     spread = np.square(found.estimates - means[batch]) * (repeats / (repeats - 1))[batch, None]
     return replace(found, standard_error=np.sqrt(np.square(share) @ spread))
 
 
-def _sweep(subject: Subject, catalogue: Catalogue, size: int, rng: np.random.Generator) -> Floats:
+def _sweep(subject: Subject, table: EpisodeTable, size: int, rng: np.random.Generator) -> Floats:
     """One draw of the mean: each row's term, averaged over its episodes with the others fixed.
 
     A baseline made of the other rows drops out of that average, and leaves no sampling error.
     """
-    probability = catalogue.probability
-    drawn = np.concatenate([rng.choice(r, size, p=probability[r]) for r in catalogue.by_prompt])
-    total = np.zeros(len(catalogue.logits))
+    probability = table.probability
+    drawn = np.concatenate([rng.choice(r, size, p=probability[r]) for r in table.by_prompt])
+    total = np.zeros(len(table.logits))
     for row in range(len(drawn)):
-        for episode in catalogue.by_prompt[row // size]:
-            if catalogue.scores[episode].any():
+        for episode in table.by_prompt[row // size]:
+            if table.scores[episode].any():
                 picks = np.where(np.arange(len(drawn)) == row, episode, drawn)
-                weights = subject(catalogue.all.rows(picks))[row]
-                total += probability[episode] * weights @ catalogue.scores[episode]
+                weights = subject(table.all.rows(picks))[row]
+                total += probability[episode] * weights @ table.scores[episode]
     return total / len(drawn)

@@ -1,6 +1,5 @@
 """Problems small enough to write out episode by episode, and the arrays that they become."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -65,7 +64,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Batch:
+class Rows:
     """Episodes as rows: arrays ``[B, L]`` by name, from which each kind takes its arguments."""
 
     arrays: dict[str, Floats]
@@ -76,18 +75,18 @@ class Batch:
     def mask(self) -> Bools:
         return self.arrays["mask"] > 0
 
-    def rows(self, index: Ints) -> "Batch":
+    def rows(self, index: Ints) -> "Rows":
         arrays = {name: array[index] for name, array in self.arrays.items()}
-        return Batch(arrays, self.group_ids[index], self.gamma)
+        return Rows(arrays, self.group_ids[index], self.gamma)
 
-    def columns(self, index: Ints) -> "Batch":
+    def columns(self, index: Ints) -> "Rows":
         return replace(self, arrays={name: a[:, index] for name, a in self.arrays.items()})
 
-    def having(self, **arrays: Floats) -> "Batch":
+    def having(self, **arrays: Floats) -> "Rows":
         return replace(self, arrays=self.arrays | arrays)
 
 
-class Catalogue:
+class EpisodeTable:
     """A problem's episodes, one row each, with their probabilities, scores and true gradient.
 
     The KL term enters as a reward of -kl_coef * log(p / ref) on each step, which has the same
@@ -147,16 +146,12 @@ class Catalogue:
             "old_log_probs": np.log(old),
             "ref_log_probs": np.log(ref),
         }
-        self.all = Batch(arrays, prompt, problem.gamma)
+        self.all = Rows(arrays, prompt, problem.gamma)
 
     def spoil_critic(self) -> None:
         """Replace the critic V by V / 2 + 1."""
         names = ("values", "next_values")
         self.all = self.all.having(**{name: self.all.arrays[name] / 2 + 1 for name in names})
-
-    def count_batches(self, size: int, *, ordered: bool = False) -> int:
-        kinds = [len(episodes) for episodes in self.by_prompt]
-        return math.prod(k**size if ordered else math.comb(size + k - 1, size) for k in kinds)
 
 
 def _critic(episodes: list[Episode], prompt: Ints, probability: Floats, to_go: Floats) -> Floats:

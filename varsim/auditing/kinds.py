@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from varsim.auditing import battery
-from varsim.auditing.episodes import Batch, Catalogue, Problem
+from varsim.auditing.episodes import EpisodeTable, Problem, Rows
 from varsim.common.arrays import Floats
 
 # Any function may ask for these by name.
@@ -14,7 +14,7 @@ BY_NAME = ("values", "gamma", "lam", "old_log_probs", "ref_log_probs")
 
 
 class Kind:
-    """Rows of tokens, as they are in a ``Batch``. The other kinds say how they differ."""
+    """Rows of tokens, as they are in a ``Rows``. The other kinds say how they differ."""
 
     name: ClassVar[str] = "tokens"
     arguments: ClassVar[tuple[str, ...]] = ("rewards", "mask", "group_ids")
@@ -29,15 +29,15 @@ class Kind:
         discounted = battery.discounted() if "gamma" in takes else []
         return battery.one_step() + battery.several_steps() + battery.responses() + discounted
 
-    def catalogue(self, problem: Problem, kl_coef: float = 0.0) -> Catalogue:
+    def table(self, problem: Problem, kl_coef: float = 0.0) -> EpisodeTable:
         problem = battery.filled(problem) if self.padded else problem
-        return Catalogue(problem, kl_coef, loss=self.loss)
+        return EpisodeTable(problem, kl_coef, loss=self.loss)
 
-    def give(self, name: str, batch: Batch) -> Floats:
+    def give(self, name: str, batch: Rows) -> Floats:
         """One of the batch's arrays, laid out as the function wants it."""
         return batch.arrays[name]
 
-    def weights(self, output: Floats, batch: Batch) -> Floats:
+    def weights(self, output: Floats, batch: Rows) -> Floats:
         """``[B, L]``: the weight on each score, from an output laid out like the rewards."""
         return np.where(batch.mask, output, 0.0)
 
@@ -52,12 +52,12 @@ class Group(Kind):
     def problems(self, takes: Collection[str]) -> list[Problem]:
         return battery.one_step()
 
-    def give(self, name: str, batch: Batch) -> Floats:
+    def give(self, name: str, batch: Rows) -> Floats:
         if name == "values":
             return batch.arrays[name][:, 0]
         return (batch.arrays[name] * batch.arrays["mask"]).sum(1)
 
-    def weights(self, output: Floats, batch: Batch) -> Floats:
+    def weights(self, output: Floats, batch: Rows) -> Floats:
         return np.where(batch.mask, output[:, None], 0.0)
 
 
@@ -73,10 +73,10 @@ class Steps(Kind):
             return undiscounted + battery.discounted() + battery.time_limits(0.9)
         return undiscounted + battery.time_limits(1.0)
 
-    def give(self, name: str, batch: Batch) -> Floats:
+    def give(self, name: str, batch: Rows) -> Floats:
         return batch.arrays[name][batch.mask]
 
-    def weights(self, output: Floats, batch: Batch) -> Floats:
+    def weights(self, output: Floats, batch: Rows) -> Floats:
         weights = np.zeros(batch.mask.shape)
         weights[batch.mask] = output
         return weights
@@ -92,7 +92,7 @@ class Loss(Kind):
     def problems(self, takes: Collection[str]) -> list[Problem]:
         return super().problems(takes) + (battery.stale() if "old_log_probs" in takes else [])
 
-    def weights(self, output: Floats, batch: Batch) -> Floats:
+    def weights(self, output: Floats, batch: Rows) -> Floats:
         """``output`` is the loss's gradient in ``log_probs``; -B times it is an advantage."""
         return -len(output) * output
 

@@ -1,11 +1,9 @@
 """What an audit found, as data."""
 
-import html
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from varsim.common.arrays import Bools, Floats
-from varsim.common.results import Result
 
 Verdict = Literal[
     "unbiased", "rescaled", "biased", "reversed", "non-finite", "inconclusive", "failed"
@@ -28,7 +26,7 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class ProblemResult:
     """The function on one problem. Vectors have an entry for each of ``logits``."""
 
     name: str
@@ -70,46 +68,6 @@ class Example:
     story: str
     gamma: float
     rows: int  # B
-    outcome: Outcome
+    outcome: ProblemResult
     episodes: tuple[EpisodeLine, ...]
     batches: tuple[BatchLine, ...]  # empty if they were sampled
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Audit(Result):
-    """The result of ``vs.audit``. Print it for the whole report."""
-
-    shown = ("function", "kind", "size", "verdict", "scale")
-
-    function: str
-    kind: str
-    size: int
-    kl_coef: float
-    verdict: Verdict
-    summary: str  # the verdict in a sentence
-    objective: str
-    called_with: str
-    calls: int
-    scale: float | None = None  # given if the verdict is "unbiased" or "rescaled"
-    exact: bool = True
-    resolution: float | None = None  # the coarsest of the problems'
-    reference: str = "RLOO"  # whose variance stands beside the function's
-    problems: tuple[Outcome, ...] = ()
-    counterexample: tuple[Example, ...] = ()  # two problems where it takes two
-    wrong_critic: tuple[Outcome, ...] = ()
-    pass_rates: tuple[float, ...] = ()
-    prompt_weights: tuple[float, ...] = ()  # the factor on the gradient at each pass rate
-    reweights_prompts: bool = False  # whether those differ, by more than rounding or sampling
-    findings: tuple[Finding, ...] = ()
-    failure: Call | None = None  # the input behind "failed" or "non-finite"
-
-    def passed(self, *, up_to_scale: bool = False) -> bool:
-        return self.verdict == "unbiased" or (up_to_scale and self.verdict == "rescaled")
-
-    def __str__(self) -> str:
-        from varsim.auditing.display import report
-
-        return report(self)
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"

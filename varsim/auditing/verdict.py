@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from varsim.auditing.enumeration import ROUNDING, Measurement
+from varsim.auditing.enumeration import ROUNDING, Expectation
 from varsim.auditing.results import Verdict
 from varsim.common.arrays import Floats
 
 SAMPLED_MARGIN = 0.05  # a sample clears a function only if it would show a bias of this share
 
 
-def judge(measurements: Sequence[Measurement]) -> tuple[Verdict, float | None]:
+def judge(measurements: Sequence[Expectation]) -> tuple[Verdict, float | None]:
     """The verdict, and the constant that turns the gradient into the mean, if there is one."""
     if not all(np.isfinite(m.mean).all() for m in measurements):
         return "non-finite", None
@@ -28,7 +28,7 @@ def judge(measurements: Sequence[Measurement]) -> tuple[Verdict, float | None]:
     return ("rescaled", best) if 0 < low <= high else ("biased", None)
 
 
-def common_factor(measurements: Sequence[Measurement]) -> tuple[float, float, float]:
+def common_factor(measurements: Sequence[Expectation]) -> tuple[float, float, float]:
     """The lowest, best and highest c for which mean = c × truth. With none, lowest > highest."""
     mean, truth, tolerance = _components(measurements)
     live = truth != 0
@@ -40,25 +40,25 @@ def common_factor(measurements: Sequence[Measurement]) -> tuple[float, float, fl
     return float(low), float(np.clip(best, low, high)), float(high)
 
 
-def _components(measurements: Sequence[Measurement]) -> Floats:
-    return np.hstack([(m.mean, m.catalogue.gradient, m.tolerance) for m in measurements])
+def _components(measurements: Sequence[Expectation]) -> Floats:
+    return np.hstack([(m.mean, m.table.gradient, m.tolerance) for m in measurements])
 
 
-def goes_downhill(m: Measurement) -> bool:
-    truth = m.catalogue.gradient
-    dust = ROUNDING * m.catalogue.reach / 10  # all that is left where advantages cancel to 0
+def goes_downhill(m: Expectation) -> bool:
+    truth = m.table.gradient
+    dust = ROUNDING * m.table.reach / 10  # all that is left where advantages cancel to 0
     return bool(m.mean @ truth < -((m.tolerance + dust) @ np.abs(truth)))
 
 
-def resolution(m: Measurement) -> float | None:
+def resolution(m: Expectation) -> float | None:
     """The smallest bias that is sure to show, as a share of the gradient's length."""
-    truth = np.linalg.norm(m.catalogue.gradient)
+    truth = np.linalg.norm(m.table.gradient)
     return (
         float(np.linalg.norm(m.tolerance) / truth) if truth and np.isfinite(m.mean).all() else None
     )
 
 
-def witnesses(measurements: Sequence[Measurement], verdict: Verdict) -> Sequence[Measurement]:
+def witnesses(measurements: Sequence[Expectation], verdict: Verdict) -> Sequence[Expectation]:
     """The one or two problems with the fewest batches that earn the verdict by themselves.
 
     It takes two to show that no one constant fits, and never more: intervals that meet in
@@ -72,11 +72,11 @@ def witnesses(measurements: Sequence[Measurement], verdict: Verdict) -> Sequence
     return next((some for some in candidates if judge(some)[0] == verdict), measurements)
 
 
-def _bulk(m: Measurement) -> int:
-    return m.picks.size + int(m.catalogue.all.mask.sum())
+def _bulk(m: Expectation) -> int:
+    return m.picks.size + int(m.table.all.mask.sum())
 
 
-def _plainness(m: Measurement) -> float:
+def _plainness(m: Expectation) -> float:
     """The bias as a share of the gradient, up to 1."""
-    bias, truth = (np.abs(x).sum() for x in (m.mean - m.catalogue.gradient, m.catalogue.gradient))
+    bias, truth = (np.abs(x).sum() for x in (m.mean - m.table.gradient, m.table.gradient))
     return float(bias / truth) if bias < truth else 1.0

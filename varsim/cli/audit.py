@@ -1,14 +1,13 @@
 """``varsim audit``."""
 
-import importlib
-import importlib.machinery
-import importlib.util
 import operator
+import pkgutil
+import runpy
 import sys
 from contextlib import redirect_stdout
 from json import dumps
 from pathlib import Path
-from types import ModuleType
+from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -73,11 +72,12 @@ def _load(target: str) -> Any:
     place, _, name = target.rpartition(":")
     if not place or not all(part.isidentifier() for part in name.split(".")):
         raise ValueError(f"{target!r:.80} names no function; write it as FILE.py:NAME")
-    path = Path(place)
-    if path.suffix == ".py" and not path.is_file():
-        raise FileNotFoundError(f"there is no file {place!r}")
+    dotted = all(part.isidentifier() for part in place.split(".")) and not place.endswith(".py")
+    if not (dotted or Path(place).is_file()):
+        raise FileNotFoundError(f"there is no file '{place}'")
+    sys.path.append(str(Path.cwd()))
     try:
-        module = _import(path)
+        module = _run(Path(place)) if Path(place).is_file() else pkgutil.resolve_name(place)
     except (Exception, SystemExit) as error:
         raise ImportError(f"importing {place!r} raised {error!r:.300}") from error
     try:
@@ -91,21 +91,11 @@ def _load(target: str) -> Any:
         return checks.choice(f"function in {place!r}:", name, own)
 
 
-def _import(path: Path) -> ModuleType:
+def _run(path: Path) -> SimpleNamespace:
     """A file sees the modules beside it, and a file inside a package sees the package."""
-    sys.path.append(str(Path.cwd()))
-    if not path.is_file():
-        return importlib.import_module(str(path))
     path = path.resolve()
     root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
-    sys.path.insert(0, str(root))
-    if root != path.parent:
-        sys.path.append(str(path.parent))
+    sys.path[:] = [str(root), *sys.path, str(path.parent)]
     # Under a name of its own, a file called random.py or test.py displaces no other module.
     name = ".".join([*path.parent.relative_to(root).parts, "_audited"])
-    loader = importlib.machinery.SourceFileLoader(name, str(path))
-    spec = importlib.machinery.ModuleSpec(name, loader, origin=str(path))
-    spec.has_location = True
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    loader.exec_module(module)
-    return module
+    return SimpleNamespace(**runpy.run_path(str(path), run_name=name))

@@ -1,27 +1,67 @@
-"""An audit as plain text."""
+"""The result of an audit, and its text."""
 
+import functools
+import html
 import itertools
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from tabulate import tabulate
 
 from varsim.auditing.kinds import KINDS
-from varsim.auditing.results import Audit, BatchLine, Call, Example, Outcome
+from varsim.auditing.results import BatchLine, Call, Example, Finding, ProblemResult, Verdict
+from varsim.common.grids import text_table
+from varsim.common.results import Result
+from varsim.common.typeset import plain_number
 
 _COLUMNS = 100
 _MOST_BATCHES = 27
 _BAR = 40
+_number = functools.partial(plain_number, digits=5)
 _FILLER = (
     " A batch has two prompts. Where a problem needs one, the other is a filler with one possible "
     "response, which halves the truth."
 )
 
 
-def report(audit: Audit) -> str:
-    return "\n\n".join(_paragraphs(audit))
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(Result):
+    """The result of ``vs.audit``. Print it for the whole report."""
+
+    shown = ("function", "kind", "size", "verdict", "scale")
+
+    function: str
+    kind: str
+    size: int
+    kl_coef: float
+    verdict: Verdict
+    summary: str  # the verdict in a sentence
+    objective: str
+    called_with: str
+    calls: int
+    scale: float | None = None  # given if the verdict is "unbiased" or "rescaled"
+    exact: bool = True
+    resolution: float | None = None  # the coarsest of the problems'
+    reference: str = "RLOO"  # whose variance stands beside the function's
+    problems: tuple[ProblemResult, ...] = ()
+    counterexample: tuple[Example, ...] = ()  # two problems where it takes two
+    wrong_critic: tuple[ProblemResult, ...] = ()
+    pass_rates: tuple[float, ...] = ()
+    prompt_weights: tuple[float, ...] = ()  # the factor on the gradient at each pass rate
+    reweights_prompts: bool = False  # whether those differ, by more than rounding or sampling
+    findings: tuple[Finding, ...] = ()
+    failure: Call | None = None  # the input behind "failed" or "non-finite"
+
+    def passed(self, *, up_to_scale: bool = False) -> bool:
+        return self.verdict == "unbiased" or (up_to_scale and self.verdict == "rescaled")
+
+    def __str__(self) -> str:
+        return "\n\n".join(_paragraphs(self))
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
 
 def _paragraphs(audit: Audit) -> Iterator[str]:
@@ -72,7 +112,7 @@ def _limits(audit: Audit) -> str:
     )
 
 
-def _table(outcomes: Sequence[Outcome], reference: str) -> str:
+def _table(outcomes: Sequence[ProblemResult], reference: str) -> str:
     headers = ("problem", "truth", "expected", "scale", "cosine", "variance", f"{reference}'s")
     lines = []
     for o in outcomes:
@@ -81,7 +121,7 @@ def _table(outcomes: Sequence[Outcome], reference: str) -> str:
             expected = [f"{x} ± {e:.1g}" for x, e in zip(expected, o.standard_error, strict=True)]
         name = o.name + " *" * (o.verdict not in ("unbiased", "inconclusive"))
         variances = (
-            _number(v if v > 1e-24 else v * 0, 3) for v in (o.variance, o.reference_variance)
+            _number(v if v > 1e-24 else v * 0, digits=3) for v in (o.variance, o.reference_variance)
         )
         truth = "\n".join(map(_number, o.gradient))
         lines.append(
@@ -169,16 +209,12 @@ def _array(label: str, value: Any) -> str:
 
 
 def _columns(lines: Sequence[Sequence[str]], headers: Sequence[str]) -> str:
-    return tabulate(lines, headers, disable_numparse=True)
+    return text_table(headers, lines, ["left"] * len(headers))
 
 
 def _vector(x: Any) -> str:
     inside = ", ".join(map(_number, x))
     return inside if len(x) == 1 else f"({inside})"
-
-
-def _number(x: float | None, digits: int = 5) -> str:
-    return "-" if x is None else f"{x + 0.0:.{digits}g}"
 
 
 def _percent(share: float) -> str:
