@@ -31,7 +31,7 @@ def test_95_percent_intervals_cover_95_percent_of_the_time(case):
 
 def test_an_outcome_too_rare_to_be_met_is_named():
     lottery = vs.MDP.from_outcomes(0, [0, 1, 1], [1, 1 - 1e-7, 1e-7], 0, [1, 0, 1e8], horizon=1)
-    with pytest.warns(vs.Unreliable, match="carry 100% of the return's variance"):
+    with pytest.warns(vs.Unreliable, match="Rare actions or outcomes"):
         found = vs.simulate(lottery, COIN, vs.Reinforce(), n=10_000, rng=0)
     assert not found.reliable and not found.trusted.any()
     assert "mean little" in repr(found)
@@ -57,3 +57,14 @@ def test_the_truth_is_computed_only_when_asked_for(monkeypatch):
     found = vs.simulate(*CASES["bandit"][:3], n=1000, rng=0)
     assert repr(found) and not asked
     assert found.mse > 0 and asked == [1]
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+def test_the_error_along_a_direction_counts_the_components_covariance(batch):
+    setting = CASES["batches"][:3]
+    direction = np.array([[1, -1], [0.5, 0], [0, 2]])
+    draws = np.sum(vs.sample_estimates(*setting, n=10**5, rng=0) * direction, axis=(1, 2))
+    found = vs.simulate(*setting, n=10**5, batch=batch, rng=1, along=direction)
+    wanted = draws.std() / (10**5 * batch) ** 0.5
+    assert found.along_se == pytest.approx(wanted, rel=6 / (2 * found.dof) ** 0.5)
+    assert vs.simulate(*setting, n=1000, rng=0, along=np.ones((3, 2))).along_se < 1e-6

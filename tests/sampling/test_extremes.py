@@ -41,9 +41,10 @@ def test_the_variance_of_a_return_survives_an_offset_of_a_billion(solve, horizon
 
 @pytest.mark.parametrize("size", [1e6, 1e7, 1e8, 1e9])
 @pytest.mark.parametrize("batch", [1, 2])
-def test_rounding_counts_in_the_error_of_a_variance_that_its_mean_dwarfs(size, batch):
+def test_a_variance_that_its_mean_dwarfs_is_still_measured(size, batch):
     found = SIMULATE(vs.MDP.bandit([size, -size], 1), COIN, vs.Reinforce(), batch=batch)
-    assert abs(found.total_variance - 0.5 / batch) < 7 * found.total_variance_se
+    assert abs(found.total_variance - 0.5 / batch) < 7 * found.total_variance_se < 0.1
+    assert found.reliable
 
 
 def test_many_short_episodes_are_not_refused_for_room_that_they_do_not_need(monkeypatch):

@@ -4,7 +4,7 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from varsim.common.progress import progress
 
 # Executors do not tell their size, so this many tasks are in flight unless `workers` says more.
 _EXECUTOR_WINDOW = 64
+_POLL_SECONDS = 0.2  # on Windows, Ctrl-C cannot break a wait that has no timeout
 
 _Task = TypeVar("_Task")
 _Outcome = TypeVar("_Outcome")
@@ -55,6 +56,8 @@ def run_tasks(
             for _ in tasks:
                 for task in itertools.islice(waiting, window - len(pending)):
                     pending.append(executor.submit(work, task))
+                while not wait([pending[0]], _POLL_SECONDS).done:
+                    pass
                 yield pending.popleft().result()
                 advance()
         except BaseException:

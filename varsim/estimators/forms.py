@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from varsim.common import checks
-from varsim.common.arrays import Bools, Floats, Ints
+from varsim.common.arrays import Bools, Floats, Ints, frozen
 from varsim.dynamics import Chain
 from varsim.policies import Scores, Softmax
 from varsim.problems import MDP
@@ -54,9 +54,11 @@ class Recursion:
     estimand: Estimand = "gradient"
     reward_shift: Floats | None = None  # [chain.rows or 1, S, A]
 
+    size = sharing = cost = 1  # as in PathRule: a draw is one episode
+
     def __post_init__(self) -> None:
         # The engines index these flat and unchecked, so a wrong shape would be misread.
-        (S, A), T = self.chain.shape, self.chain.rows
+        (S, A), T = checks.instance("chain", self.chain, Chain).shape, self.chain.rows
         per_pair: dict[str, tuple[int, ...]] = {"a number": (), "[S, A]": (S, A)}
         over_time = {"[1, S, A]": (1, S, A), "[T, S, A]": (T, S, A)}
         shapes: dict[str, dict[str, tuple[int, ...]]] = {
@@ -71,11 +73,6 @@ class Recursion:
             if (value := getattr(self, name)) is not None:
                 checks.shaped(name, np.asarray(value), allowed)
         checks.choice("estimand", self.estimand, get_args(Estimand))
-
-    @property
-    def cost(self) -> int:
-        """The trajectories that one draw is charged."""
-        return 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +89,10 @@ class Paths:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.branches.shape
+
+    def copy(self) -> "Paths":
+        """The same episodes in arrays of their own."""
+        return Paths(self.chain, self.branches.copy(), self.rewards.copy())
 
     def look_up(self, per_branch: Floats, padding: float = 0.0) -> Floats:
         """Each step's entry of an array over the chain's branches."""
@@ -196,14 +197,40 @@ class PathRule:
     tally: Tally | None = None
     centring: Centring | None = None  # lets `simulate` weigh inside its kernels
 
+    def __post_init__(self) -> None:
+        checks.instance("chain", self.chain, Chain)
+        if not callable(self.weigh):
+            raise TypeError(f"weigh must be a function of the paths, not {self.weigh!r:.60}")
+        checks.choice("estimand", self.estimand, get_args(Estimand))
+        size = checks.count("size", self.size)
+        groups, reused = checks.count("groups", self.groups), checks.count("reused", self.reused, 0)
+        if size % groups:
+            raise ValueError(f"size is {size}, which cannot be split into {groups} equal groups")
+        if reused >= size:
+            raise ValueError(f"reused is {reused}, but it must be less than size, {size}")
+        vars(self).update(size=size, groups=groups, reused=reused)
+        for name in ("gains", "shares") if self.centring else ():
+            checks.shaped(
+                name, getattr(self.centring, name), {"[size / groups]": (size // groups,)}
+            )
+
     @property
     def cost(self) -> int:
         """The trajectories that one draw is charged."""
         return self.size - self.reused
 
+    @property
+    def sharing(self) -> int:
+        """How many consecutive episodes of a draw start in the same state."""
+        return self.size // self.groups if self.shared_start else 1
+
     def weights(self, paths: Paths) -> Floats:
         """``weigh(paths)``, refused unless it has one of the shapes above."""
-        weights, (draws, members, steps) = np.asarray(self.weigh(paths), float), paths.shape
+        draws, members, steps = paths.shape
+        found = self.weigh(paths.copy())  # it may write to what it is given
+        if found is None or np.iscomplexobj(found):
+            raise TypeError(f"weigh must return an array of real numbers, not {found!r:.60}")
+        weights = np.asarray(found, float)
         shapes: dict[str, tuple[int, ...]] = {"[draw]": (draws,)}
         if self.estimand == "gradient":
             shapes = {
@@ -275,6 +302,7 @@ def lowered(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scor
     if not isinstance(form, Form):
         name = type(estimator).__name__
         raise TypeError(f"{name}.lower must return a Recursion or a PathRule, not {form!r:.60}")
+    _seal(form.chain, mdp.shape)
     if isinstance(form, Recursion) and form.whole is not None:
         allowed = {"a number": (), "the parameters' shape": scores.shape}
         checks.shaped("whole", np.asarray(form.whole), allowed)
@@ -284,3 +312,24 @@ def lowered(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scor
 def draw_cost(mdp: MDP, policy: Softmax, estimator: Estimator) -> int:
     """The trajectories that one draw of an estimator is charged."""
     return lowered(mdp, policy, estimator)[0].cost
+
+
+def _seal(chain: Chain, shape: tuple[int, int]) -> None:
+    """Check a form's chain and make it read-only, as the kernels follow it and check no index."""
+    (S, A), state, successor = shape, chain.state, chain.successor
+    columns = state, chain.pair, successor, chain.probability, chain.reward, chain.reward_std
+    if chain.horizon is not None:
+        checks.count("the chain's horizon", chain.horizon, 1, checks.MAX_HORIZON)
+    if not (
+        (chain.shape, chain.start.shape) == (shape, (S,))
+        and all(column.shape == (len(state),) for column in columns)
+        and np.array_equal(state, chain.pair // A)
+        and (state[0], state[-1]) == (0, S - 1)
+        and (np.diff(state) >= 0).all()
+        and 0 <= successor.min() <= successor.max() <= S
+        and min(chain.probability.min(), chain.start.min()) >= 0
+        and abs(np.append(chain.by_state(chain.probability), chain.start.sum()) - 1).max() < 1e-6
+    ):
+        raise ValueError("the form's chain does not fit the problem; make it with on_policy")
+    for column in (chain.start, *columns):
+        frozen(column)

@@ -1,5 +1,6 @@
 """Stored episodes, and the sampler of a ``PathRule``."""
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +20,15 @@ from varsim.statistics.summary import Groups
 _BLOCK_STEPS = 2**16  # large enough to hide Python, small enough to stay in the cache
 
 
+def draw_starts(
+    chain: Chain, rng: np.random.Generator, shape: tuple[int, int], sharing: int = 1
+) -> Ints:
+    """``[draw, member]`` first states, the same for each run of ``sharing`` members."""
+    edges = chain.start.cumsum()
+    uniforms = rng.random((shape[0], shape[1] // sharing)) * edges[-1]
+    return edges.searchsorted(uniforms, "right").repeat(sharing, axis=1)
+
+
 def draw_paths(chain: Chain, starts: Ints, seed: int, *key: int) -> Paths:
     """An episode from each of the states ``starts[draw, member]``, on the stream ``key``."""
     drawn = _Drawn(Walker(chain), starts, seeded(seed, *key))
@@ -33,6 +43,11 @@ class _Drawn(Paths):
         self._shape = *starts.shape, longest
         self._pay = plain_array(chain.reward), plain_array(chain.reward_std)
         vars(self).update(chain=chain, lengths=self.tape.lengths.reshape(starts.shape).copy())
+
+    def copy(self) -> Paths:
+        twin = copy.copy(self)
+        vars(twin).update(lengths=self.lengths.copy())
+        return twin
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -94,8 +109,7 @@ class PathSampler(Sampler):
 
     def _paths(self, rng: np.random.Generator, generators: Generators, draws: int) -> _Drawn:
         rule = self.rule
-        distinct = rule.groups if rule.shared_start else rule.size
-        starts = self.walker.starts(rng, (draws, distinct)).repeat(rule.size // distinct, axis=1)
+        starts = draw_starts(rule.chain, rng, (draws, rule.size), rule.sharing)
         return _Drawn(self.walker, starts, generators)
 
     def _book(self, ledger: Ledger, paths: _Drawn) -> None:

@@ -1,11 +1,13 @@
 """Check a request, share it out as tasks, and merge what comes back in a fixed order."""
 
 import warnings
+from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from varsim.common import checks
 from varsim.common.arrays import Bools, Floats
@@ -13,24 +15,26 @@ from varsim.common.errors import Unreliable
 from varsim.common.tasks import run_tasks
 from varsim.dynamics import truth_of
 from varsim.dynamics.truth import on_policy
-from varsim.estimators.forms import Estimator, Form, Paths, Recursion, lowered
-from varsim.policies import Scores, Softmax
+from varsim.estimators.forms import Estimator, Paths, Recursion, lowered
+from varsim.lqg import LQG, Gaussian
+from varsim.lqg.sampler import HeavyTails, LQGSampler
+from varsim.policies import Softmax
 from varsim.problems import MDP
-from varsim.sampling.paths import PathSampler, draw_paths
+from varsim.sampling.paths import PathSampler, draw_paths, draw_starts
 from varsim.sampling.plan import BRIEF_TASK, Plan, Sampler, plan
 from varsim.sampling.recursions import sampler_for
 from varsim.sampling.trust import Trust
-from varsim.sampling.walker import Walker
-from varsim.statistics import SampledMoments
+from varsim.statistics.results import Doubts, Estimated, SampledMoments
 from varsim.statistics.summary import Summary
 
 MAX_TRAJECTORIES = 10**15
 MAX_ESTIMATES = 10**8  # numbers that sample_estimates returns
+_HELD_ENTRIES = 2**16  # of single draws, in a task that has to centre them
 
 
 def simulate(
-    mdp: MDP,
-    policy: Softmax,
+    mdp: MDP | LQG,
+    policy: Softmax | Gaussian,
     estimator: Estimator,
     *,
     n: int,
@@ -39,102 +43,236 @@ def simulate(
     workers: int | None = None,
     executor: Executor | None = None,
     warn: bool = True,
+    along: ArrayLike | None = None,
 ) -> SampledMoments:
-    """Sample ``n`` estimates, each the mean of ``batch`` draws, and return their moments.
+    """Measure an estimator's mean and variance on sampled trajectories.
 
-    Args:
-        rng: Anything that ``numpy.random.default_rng`` takes. A seed gives the same bits on any
-            number of threads and on any executor.
-        workers: Threads; by default, the cores that this process may use.
-        executor: Runs the tasks in place of the threads, as Dask's ``client.get_executor()``.
-        warn: False issues no ``Unreliable`` warning; the result's ``warnings`` are the same.
+    It draws ``n`` independent estimates, in memory that does not grow with ``n``, and returns their
+    sample mean and sample variance, each with a standard error.
+
+    Parameters
+    ----------
+    mdp : MDP or LQG
+        The problem.
+    policy : Softmax or Gaussian
+        The policy whose gradient, or whose J, is estimated.
+    estimator : Estimator
+        How trajectories become an estimate.
+    n : int
+        The number of estimates, at least 2.
+    batch : int
+        Each estimate is the mean of this many independent draws of the estimator.
+    rng : int, numpy.random.Generator or None
+        Anything that ``numpy.random.default_rng`` takes. A seed gives the same bits on any number
+        of threads and on any executor.
+    workers : int, optional
+        Threads; by default, the cores that this process may use.
+    executor : concurrent.futures.Executor, optional
+        Runs the tasks in place of the threads, as Dask's ``client.get_executor()`` does.
+    warn : bool
+        Whether to issue an ``Unreliable`` warning when the standard errors cannot be trusted.
+        The result's ``reliable`` and ``warnings`` are the same either way.
+    along : array_like, optional
+        A direction, shaped like the estimate. The result's ``along_se`` is then the standard error
+        of ``sum(along * mean)``, which the components' own errors cannot give.
+
+    Returns
+    -------
+    SampledMoments
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> result = vs.simulate(mdp, policy, vs.Reinforce(), n=10**6, rng=0)
+    >>> print(result.mean.round(2), round(result.total_variance, 3), result.reliable)
+    [[ 0.25 -0.25]] 0.125 True
     """
     n, batch, seed = checks.count("n", n, 2), checks.count("batch", batch), checks.seed(rng)
-    form, scores = lowered(mdp, policy, estimator)
-    episodes = n * batch * (1 if isinstance(form, Recursion) else form.size)
-    checks.count("n * batch, in trajectories,", episodes, high=MAX_TRAJECTORIES)
-    sampler = _sampler(form, scores, batch, seed)
-    parts, stop = plan(sampler, n), np.zeros(1, bool)
+    job = _job(mdp, policy, estimator, n, batch, seed)
+    parts, stop, direction = plan(job.sampler, n), np.zeros(1, bool), None
+    if along is not None:
+        direction = checks.finite("along", along).ravel()
+        checks.shaped("along", np.asarray(along), {"the estimate's shape": job.shape})
     results = run_tasks(
-        partial(_summarise, sampler, parts, seed, stop),
+        partial(_summarise, job.sampler, parts, seed, stop, direction),
         range(parts.tasks),
         label="Sampling",
         workers=workers,
         executor=executor,
-        on_abort=partial(stop.fill, True) if n * sampler.cost > 16 * BRIEF_TASK else None,
+        on_abort=partial(stop.fill, True) if n * job.sampler.cost > 16 * BRIEF_TASK else None,
     )
     with np.errstate(over="ignore", invalid="ignore"):
         summary, steps = next(results)
         for more, taken in results:
             summary, steps = summary.merge(more), steps + taken
+        summary = summary._replace(mean=summary.mean + batch * job.sampler.shift)
         variance, variance_se = summary.variance / batch**2, summary.variance_se / batch**2
     _require_finite(variance_se)
 
     def shaped(x: Floats) -> Any:
-        return float(x[0]) if form.estimand == "J" else x.reshape(scores.shape)
+        return x.reshape(job.shape) if job.shape else float(x[0])
 
     result = SampledMoments(
-        shaped(summary.mean / batch + sampler.shift),
+        shaped(summary.mean / batch),
         shaped(variance),
-        truth_of(mdp, policy, form.estimand),
+        job.truth,
         batch,
-        form.cost,
+        job.cost,
         mean_se=shaped(summary.mean_se / batch),
         variance_se=shaped(variance_se[:-1]),
         total_variance_se=float(variance_se[-1]),
         dof=summary.dof,
         n=n,
-        trajectories=episodes,
+        trajectories=n * batch * job.episodes,
         steps=steps,
         seed=seed,
-        _trust=Trust(form, scores, episodes, summary.relative_error),
+        _trust=job.doubts(summary, batch, steps, seed),
+        along_se=None if direction is None else summary.along_se(direction) / batch,
     )
     # On a large problem the doubts would cost more than the run, and wait to be asked for.
-    if warn and form.chain.rows * len(form.chain.state) < 2**17 + steps / 50 and result.warnings:
+    if warn and job.table_entries < 2**17 + steps / 200 and result.warnings:
         warnings.warn(" ".join(result.warnings), Unreliable, stacklevel=2)
     return result
 
 
 def sample_estimates(
-    mdp: MDP, policy: Softmax, estimator: Estimator, *, n: int, rng: Any = None
+    mdp: MDP | LQG, policy: Softmax | Gaussian, estimator: Estimator, *, n: int, rng: Any = None
 ) -> Floats:
-    """``[n, *parameters]``: single draws of an estimator, for a histogram or a scatter plot."""
-    (form, scores), seed = lowered(mdp, policy, estimator), checks.seed(rng)
-    sampler = _sampler(form, scores, 1, seed)
-    n, stop = checks.count("n", n, 1, MAX_ESTIMATES // sampler.width), np.zeros(1, bool)
+    """Single draws of an estimator, for a histogram or a scatter plot.
+
+    Parameters
+    ----------
+    mdp, policy, estimator
+        As in `simulate`.
+    n : int
+        The number of draws. The result may hold up to 1e8 numbers.
+    rng : int, numpy.random.Generator or None
+        Anything that ``numpy.random.default_rng`` takes.
+
+    Returns
+    -------
+    ndarray
+        ``[n, *parameters]``, or ``[n]`` for an estimator of J.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> draws = vs.sample_estimates(mdp, policy, vs.Reinforce(), n=100, rng=0)
+    >>> draws.shape, sorted(set(draws[:, 0, 0].tolist()))
+    ((100, 1, 2), [0.0, 0.5])
+    """
+    n, seed, stop = checks.count("n", n, 1, MAX_ESTIMATES), checks.seed(rng), np.zeros(1, bool)
+    job = _job(mdp, policy, estimator, n, 1, seed)
+    sampler = job.sampler
+    estimates = np.empty((checks.count("n", n, 1, MAX_ESTIMATES // sampler.width), sampler.width))
     each = max(int(BRIEF_TASK / (sampler.cost + sampler.width)), 16)
 
-    def draws(first: int) -> Floats:
-        count = min(each, n - first)
+    def fill(first: int) -> None:
+        rows = estimates[first : first + each]
         with np.errstate(over="ignore", invalid="ignore"):
-            return sampler.sample(seed, first, count, count, stop)[0].sums
+            rows[:] = (
+                sampler.sample(seed, first, len(rows), len(rows), stop)[0].sums + sampler.shift
+            )
+        _require_finite(rows)
 
-    estimates = np.concatenate(list(run_tasks(draws, range(0, n, each), label="Sampling")))
-    _require_finite(estimates)
-    return (estimates + sampler.shift).reshape(n, *(() if form.estimand == "J" else scores.shape))
+    abort = partial(stop.fill, True) if n * sampler.cost > 16 * BRIEF_TASK else None
+    list(run_tasks(fill, range(0, n, each), label="Sampling", on_abort=abort))
+    return estimates.reshape(n, *job.shape)
 
 
 def sample_paths(mdp: MDP, policy: Softmax, *, n: int, rng: Any = None) -> Paths:
-    """``n`` episodes, as arrays ``[n, 1, step]``: states, actions, rewards and more."""
-    chain, seed = on_policy(mdp, policy), checks.seed(rng)
-    starts = Walker(chain).starts(np.random.default_rng(seed), (checks.count("n", n, 1, 10**8), 1))
-    return draw_paths(chain, starts, seed)
+    """Episodes under a policy, as arrays.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The problem.
+    policy : Softmax
+        The policy that acts.
+    n : int
+        The number of episodes.
+    rng : int, numpy.random.Generator or None
+        Anything that ``numpy.random.default_rng`` takes.
+
+    Returns
+    -------
+    Paths
+        With ``states``, ``actions``, ``rewards`` and ``alive``, each ``[n, 1, step]``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> paths = vs.sample_paths(vs.problems.pure_noise(horizon=5), vs.Softmax([[0, 0]]), n=3)
+    >>> paths.rewards.shape, paths.returns.shape
+    ((3, 1, 5), (3, 1))
+    """
+    chain, seed, n = on_policy(mdp, policy), checks.seed(rng), checks.count("n", n, 1, 10**8)
+    return draw_paths(chain, draw_starts(chain, np.random.default_rng(seed), (n, 1)), seed)
 
 
-def _sampler(form: Form, scores: Scores, batch: int, seed: int) -> Sampler:
+class _Job(NamedTuple):
+    """All that a run needs to know of a problem, a policy and an estimator."""
+
+    sampler: Sampler
+    shape: tuple[int, ...]  # of an estimate
+    episodes: int  # sampled for a draw
+    cost: int  # the episodes that a draw is charged
+    truth: Callable[[], Estimated]
+    doubts: Callable[[Summary, int, int, int], Doubts]  # given the batch, the steps and the seed
+    table_entries: int  # that the doubts have to read
+
+
+def _job(mdp: MDP | LQG, policy: Any, estimator: Estimator, n: int, batch: int, seed: int) -> _Job:
+    if isinstance(mdp, LQG):
+        checks.count("n * batch, in trajectories,", n * batch, high=MAX_TRAJECTORIES)
+        own, truth = LQGSampler(mdp, policy, estimator, n, batch), truth_of(mdp, policy, "gradient")
+        return _Job(own, (own.width,), 1, 1, truth, lambda *_: HeavyTails(own), 0)
+    form, scores = lowered(mdp, policy, estimator)
+    checks.count("n * batch, in trajectories,", n * batch * form.size, high=MAX_TRAJECTORIES)
     make = sampler_for if isinstance(form, Recursion) else PathSampler
     with np.errstate(over="ignore", invalid="ignore"):
-        return make(form, scores, batch, seed)  # type: ignore[arg-type]
+        sampler = make(form, scores, batch, seed)  # type: ignore[arg-type]
+    return _Job(
+        sampler,
+        () if form.estimand == "J" else scores.shape,
+        form.size,
+        form.cost,
+        truth_of(mdp, policy, form.estimand),
+        partial(Trust, form, scores),
+        form.chain.rows * len(form.chain.state),
+    )
 
 
 def _summarise(
-    sampler: Sampler, parts: Plan, seed: int, stop: Bools, task: int
+    sampler: Sampler, parts: Plan, seed: int, stop: Bools, direction: Floats | None, task: int
 ) -> tuple[Summary, int]:
     with np.errstate(over="ignore", invalid="ignore"):
         groups, steps = sampler.sample(seed, task, parts.draws(task), parts.groups, stop)
-        summary = Summary.of(groups)
-    _require_finite(summary.scatter)
+        summary = Summary.of(groups, direction)
+        _require_finite(summary.scatter)
+        if summary.is_blurred:
+            return _centred(sampler, parts, seed, stop, direction, task) or (summary, steps)
     return summary, steps
+
+
+def _centred(
+    sampler: Sampler, parts: Plan, seed: int, stop: Bools, direction: Floats | None, task: int
+) -> tuple[Summary, int] | None:
+    """A task drawn afresh and kept draw by draw, as the kernels' sums of squares lose a variance
+    that its mean dwarfs. None if the first draws show no spread that could be recovered."""
+    draws, summary, steps = parts.draws(task), None, 0
+    pieces = max(draws // max(_HELD_ENTRIES // sampler.width, 16), 1)
+    for piece in range(pieces):
+        count, key = (draws + piece) // pieces, task + parts.tasks * (piece + 1)
+        groups, taken = sampler.sample(seed, key, count, count, stop)
+        more, steps = Summary.of_draws(groups.sums, direction), steps + taken
+        constant = more.variance.sum() <= more.rounding.sum()
+        if stop[0] or (constant and piece == 0 and pieces > 1):
+            return None
+        summary = more if summary is None else summary.merge(more)
+    return summary and (summary, steps)
 
 
 def _require_finite(x: Floats) -> None:

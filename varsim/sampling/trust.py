@@ -1,47 +1,79 @@
-"""When standard errors mean little: a sample cannot tell of what it has not met."""
+"""When standard errors mean little: a sample cannot tell of what it has not met.
 
-from dataclasses import dataclass
+So the estimator is also evaluated on probes, which are rare draws made on purpose. A run is doubted
+if draws too large for it to have met in proportion would move its variance by several standard
+errors. Nothing here computes the variance itself, so a reliable run can still refute an exact one.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from varsim.common.arrays import Bools, Floats
 from varsim.common.errors import Intractable
-from varsim.dynamics.products import FEW, unmet_tail
+from varsim.dynamics.products import unmet_tail
 from varsim.estimators.branches import Branches
-from varsim.estimators.forms import Form, Recursion
+from varsim.estimators.evaluation import estimates
+from varsim.estimators.forms import Form, Paths, Recursion
 from varsim.policies import Scores
+from varsim.sampling.paths import draw_paths
+from varsim.sampling.trust_probes import Prober, Probes
+from varsim.statistics.summary import Summary
 
-_LARGE_SHARE = 0.3  # of a variance
 WIDE = 0.25  # a standard error over its variance
+_SKEWED = 0.03  # the same, above which episodes that are merely long may matter
+_TAKEN = 10  # expected visits to an action, below which its own component is not trusted
+# The squares of what each draw adds to the variance sum to the standard error's square. So a run
+# holds at most four draws that add half of it or more, and they add at most 2 standard errors.
+_LARGE, _UNMET = 0.5, 2.0
+_ENTRIES = 2**20  # of the estimates evaluated at once
 
 
 @dataclass(frozen=True, eq=False)
 class Trust:
-    """Doubts about a run. They read the problem's tables, but never change a number."""
+    """Doubts about a run. They never change a number."""
 
     form: Form
     scores: Scores
-    episodes: int
-    relative_error: float  # of the total variance
+    summary: Summary  # of the sums over a batch
+    batch: int
+    steps: int
+    seed: int
 
-    @cached_property
+    @property
     def warnings(self) -> tuple[str, ...]:
-        doubts = self._few_draws(), self._heavy_weights(), self._rare_outcomes()
-        return tuple(doubt for doubt in doubts if doubt)
+        return self._findings[0]
+
+    @property
+    def components(self) -> Bools:
+        """Which components' standard errors to trust."""
+        shape = self.scores.shape if self.form.estimand == "gradient" else ()
+        return self._findings[1].reshape(shape)
 
     @cached_property
-    def components(self) -> Bools:
-        """Which components' standard errors to trust: not those that hang on a rare action."""
-        chain, gradient = self.form.chain, self.form.estimand == "gradient"
-        if self.warnings or not gradient or self.scores.features is not None:
-            return np.full(self.scores.shape if gradient else (), not self.warnings)
-        taken = chain.by_pair(self._expected)
-        elsewhere = taken.sum(1, keepdims=True) - taken
-        return (np.minimum(taken, elsewhere) >= FEW) | (taken == 0) | (self.scores.complement == 0)
+    def _findings(self) -> tuple[tuple[str, ...], Bools]:
+        trusted = self.summary.relative_errors[:-1] <= WIDE
+        doubts = [self._few_draws(), self._heavy_weights()]
+        prober = Prober(self.form, self.scores, self._episodes, self.steps, self.seed)
+        try:
+            with np.errstate(all="ignore"):
+                doubts.append(self._cut_matters(prober))
+                if not any(doubts[1:]):
+                    doubts.append(self._rare_draws(prober, trusted))
+                if not any(doubts):
+                    trusted &= self._often_taken(prober)
+        except Intractable as reason:
+            doubts.append(f"What the run may have missed is unknown: {reason}.")
+        found = tuple(filter(None, doubts))
+        return found, trusted & (not found)
+
+    @property
+    def _episodes(self) -> int:
+        return self.summary.n * self.batch * self.form.size
 
     def _few_draws(self) -> str | None:
-        if self.relative_error <= WIDE:
+        if self.summary.relative_errors[-1] <= WIDE:
             return None
         return "The variance rests on a few draws, so the standard errors mean little; raise n."
 
@@ -50,36 +82,88 @@ class Trust:
         if not isinstance(form, Recursion) or not np.ndim(form.ratio * form.carry * form.trace):
             return None
         on = Branches(form)
-        own = np.maximum(on.carry, on.trace * form.chain.gamma)
-        return unmet_tail(form.chain, on.ratio if np.ndim(form.ratio) else own, self.episodes)
+        own = np.maximum(on.carry * (form.estimand != "J"), on.trace * form.chain.gamma)
+        return unmet_tail(form.chain, on.ratio if np.ndim(form.ratio) else own, self._episodes)
 
-    def _rare_outcomes(self) -> str | None:
+    def _cut_matters(self, prober: Prober) -> str | None:
+        """An episode that never ends is cut. Does the estimate change if it is cut later?"""
         chain = self.form.chain
-        try:
-            V = chain.to_go(chain.gamma * chain.probability, chain.probability * chain.reward)
-        except Intractable:
+        if not chain.endless:
             return None
-        later = V[min(1, len(V) - 1)]
-        surprise = chain.reward + chain.gamma * later[chain.successor] - V[0, chain.state]
-        surprise[np.abs(surprise) < 1e-12 * np.abs(V[0]).max()] = 0
-        sizes = {"the return's": surprise**2 + chain.reward_std**2}
-        if self.form.estimand == "gradient":
-            sizes["the score's"] = self.scores.squared_norms.ravel()[chain.pair]
-        for whose, size in sizes.items():
-            order = np.argsort(-size)
-            rare = order[self._expected[order].cumsum() < FEW]
-            part, whole = self._expected[rare] @ size[rare], self._expected @ size
-            if part > _LARGE_SHARE * whole:
+        if prober.longest != chain.max_steps:
+            raise Intractable("its draws are too long to probe")
+        paths, _ = prober.through(1.0 * ~chain.can_end[chain.state], prober.discount)
+        if paths.shape[-1] < prober.longest:
+            return None
+        last = paths.successors[..., -1]
+        going = (last < chain.shape[0])[..., None]
+        more = draw_paths(replace(chain, horizon=max(prober.longest, 8)), last * going[..., 0], 0)
+        longer = Paths(
+            chain,
+            np.concatenate([paths.branches, np.where(going, more.branches, -1)], -1),
+            np.concatenate([paths.rewards, going * more.rewards], -1),
+        )
+        for rows in self._chunks(len(last)):
+            cut, uncut = (self._estimates(x, rows) for x in (paths, longer))
+            scale = abs(cut).max(1) + np.sqrt(self.summary.variance.max() / self.batch)
+            if not (abs(uncut - cut).max(1) <= 1e-6 * scale).all():
                 return (
-                    f"Outcomes expected {self._expected[rare].sum():.2g} times in the whole run "
-                    f"carry {part / whole:.0%} of {whose} variance, so the standard errors mean "
-                    "little; raise n, or use exact."
+                    f"Episodes never end and are cut after {prober.longest:,} steps, but the "
+                    "estimate has not settled by then, so its variance may be infinite and no n "
+                    "is enough; give a horizon."
                 )
         return None
 
-    @cached_property
-    def _expected(self) -> Floats:
-        """``[K]``: how often the run should take each branch."""
+    def _rare_draws(self, prober: Prober, trusted: Bools) -> str | None:
+        """Also clears the components of ``trusted`` that rare draws spoil."""
+        if not prober.affordable:
+            if prober.has_rare_branches:
+                raise Intractable("some outcomes are rare, and its draws are too long to probe")
+            return None
+        for probes in prober.kinds(self.summary.relative_errors[-1] > _SKEWED):
+            errors, times = self._unmet(probes)
+            trusted &= errors[:-1] <= _UNMET
+            if errors[-1] > _UNMET:
+                return (
+                    f"{probes.what} make estimates that this run expects about {times:.2g} times, "
+                    "and which would move the variance by more than its standard error allows. "
+                    "So the standard errors mean little; raise n, or use exact."
+                )
+        return None
+
+    def _unmet(self, probes: Probes) -> tuple[Floats, float]:
+        """What large probes add to each variance and the total, in standard errors.
+
+        Also how often the run expects the probes that are large for the total.
+        """
+        summary = self.summary
+        expected = np.nan_to_num(summary.n * self.batch * probes.chance)
+        errors, times = np.zeros(len(summary.variance_se)), 0.0
+        for rows in self._chunks(len(expected)):
+            deviations = self._estimates(probes.paths, rows) - summary.mean / self.batch
+            excess = deviations**2 - summary.variance / self.batch
+            excess = abs(np.column_stack([excess, excess.sum(1)]))
+            size = excess / (summary.n * summary.variance_se + 1e-300)
+            size = np.nan_to_num(size, nan=1e300, posinf=1e300)
+            counted = np.minimum(expected[rows], 1)  # so that one probe's luck does not decide
+            errors += counted @ (size * (size >= _LARGE))
+            times += expected[rows] @ (size[:, -1] >= _LARGE)
+        return errors, times
+
+    def _often_taken(self, prober: Prober) -> Bools:
+        """A table has more components than probes can cover, and each hangs on its own action."""
+        if self.form.estimand == "J" or self.scores.features is not None:
+            return np.ones(1, bool)
         chain = self.form.chain
-        visits = chain.occupancy(chain.probability)[: chain.rows].sum(0)
-        return self.episodes * visits[chain.state] * chain.probability
+        taken = chain.by_pair(prober.expected(prober.discount if chain.endless else 1.0))
+        elsewhere = taken.sum(1, keepdims=True) - taken
+        fixed = (taken == 0) | (self.scores.complement == 0)
+        return ((np.minimum(taken, elsewhere) >= _TAKEN) | fixed).ravel()
+
+    def _chunks(self, draws: int) -> list[slice]:
+        step = _ENTRIES // (self.scores.pi.size + self.scores.size) + 1
+        return [slice(first, first + step) for first in range(0, draws, step)]
+
+    def _estimates(self, paths: Paths, rows: slice) -> Floats:
+        some = Paths(paths.chain, paths.branches[rows], paths.rewards[rows])
+        return estimates(self.form, self.scores, some).reshape(some.shape[0], -1)

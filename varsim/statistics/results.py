@@ -99,6 +99,7 @@ class SampledMoments(Moments):
     steps: int
     seed: int  # as `rng`, it repeats the run
     _trust: Doubts
+    along_se: float | None = None
 
     @property
     def warnings(self) -> tuple[str, ...]:

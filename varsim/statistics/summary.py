@@ -7,6 +7,7 @@ import numpy as np
 from varsim.common.arrays import Floats, Ints
 
 _ROUNDING = 1e-14  # of a mean of squares
+_DRAW_ROUNDING = 1e-15  # of one draw
 
 
 class Groups(NamedTuple):
@@ -29,9 +30,11 @@ class Summary(NamedTuple):
     deviations: Floats  # [D]: the sum of the squared deviations from the mean
     scatter: Floats  # [D + 1], the total's last: dof times the variance of one squared deviation
     dof: int
+    rounding: Floats  # [D]: how far rounding may have moved the variance
+    along: float = 0.0  # dof times the variance of a draw's dot product with a direction
 
     @classmethod
-    def of(cls, groups: Groups) -> Self:
+    def of(cls, groups: Groups, direction: Floats | None = None) -> Self:
         sizes, sums, squares = groups
         n = int(sizes.sum())
         mean = sums.sum(0) / n
@@ -40,7 +43,21 @@ class Summary(NamedTuple):
         scatter = np.append(
             np.einsum("g,gd,gd->d", 1 / sizes, excess, excess), np.sum(excess.sum(1) ** 2 / sizes)
         )
-        return cls(n, mean, np.maximum(deviations, 0), scatter * (n / (n - 1)) ** 2, len(sizes) - 1)
+        scatter *= (n / (n - 1)) ** 2
+        along = 0.0
+        if direction is not None:
+            along = float(np.sum((sums @ direction - sizes * (mean @ direction)) ** 2 / sizes))
+        dof, rounding = len(sizes) - 1, _ROUNDING * mean**2
+        return cls(n, mean, np.maximum(deviations, 0), scatter, dof, rounding, along)
+
+    @classmethod
+    def of_draws(cls, draws: Floats, direction: Floats | None = None) -> Self:
+        """From ``[n, D]`` single draws. They are centred first, so no large mean is squared."""
+        centre = draws[0] + (draws - draws[0]).mean(0)
+        x, grain = draws - centre, _DRAW_ROUNDING * abs(centre)
+        summary = cls.of(Groups(np.ones(len(x), np.intp), x, x * x), direction)
+        rounding = grain * (grain + np.sqrt(summary.variance))
+        return summary._replace(mean=summary.mean + centre, rounding=rounding)
 
     def merge(self, other: Self) -> Self:
         n, gap = self.n + other.n, other.mean - self.mean
@@ -50,6 +67,8 @@ class Summary(NamedTuple):
             self.deviations + other.deviations + gap**2 * (self.n * other.n / n),
             self.scatter + other.scatter,
             self.dof + other.dof,
+            np.maximum(self.rounding, other.rounding),
+            self.along + other.along,
         )
 
     @property
@@ -58,21 +77,31 @@ class Summary(NamedTuple):
 
     @property
     def mean_se(self) -> Floats:
-        return np.sqrt(self.variance / self.n)
+        return np.sqrt((self.variance + self.rounding) / self.n)
+
+    def along_se(self, direction: Floats) -> float:
+        """Of the mean's dot product with the ``direction`` that the summary was made with."""
+        return float(np.sqrt((self.along / self.dof + self.rounding @ direction**2) / self.n))
 
     @property
     def variance_se(self) -> Floats:
         """``[D + 1]``, the total's last.
 
         The second term is all that remains for a fair coin, whose squared deviations are equal.
-        The last is rounding, which shows only where the mean dwarfs the spread.
         """
-        variance, square = (np.append(x, x.sum()) for x in (self.variance, self.mean**2))
-        sampling = (self.scatter / self.dof + 2 * variance**2 / (self.n - 1)) / self.n
-        return np.sqrt(sampling) + _ROUNDING * square
+        sampling = self.scatter / self.dof + 2 * _with_total(self.variance) ** 2 / (self.n - 1)
+        return np.sqrt(sampling / self.n) + _with_total(self.rounding)
 
     @property
-    def relative_error(self) -> float:
-        """Of the total variance, unless that is 0 but for rounding."""
-        floor = 1e-9 * np.sum(self.mean**2) + 1e-300
-        return float(self.variance_se[-1] / (self.variance.sum() + floor))
+    def relative_errors(self) -> Floats:
+        """``[D + 1]``: ``variance_se`` over the variance, or little where that is only rounding."""
+        return self.variance_se / (_with_total(self.variance + 1e3 * self.rounding) + 1e-300)
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether rounding may have reached the sixth digit of the total variance."""
+        return bool(self.rounding.sum() > 1e-6 * self.variance.sum())
+
+
+def _with_total(x: Floats) -> Floats:
+    return np.append(x, x.sum())
