@@ -16,7 +16,7 @@ from varsim.common.arrays import Floats, frozen
 from varsim.problems.lqg import LQG, Gaussian, square_root
 
 _ROUNDING = 1e-13  # of the terms that a sum was made from
-_MAX_CANCELLATION = 1e8  # leaves 8 of float64's 16 digits
+_MAX_CANCELLATION = 1e7  # leaves 9 of float64's 16 digits
 
 
 def symmetric(M: Floats) -> Floats:
@@ -162,8 +162,8 @@ class ClosedLoop:
     def require_accurate(self, M: Floats, name: str) -> None:
         """Refuse quadratics ``[T or 1, d, d]`` that are small differences of large terms."""
         frames = self.whitening.frames
-        size = np.abs(substitute(M, frames)).max((1, 2)).sum()
-        terms = substitute(np.abs(M), np.abs(frames)).max((1, 2)).sum()
+        size = np.abs(substitute(M, frames)).max()
+        terms = substitute(np.abs(M), np.abs(frames)).max()
         self.require_finite(terms, f"{name} pass")
         if terms > _MAX_CANCELLATION * size > 0:
             raise ValueError(

@@ -18,7 +18,8 @@ from varsim.statistics.summary import Groups
 _SHORT_RUN = 2**22  # work that is over before float32 could pay for its trial
 _FLOAT32_RANGE = 1e25  # leaves room for the draws that the trial did not meet
 _NEGLIGIBLE = 0.1  # rounding, in standard errors
-_MAX_ERROR = 0.16  # of a variance; past it, over 1 run in 100 can be 5 standard errors off
+# To be expected of a sampled variance. Past it, over 1 run in 100 can be 5 standard errors off.
+MAX_RELATIVE_ERROR = 0.16
 # The kurtosis of a quadratic of normals is at most 15, and that of Hermite's quartic is 639.
 _WORST_KURTOSIS = {True: 15.0, False: 700.0}
 _PILOT_WORK, _PILOT_STREAM = 2**25, 2**32 - 1
@@ -106,7 +107,8 @@ class HeavyTails:
         sampler = self.sampler
 
         def needed(spread: Floats) -> Floats:
-            return (2 * (spread > 0) + (spread - 2 * (spread > 0)) / sampler.batch) / _MAX_ERROR**2
+            normal = 2 * (spread > 0)  # which a batch's mean tends to
+            return (normal + (spread - normal) / sampler.batch) / MAX_RELATIVE_ERROR**2
 
         at_worst = needed(np.full(sampler.width + 1, sampler.worst_kurtosis))
         return at_worst if at_worst[-1] <= sampler.n else needed(self._spreads())

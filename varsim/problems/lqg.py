@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from varsim.common import checks
 from varsim.common.arrays import Floats, frozen
+from varsim.common.text import Text
 
 MAX_STATES, MAX_ACTIONS = 32, 16  # dimensions
 MAX_EPISODE = 200_000  # numbers: the horizon times the dimensions of state and action
@@ -96,6 +97,24 @@ class LQG:
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed, such as ``horizon``."""
         return replace(self, **changes)
+
+    @property
+    def setting(self) -> Text:
+        """The problem's size, horizon and discount in a line."""
+        (n, m), T, gamma = self.shape, self.horizon, f"{self.gamma:.15g}"
+        return Text(
+            f"{n}-dimensional state, {m}-dimensional action, horizon {T:,}, gamma {gamma}",
+            f"{n} 维连续状态，{m} 维连续动作，{T:,} 步，折扣 {gamma}",
+        )
+
+    def describe_start(self) -> str:
+        """A sentence on where episodes start."""
+        mean, std = (
+            np.array2string(x, separator=", ", threshold=8, formatter={"float": "{:.4g}".format})
+            for x in (self.start, np.sqrt(np.diagonal(self.start_cov)))
+        )
+        spread = f", with standard deviations {std}" if self.start_cov.any() else ""
+        return f"Episodes start at {mean}{spread}."
 
     def describe(self, parameter: int) -> str:
         """``gain[0, 1]``: the name of an entry of a Gaussian policy's flat parameters."""
