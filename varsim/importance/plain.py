@@ -1,76 +1,64 @@
-"""Log weights of independent trajectories."""
+"""Log weights of independent trajectories, and their moments."""
 
+from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from varsim.common.arrays import Floats, aligned
+from varsim.common.arrays import Floats
 from varsim.common.tasks import run_tasks
-from varsim.dynamics import Chain
-from varsim.kernels import one_state, tapes
-from varsim.kernels.random import SPARE, seeded
-from varsim.kernels.vectors import WIDTH
-from varsim.sampling.walker import Walker, edges
+from varsim.importance.ratios import LogWeightSampler
+from varsim.statistics.summary import Groups, Summary
 
-_TASK_DRAWS, _TASK_STEPS, _BLOCK_STEPS = 2**16, 2**24, 2**16
+_TASK_DRAWS, _TASK_STEPS = 2**16, 2**24
+_Part = TypeVar("_Part")
 
 
-class PowerSums(NamedTuple):
-    """Sums over the draws of (W / e^top)^k, where ``top`` is the largest log weight."""
+class ScaledSummary(NamedTuple):
+    """A summary of (w, w²) for w = W / e^top, where ``top`` is the largest log weight."""
 
     top: float
-    sums: Floats  # for k = 1, 2, 4
+    summary: Summary
 
     @classmethod
-    def of(cls, logs: Floats) -> "PowerSums":
-        top = max(logs.max(), -1e300)
-        w = np.exp(np.maximum(logs - top, -150)) if top > -1e300 else np.zeros(1)  # no subnormals
-        ww = w * w
-        return cls(top, np.array([w.sum(), ww.sum(), np.einsum("i,i", ww, ww)]))
+    def of(cls, logs: Floats) -> Self:
+        top, powers = max(logs.max(), -1e300), np.zeros((2, len(logs)))
+        if top > -1e300:
+            np.exp(np.maximum(logs - top, -150), out=powers[0])  # no subnormals
+            np.square(powers[0], out=powers[1])
+        mean = powers.mean(1)
+        powers -= mean[:, None]
+        squares = np.einsum("ki,ki->k", powers, powers)[None]
+        centred = Summary.of(Groups(np.array([len(logs)]), np.zeros((1, 2)), squares))
+        return cls(float(top), centred._replace(mean=mean))
 
-    def merge(self, other: "PowerSums") -> "PowerSums":
+    def merge(self, other: Self) -> Self:
         top = max(self.top, other.top)
-        first, second = (
-            x.sums * np.exp((x.top - top) * np.array([1, 2, 4])) for x in (self, other)
-        )
-        return PowerSums(top, first + second)
+        return type(self)(top, self._at(top).merge(other._at(top)))
+
+    def _at(self, top: float) -> Summary:
+        scale, old = np.exp((self.top - top) * np.array([1, 2])), self.summary
+        return old._replace(mean=old.mean * scale, deviations=old.deviations * scale**2)
 
 
-class LogWeights:
-    """``n`` log weights, in tasks that depend on the request alone."""
+def log_weights(sampler: LogWeightSampler, n: int) -> Floats:
+    logs, done = np.empty(n), 0
+    for part in _in_tasks(sampler, n, np.asarray):
+        logs[done : done + len(part)] = part
+        done += len(part)
+    return logs
 
-    def __init__(self, chain: Chain, ratio: Floats, n: int, seed: int) -> None:
-        self._walker, self._n, self._seed = Walker(chain), n, seed
-        self._walker.noisy = False  # no reward is needed
-        # A finite stand-in for log 0 survives being multiplied by a count of 0.
-        self._logs = np.log(ratio, out=np.full(len(ratio), -1e300), where=ratio > 0)
-        length = self._walker.mean_length(seed)
-        self._each = int(np.clip(_TASK_STEPS / length, WIDTH, _TASK_DRAWS))
-        self._firsts = range(0, n, self._each)
-        self._block = max(int(_BLOCK_STEPS / length), WIDTH)
 
-    def all(self) -> Floats:
-        logs = np.concatenate(list(run_tasks(self._draw, self._firsts, label="Sampling")))
-        return np.where(logs < -1e299, -np.inf, logs)
+def summarise(sampler: LogWeightSampler, n: int) -> ScaledSummary:
+    return reduce(ScaledSummary.merge, _in_tasks(sampler, n, ScaledSummary.of))
 
-    def power_sums(self) -> PowerSums:
-        return reduce(PowerSums.merge, run_tasks(self._reduced, self._firsts, label="Sampling"))
 
-    def _reduced(self, first: int) -> PowerSums:
-        return PowerSums.of(self._draw(first))
-
-    def _draw(self, first: int) -> Floats:
-        walker, draws = self._walker, min(self._each, self._n - first)
-        generators, sums = seeded(self._seed, first), aligned(draws + -draws % WIDTH)
-        if walker.has_one_small_state:
-            words = aligned(256 * WIDTH + SPARE, np.uint32)[: 256 * WIDTH]
-            tables = edges(walker.chain.probability), self._logs, walker.horizon
-            one_state.sum_along(*tables, generators, words, sums)
-            return sums[:draws]
-        rng = np.random.default_rng([self._seed, first, 1])
-        for done in range(0, draws, self._block):
-            part = sums[done : min(done + self._block, draws)]
-            recorded = walker.record(walker.starts(rng, len(part)), generators)
-            tapes.add_returns(*recorded, self._logs, np.zeros_like(self._logs), 1.0, part)
-        return sums[:draws]
+def _in_tasks(
+    sampler: LogWeightSampler, n: int, finish: Callable[[Floats], _Part]
+) -> Iterator[_Part]:
+    """The tasks depend on the request alone."""
+    tasks = -(-n // int(np.clip(_TASK_STEPS / sampler.cost, 64, _TASK_DRAWS)))
+    return run_tasks(
+        lambda task: finish(sampler.draw(task, (n + task) // tasks)), range(tasks), label="Sampling"
+    )
