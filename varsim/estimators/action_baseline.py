@@ -15,10 +15,26 @@ from varsim.problems import MDP
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ActionBaseline(Estimator):
-    """The sum of gamma^t psi_t (Qhat_t - b(s_t, a_t)).
+    """A baseline that depends on the action: ``sum of gamma^t psi_t (G_t - b(s_t, a_t))``.
 
-    ``baseline`` is ``[S, A]``, ``[T, S, A]`` or "value" (the exact Q). ``corrected`` adds
-    E[psi b | s_t] back at each step, which restores the mean.
+    G_t is the reward-to-go. Such a baseline can bias the estimate, unless it is corrected.
+
+    Parameters
+    ----------
+    baseline : float, array_like or "value"
+        b, as a number, ``[S, A]``, ``[T, S, A]``, or "value" for the exact Q.
+    corrected : bool
+        Add gamma^t E[psi b | s_t] back at each step, which restores the mean.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> for corrected in False, True:
+    ...     result = vs.exact(mdp, policy, vs.ActionBaseline([[0.5, 0.0]], corrected))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 0.500, variance 0.031
+    scale 1.000, variance 0.031
     """
 
     baseline: tables.Table

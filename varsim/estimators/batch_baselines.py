@@ -15,9 +15,26 @@ from varsim.problems import MDP
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BatchMean(Estimator):
-    """The mean over ``size`` independent episodes of (sum of psi_t)(R - their mean return).
+    """REINFORCE less the batch's own mean return: the mean of ``(sum of psi_t) (R_i - b)``.
 
-    With ``leave_one_out``, each episode's baseline is the mean of the others.
+    Each episode is part of its own baseline b, which scales the gradient by (size - 1) / size.
+
+    Parameters
+    ----------
+    size : int
+        The independent episodes in a batch, at least 2.
+    leave_one_out : bool
+        Give each episode the mean of the others as its baseline, which is unbiased.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> for leave_one_out in False, True:
+    ...     result = vs.exact(mdp, policy, vs.BatchMean(4, leave_one_out))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 0.750, variance 0.012
+    scale 1.000, variance 0.021
     """
 
     size: int
@@ -43,10 +60,30 @@ class BatchMean(Estimator):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MovingAverage(Estimator):
-    """REINFORCE on ``size`` episodes, minus the mean return of ``window`` earlier batches.
+    """REINFORCE less the mean return of earlier batches.
 
-    Each batch counts ``decay`` times as much as the one after it. A draw samples the earlier
-    batches under the same policy, but is charged only for its own.
+    One draw is a batch's mean of ``(sum of psi_t) (R_i - b)``, with b that earlier mean. It is
+    unbiased. A draw samples the earlier batches under the same policy, but is charged only for its
+    own episodes.
+
+    Parameters
+    ----------
+    window : int
+        The earlier batches that are averaged.
+    decay : float
+        Each batch counts this many times as much as the one after it; from 0 to 1.
+    size : int
+        The episodes in a batch.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> for window in 1, 8:
+    ...     result = vs.exact(mdp, policy, vs.MovingAverage(window))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 1.000, variance 0.125
+    scale 1.000, variance 0.016
     """
 
     window: int = 10
@@ -95,10 +132,29 @@ class MovingAverage(Estimator):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FittedBaseline(Estimator):
-    """Reward-to-go on ``size`` episodes, minus its mean over their visits to the same state.
+    """Reward-to-go less a baseline fitted on the batch.
 
-    With several ``folds``, episode i is in fold i mod ``folds``, and its baseline is fitted on the
-    other folds alone. A state that they never visit has a baseline of 0.
+    One draw is the mean over the batch of ``sum of gamma^t psi_t (G_t - b(s_t))``, where b(s) is
+    the mean of the reward-to-go G over the visits to s. It is biased if an episode is part of its
+    own fit.
+
+    Parameters
+    ----------
+    size : int
+        The episodes in a batch.
+    folds : int
+        With several, episode i is in fold i mod ``folds``, and its baseline is fitted on the other
+        folds alone. A state that they never visit has a baseline of 0.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> for folds in 1, 2:
+    ...     result = vs.exact(mdp, policy, vs.FittedBaseline(4, folds))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 0.750, variance 0.012
+    scale 1.000, variance 0.031
     """
 
     size: int

@@ -20,9 +20,22 @@ MAX_FISHER_SIZE = 5000  # parameters
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CompatibleCritic(Estimator):
-    """The sum of gamma^t psi_t f(s_t, a_t), with f the least-squares fit of the advantage.
+    """Scores weighted by a fitted advantage f: ``sum of gamma^t psi_t f(s_t, a_t)``.
 
-    f is linear in the scores, or in other ``features[S, A, K]``, which need not be unbiased.
+    f is the least-squares fit of the true advantage, linear in the scores. That is unbiased, and a
+    fit on other features need not be.
+
+    Parameters
+    ----------
+    features : array_like, optional
+        ``[S, A, K]``, to fit on in place of the scores.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> round(vs.exact(mdp, policy, vs.CompatibleCritic()).scale, 3)
+    1.0
     """
 
     features: ArrayLike | None = None
@@ -37,12 +50,55 @@ class CompatibleCritic(Estimator):
 
 
 def compatible_weights(mdp: MDP, policy: Softmax, features: ArrayLike | None = None) -> Floats:
-    """The shortest weights that fit the advantage best, over the policy's discounted visits."""
+    """The shortest w that minimises ``E[sum of gamma^t (A_t - w . psi_t)²]``, with A the advantage.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The problem.
+    policy : Softmax
+        The policy.
+    features : array_like, optional
+        ``[S, A, K]``, to fit on in place of the scores.
+
+    Returns
+    -------
+    ndarray
+        Shaped like the parameters, or ``[K]``. Without ``features`` it is the natural gradient.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> print(vs.estimators.compatible_weights(mdp, policy))
+    [[ 0.5 -0.5]]
+    """
     return _fit(mdp, policy, features)[0]
 
 
 def fisher(mdp: MDP, policy: Softmax) -> Floats:
-    """E[sum of gamma^t psi_t psi_t'], over the flattened parameters."""
+    """The Fisher matrix of a policy, ``E[sum of gamma^t psi_t psi_t']``.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The problem.
+    policy : Softmax
+        The policy, of up to 5,000 parameters.
+
+    Returns
+    -------
+    ndarray
+        ``[D, D]``, over the flattened parameters.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> print(vs.estimators.fisher(mdp, policy))
+    [[ 0.25 -0.25]
+     [-0.25  0.25]]
+    """
     weight, scores = _pair_visits(mdp, policy).sum(0), policy.scores(mdp.available)
     if scores.size > MAX_FISHER_SIZE:
         raise ValueError(
@@ -53,7 +109,27 @@ def fisher(mdp: MDP, policy: Softmax) -> Floats:
 
 
 def natural_gradient(mdp: MDP, policy: Softmax) -> Floats:
-    """The pseudo-inverse of the Fisher matrix times the gradient, shaped like the parameters."""
+    """The pseudo-inverse of the Fisher matrix times the gradient of J.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The problem.
+    policy : Softmax
+        The policy.
+
+    Returns
+    -------
+    ndarray
+        Shaped like the parameters.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> print(vs.estimators.natural_gradient(mdp, policy))
+    [[ 0.5 -0.5]]
+    """
     g = gradient(mdp, policy)
     if policy.features is not None:
         return np.linalg.lstsq(fisher(mdp, policy), g, rcond=1e-13)[0].astype(float)

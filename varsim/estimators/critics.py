@@ -41,15 +41,38 @@ class _Bootstrapped(Estimator):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GAE(_Bootstrapped):
-    """The sum of gamma^t psi_t A_t, where A_t = delta_t + gamma * lam * A_{t+1}.
+    """Generalised advantage estimation: ``sum of gamma^t psi_t A_t``.
 
-    Args:
-        critic: A number, ``[S]``, ``[T, S]`` or "value"; delta_t = r_t + gamma V_{t+1} - V_t.
-        lam: From 0, the TD error, to 1, the reward-to-go minus the critic.
-        cut: Stop the rollout after this many steps.
-        bootstrap: Whether the critic stands for what a cut leaves out, or 0 does.
-        outer_discount: False drops gamma^t, as most implementations do.
-        discount: The gamma that the estimator uses, if not the problem's.
+    A_t = delta_t + gamma lam A_{t+1}, where delta_t = r_t + gamma V_{t+1} - V_t is the TD error of
+    the critic V. It is unbiased if the critic is exact or ``lam`` is 1.
+
+    Parameters
+    ----------
+    critic : float, array_like or "value"
+        V, as a number, ``[S]``, ``[T, S]``, or "value" for the exact one. It counts as 0 after an
+        episode's end. On an LQG problem: a number, ``[T]``, "value", or a quadratic, which is a
+        matrix over s or over (1, s), with or without a first axis T.
+    lam : float
+        From 0, which gives the TD error, to 1, the reward-to-go minus the critic.
+    cut : int, optional
+        Stop the episode after this many steps.
+    bootstrap : bool
+        Whether the critic stands for what a cut leaves out, or 0 does.
+    outer_discount : bool
+        False drops the factor gamma^t, as most implementations do.
+    discount : float, optional
+        The gamma that the estimator uses, if not the problem's. The truth keeps the problem's.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> for lam in 0, 0.5, 1:
+    ...     result = vs.exact(mdp, policy, vs.GAE(0, lam))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale -1.409, variance 3.217
+    scale -0.338, variance 6.384
+    scale 1.000, variance 21.744
     """
 
     lam: float
@@ -64,7 +87,35 @@ class GAE(_Bootstrapped):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TD(_Bootstrapped):
-    """The sum of gamma^t psi_t delta_t. The arguments are those of ``GAE``."""
+    """The one-step actor-critic: ``sum of gamma^t psi_t (r_t + gamma V_{t+1} - V_t)``.
+
+    It is `GAE` with ``lam=0``, and is unbiased if the critic V is exact.
+
+    Parameters
+    ----------
+    critic : float, array_like or "value"
+        V, as a number, ``[S]``, ``[T, S]``, or "value" for the exact one. It counts as 0 after an
+        episode's end. On an LQG problem: a number, ``[T]``, "value", or a quadratic, which is a
+        matrix over s or over (1, s), with or without a first axis T.
+    cut : int, optional
+        Stop the episode after this many steps.
+    bootstrap : bool
+        Whether the critic stands for what a cut leaves out, or 0 does.
+    outer_discount : bool
+        False drops the factor gamma^t, as most implementations do.
+    discount : float, optional
+        The gamma that the estimator uses, if not the problem's. The truth keeps the problem's.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> for critic in 0, "value":
+    ...     result = vs.exact(mdp, policy, vs.TD(critic))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale -1.409, variance 3.217
+    scale 1.000, variance 1.272
+    """
 
     def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
         return self._recursion(mdp, policy, lam=0.0)
@@ -72,7 +123,38 @@ class TD(_Bootstrapped):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NStep(_Bootstrapped):
-    """``GAE`` with another advantage: ``n`` rewards, then the critic, minus V_t."""
+    """The n-step actor-critic: ``sum of gamma^t psi_t A_t``.
+
+    A_t = r_t + ... + gamma^(n-1) r_{t+n-1} + gamma^n V_{t+n} - V_t. It is unbiased if the critic V
+    is exact.
+
+    Parameters
+    ----------
+    critic : float, array_like or "value"
+        V, as a number, ``[S]``, ``[T, S]``, or "value" for the exact one. It counts as 0 after an
+        episode's end.
+    n : int
+        The rewards that are summed before the critic takes over.
+    cut : int, optional
+        Stop the episode after this many steps.
+    bootstrap : bool
+        Whether the critic stands for what a cut leaves out, or 0 does.
+    outer_discount : bool
+        False drops the factor gamma^t, as most implementations do.
+    discount : float, optional
+        The gamma that the estimator uses, if not the problem's. The truth keeps the problem's.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.chain(3, horizon=4), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> for n in 1, 2, 4:
+    ...     result = vs.exact(mdp, policy, vs.NStep(0, n))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 0.370, variance 0.155
+    scale 0.809, variance 0.392
+    scale 1.000, variance 0.704
+    """
 
     n: int
 
@@ -98,9 +180,25 @@ class NStep(_Bootstrapped):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class QWeighted(Estimator):
-    """The sum of gamma^t psi_t Q(s_t, a_t), which uses no sampled reward.
+    """Scores weighted by a critic alone: ``sum of gamma^t psi_t Q_t(s_t, a_t)``.
 
-    ``critic`` is ``[S, A]``, ``[T, S, A]``, "value" (the exact Q) or "advantage" (Q - V).
+    No sampled reward is used. It is unbiased if the critic is exact.
+
+    Parameters
+    ----------
+    critic : float, array_like or str
+        Q: a number, ``[S, A]`` or ``[T, S, A]``; "value" for the exact Q; or "advantage" for the
+        exact Q - V.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> for critic in "value", "advantage":
+    ...     result = vs.exact(mdp, policy, vs.QWeighted(critic))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 1.000, variance 18.958
+    scale 1.000, variance 0.131
     """
 
     critic: tables.Table = "value"

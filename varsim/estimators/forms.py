@@ -22,23 +22,53 @@ PerPair = float | Floats  # one number, or [S, A]
 
 @dataclass(frozen=True, eq=False)
 class Recursion:
-    """An estimator that is linear in the rewards: tuned in the sampler, and exact on any problem.
+    """An estimator that is linear in the rewards: exact on any problem, and the fastest to sample.
 
-    Going back from an episode's end, with each coefficient taken at the step's state and action:
+    Going back from an episode's end, with each coefficient taken at the step's state and action::
 
         q_t      = r_t + gamma * B_{t+1}                  a return from step t
-        delta_t  = r_t + gamma * V_{t+1} - V_t            V is the critic
+        delta_t  = r_t + gamma * V_{t+1} - V_t            the TD error
         B_t      = V_t + trace * (q_t - V_t) + td * delta_t
         weight_t = gain * (q_t - V_t) + offset_t
         G_t      = weight_t * psi_t + carry * G_{t+1}
 
-    r_t is the reward plus ``reward_shift``. Only ``td`` among the factors may depend on t.
-    B and V are 0 after termination, and both are ``bootstrap`` after the chain's last step.
-    With W the product of ``ratio`` over the episode, one draw is
+    B and V are 0 after termination. With W the product of ``ratio`` over the episode, one draw is::
 
         W * G_0                               by default,
         W * (B_0 - whole) * sum of psi_t      if ``whole`` is given,
         W * B_0                               if the estimand is J.
+
+    Parameters
+    ----------
+    chain : Chain
+        The problem under the policy that acts, from `on_policy`.
+    carry, gain, trace, ratio : float or ndarray
+        A number or ``[S, A]``. ``carry=gamma`` with the other defaults is reward-to-go.
+    td : float or ndarray
+        A number, ``[S, A]`` or ``[T, S, A]``.
+    critic : ndarray, optional
+        V, as ``[T, S]``, or ``[1, S]`` for every step.
+    bootstrap : ndarray, optional
+        ``[S]``: B and V after the chain's last step, in place of 0.
+    offset : ndarray, optional
+        ``[T, S, A]``, or ``[1, S, A]`` for every step.
+    whole : float or ndarray, optional
+        The baseline of a whole return: a number, or shaped like the parameters.
+    estimand : {"gradient", "J"}
+        What is estimated.
+    reward_shift : ndarray, optional
+        Shaped like ``offset``, and added to r_t wherever it appears.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> class Fading(vs.Estimator):
+    ...     def lower(self, mdp, policy):
+    ...         chain = vs.estimators.on_policy(mdp, policy)
+    ...         return vs.estimators.Recursion(chain, carry=mdp.gamma, trace=0.5)
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> round(vs.exact(mdp, policy, Fading()).scale, 3)
+    -0.338
     """
 
     chain: Chain  # under the policy that acts
@@ -79,7 +109,34 @@ class Recursion:
 class Paths:
     """Episodes as arrays ``[draw, member, step]``, padded to the longest.
 
-    Past an episode's end ``alive`` is false, rewards are 0, and states and actions are 0.
+    A draw is what makes one estimate, and its members are its episodes. Past an episode's end
+    ``alive`` is false, and rewards, states and actions are 0.
+
+    Parameters
+    ----------
+    chain : Chain
+        The problem under the policy that acted.
+    branches : ndarray
+        Which of the chain's (state, action, outcome) triples each step took; -1 past the end.
+    rewards : ndarray
+        With their noise.
+
+    Attributes
+    ----------
+    states, actions, successors, alive : ndarray
+        ``[draw, member, step]``. The successor is S after termination.
+    returns, lengths : ndarray
+        ``[draw, member]``: each episode's discounted return, and its steps.
+    discounts : ndarray
+        ``[step]``: gamma^t.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp = vs.problems.pure_noise(horizon=3).replace(gamma=0.5)
+    >>> paths = vs.sample_paths(mdp, vs.Softmax([[0.0, 0.0]]), n=2, rng=0)
+    >>> paths.actions.shape, paths.returns.shape, paths.discounts.tolist()
+    ((2, 1, 3), (2, 1), [1.0, 0.5, 0.25])
     """
 
     chain: Chain
@@ -169,17 +226,55 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class PathRule:
-    """Any other estimator: sampled on stored paths, and exact where they can be listed.
+    """Any estimator, as a function of stored episodes: exact where they can be listed.
 
-    A draw takes ``size`` episodes, and is the sum over all their steps of weight * psi.
-    ``weigh`` returns the weights, in one of these shapes (padding is ignored):
+    A draw takes ``size`` episodes, and is the sum over all their steps of weight * psi. ``weigh``
+    returns the weights in one of these shapes, whose padding is ignored::
 
         [draw, member, step]        on the score of the action taken
         [draw, member, 1]           the same for every step of an episode
         [draw, member, step, A]     on the score of every action of the step's state
         [draw]                      the estimate itself, if the estimand is J
 
-    It must pickle, to reach other processes: use a method or a ``partial`` of a function.
+    Parameters
+    ----------
+    chain : Chain
+        The problem under the policy that acts, from `on_policy`.
+    weigh : callable
+        From `Paths` to weights. To reach other processes it must pickle, as a method or a module's
+        function does.
+    size : int
+        The episodes in a draw.
+    shared_start : bool
+        Whether a group's episodes all start in the same state.
+    estimand : {"gradient", "J"}
+        What is estimated.
+    groups : int
+        A draw is this many groups of equal size, one after another.
+    reused : int
+        The episodes of a draw that earlier draws have paid for.
+    symmetric : bool
+        A promise that the order of a group's episodes does not matter, so that `exact` lists fewer
+        draws.
+    linear : bool
+        A promise that the weights are affine in the rewards. `exact` needs that of a rule when
+        rewards are noisy, and tests it unless it is promised.
+    contrast, tally, centring : optional
+        Structure that the built-in estimators declare, for the engines' short cuts.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> class Best(vs.Estimator):
+    ...     def lower(self, mdp, policy):
+    ...         chain = vs.estimators.on_policy(mdp, policy)
+    ...         return vs.estimators.PathRule(chain, self.weigh, size=2)
+    ...
+    ...     def weigh(self, paths):
+    ...         return (paths.returns > paths.returns.mean(1, keepdims=True))[..., None]
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> print(vs.exact(mdp, policy, Best()).mean)
+    [[ 0.25 -0.25]]
     """
 
     chain: Chain  # under the policy that acts
@@ -247,7 +342,22 @@ Form = Recursion | PathRule
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimator(ABC):
-    """A frozen description of how trajectories become an estimate."""
+    """The base class of estimators: a frozen description of how trajectories become an estimate.
+
+    A subclass defines ``lower(mdp, policy)``, which returns one of two forms: a `Recursion` or a
+    `PathRule`. That is all that `exact`, `simulate`, `compare` and `train` need.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> class Doubled(vs.Estimator):
+    ...     def lower(self, mdp, policy):
+    ...         chain = vs.estimators.on_policy(mdp, policy)
+    ...         return vs.estimators.Recursion(chain, carry=mdp.gamma, gain=2.0)
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> round(vs.exact(mdp, policy, Doubled()).scale, 3)
+    2.0
+    """
 
     @abstractmethod
     def lower(self, mdp: MDP, policy: Softmax) -> Form:
@@ -310,7 +420,29 @@ def lowered(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scor
 
 
 def draw_cost(mdp: MDP, policy: Softmax, estimator: Estimator) -> int:
-    """The trajectories that one draw of an estimator is charged."""
+    """The trajectories that one draw of an estimator is charged.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The problem.
+    policy : Softmax
+        The policy.
+    estimator : Estimator
+        The estimator.
+
+    Returns
+    -------
+    int
+        All that the draw samples, except those that earlier draws have paid for.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> vs.estimators.draw_cost(mdp, policy, vs.RLOO(4, prompts=8))
+    32
+    """
     return lowered(mdp, policy, estimator)[0].cost
 
 

@@ -125,7 +125,42 @@ class _Group(Estimator):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RLOO(_Group):
-    """``GRPO`` with A_i the return minus the mean of the others."""
+    """REINFORCE leave-one-out: the mean over a group of ``A_i (sum of psi_t)``.
+
+    A_i is the return of response i minus the mean return of the others. With the default options it
+    is unbiased.
+
+    Parameters
+    ----------
+    size : int
+        The responses in a group, at least 2. All start in one state, the prompt.
+    average : float or str
+        What a response's sum over its steps is divided by: a number; "response" for its own length;
+        or "batch" for the mean length over the draw.
+    prompts : int
+        The groups in a draw, each with a prompt of its own.
+    behavior : Softmax, optional
+        The old policy, if it drew the responses. Each score is then weighted by its ratio.
+    clip : float or None
+        With a ``behavior``, ratios are clipped to 1 ± ``clip`` as in `PPO`. None is no clip.
+    reference : Softmax, optional
+        The policy that the KL term pulls towards.
+    kl_coef : float
+        Each step is charged this times x - log x - 1, where x is the reference's probability of the
+        action over the policy's.
+    allow_uncovered : bool
+        Accept a behaviour that never takes an action of the target's, and the bias that follows.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> for size in 2, 8:
+    ...     result = vs.exact(mdp, policy, vs.RLOO(size))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 1.000, variance 0.125
+    scale 1.000, variance 0.004
+    """
 
     @property
     def _gain(self) -> float:
@@ -134,25 +169,84 @@ class RLOO(_Group):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DrGRPO(_Group):
-    """``GRPO`` with A_i the return minus the group's mean, and no division by their spread."""
+    """GRPO without its division: the mean over a group of ``(R_i - mean of R) (sum of psi_t)``.
+
+    With the default options its mean is the gradient times (size - 1) / size.
+
+    Parameters
+    ----------
+    size : int
+        The responses in a group, at least 2. All start in one state, the prompt.
+    average : float or str
+        What a response's sum over its steps is divided by: a number; "response" for its own length;
+        or "batch" for the mean length over the draw.
+    prompts : int
+        The groups in a draw, each with a prompt of its own.
+    behavior : Softmax, optional
+        The old policy, if it drew the responses. Each score is then weighted by its ratio.
+    clip : float or None
+        With a ``behavior``, ratios are clipped to 1 ± ``clip`` as in `PPO`. None is no clip.
+    reference : Softmax, optional
+        The policy that the KL term pulls towards.
+    kl_coef : float
+        Each step is charged this times x - log x - 1, where x is the reference's probability of the
+        action over the policy's.
+    allow_uncovered : bool
+        Accept a behaviour that never takes an action of the target's, and the bias that follows.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> for size in 2, 8:
+    ...     result = vs.exact(mdp, policy, vs.DrGRPO(size))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 0.500, variance 0.031
+    scale 0.875, variance 0.003
+    """
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GRPO(_Group):
-    """The mean over a group of A_i (sum of psi_t), with A_i = (R_i - mean) / (std + eps).
+    """Group relative policy optimisation: the mean over a group of ``A_i (sum of psi_t)``.
 
-    Args:
-        size: The responses in a group, which all start in one state: the prompt.
-        eps: Added to the standard deviation. Equal returns have advantage 0 even if it is 0.
-        ddof: The variance divides by ``size - ddof``.
-        average: What a response's sum over tokens is divided by: a number, "response" (its own
-            length), or "batch" (the mean length over the draw).
-        prompts: The groups in a draw, each with a prompt of its own.
-        behavior: The old policy, if it drew the responses. Each token then has its ratio.
-        clip: With a ``behavior``, ratios are clipped to 1 ± ``clip`` as in PPO; None is no clip.
-        reference: The policy that the KL term pulls towards.
-        kl_coef: Each token is charged this times x - log x - 1, with x = reference / policy.
-        allow_uncovered: Accept a behaviour that never takes an action of the policy's.
+    A_i = (R_i - mean) / (std + eps), with the mean and standard deviation of the group's returns.
+    The division gives each prompt a weight of its own, which can turn the gradient.
+
+    Parameters
+    ----------
+    size : int
+        The responses in a group, at least 2. All start in one state, the prompt.
+    eps : float
+        Added to the standard deviation. Equal returns have advantage 0 even if it is 0.
+    ddof : int
+        The variance divides by ``size - ddof``.
+    average : float or str
+        What a response's sum over its steps is divided by: a number; "response" for its own length;
+        or "batch" for the mean length over the draw.
+    prompts : int
+        The groups in a draw, each with a prompt of its own.
+    behavior : Softmax, optional
+        The old policy, if it drew the responses. Each score is then weighted by its ratio.
+    clip : float or None
+        With a ``behavior``, ratios are clipped to 1 ± ``clip`` as in `PPO`. None is no clip.
+    reference : Softmax, optional
+        The policy that the KL term pulls towards.
+    kl_coef : float
+        Each step is charged this times x - log x - 1, where x is the reference's probability of the
+        action over the policy's.
+    allow_uncovered : bool
+        Accept a behaviour that never takes an action of the target's, and the bias that follows.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> for size in 2, 8:
+    ...     result = vs.exact(mdp, policy, vs.GRPO(size))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 0.707, variance 0.062
+    scale 1.736, variance 0.006
     """
 
     eps: float = 1e-6

@@ -15,16 +15,35 @@ from varsim.problems import MDP
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Normalised(Estimator):
-    """The mean over ``size`` episodes of the sum of gamma^t psi_t (Qhat_t - b) / divisor.
+    """Reward-to-go over a divisor: ``sum of gamma^t psi_t (G_t - b) / divisor``.
 
-    Args:
-        by: The divisor: a number, "length" (the episode's steps), "return" (|R| + eps), or "std"
-            (the sample standard deviation of the ``size`` returns, plus eps). "whiten" centres and
-            standardises Qhat_t - b over all the steps of the draw.
-        baseline: A number, ``[S]``, ``[T, S]`` or "value".
-        size: The episodes in a draw; above 1 only for "std" and "whiten".
-        eps: Added to a divisor that can be 0. Where the sum is still 0, the weight is 0.
-        outer_discount: False drops gamma^t, as most implementations do.
+    G_t is the reward-to-go, and a draw is the mean over a batch. A constant divisor only rescales
+    the gradient. A random one can turn it.
+
+    Parameters
+    ----------
+    by : float or str
+        The divisor: a number; "length" for the episode's steps; "return" for |R| + eps; or "std"
+        for the sample standard deviation of the batch's returns, plus eps. "whiten" centres and
+        standardises G_t - b over all the steps of the batch.
+    baseline : float, array_like or "value"
+        b, as a number, ``[S]``, ``[T, S]``, or "value" for the exact V.
+    size : int
+        The episodes in a batch; above 1 only for "std" and "whiten".
+    eps : float
+        Added to a divisor that can be 0. Where the sum is still 0, the weight is 0.
+    outer_discount : bool
+        False drops the factor gamma^t, as most implementations do.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.stop_or_go(), vs.Softmax([[0.0, 0.0]])
+    >>> for by in 1, "length":
+    ...     result = vs.exact(mdp, policy, vs.Normalised(by))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 1.000, variance 3.125
+    scale 0.042, variance 0.641
     """
 
     by: float | str

@@ -34,17 +34,40 @@ class OffPolicy(Estimator):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImportanceWeighted(OffPolicy):
-    """REINFORCE on the trajectories of ``behavior``, corrected by ratios rho_t of product W.
+    """REINFORCE on the trajectories of another policy, corrected by importance weights.
 
-    Args:
-        behavior: The policy that acts.
-        weights: "trajectory" is W (sum of psi_t) R. "per-decision" weights each reward by the
-            ratios up to it. "one-step" is the sum of gamma^t rho_t psi_t Qhat_t.
-            "self-normalised" divides by the sum of W over ``size`` episodes. "none" has W = 1.
-        cap: Truncates W, or each ratio if the weights are "per-decision" or "one-step".
-        size: The episodes in a self-normalised draw.
-        estimand: "J" drops the scores, and estimates J.
-        allow_uncovered: Accept a behaviour that never takes an action of the target's.
+    rho_t is the target's probability of the action at step t over the behaviour's, and W is the
+    product of an episode's rho_t. By default one draw is ``W (sum of psi_t) R``, which is unbiased.
+
+    Parameters
+    ----------
+    behavior : Softmax
+        The policy that acts. The target is the policy given to `exact` or `simulate`.
+    weights : str
+        "trajectory" is the default. "per-decision" weights each reward by the ratios and the scores
+        up to it, and is unbiased too. "one-step" is the sum of gamma^t rho_t psi_t G_t, with G_t
+        the reward-to-go. "self-normalised" divides a batch's sum by the sum of its W. "none" has W
+        = 1.
+    cap : float, optional
+        Truncates W, or each ratio if the weights are "per-decision" or "one-step".
+    size : int
+        The episodes in a self-normalised batch.
+    estimand : {"gradient", "J"}
+        What is estimated. For "J" the scores are dropped, and the moments are numbers.
+    allow_uncovered : bool
+        Accept a behaviour that never takes an action of the target's, and the bias that follows.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> old = vs.Softmax([[0.5, 0.0]] * 3)
+    >>> for weights in "trajectory", "per-decision", "one-step":
+    ...     result = vs.exact(mdp, policy, vs.ImportanceWeighted(old, weights))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 1.000, variance 78.178
+    scale 1.000, variance 32.292
+    scale 1.020, variance 21.791
     """
 
     weights: str = "trajectory"
@@ -95,11 +118,38 @@ class ImportanceWeighted(OffPolicy):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VTrace(OffPolicy):
-    """The sum of gamma^t psi_t rho_t (r_t + gamma v_{t+1} - V_t), or v_0 as an estimate of J.
+    """V-trace: ``sum of gamma^t psi_t rho_t (r_t + gamma v_{t+1} - V_t)``, or v_0 for J.
 
-    v_t = V_t + rho_t delta_t + gamma c_t (v_{t+1} - V_{t+1}), where rho_t is the ratio up to
-    ``rho_cap`` and c_t the ratio up to ``trace_cap``; None is no cap. ``critic`` is a number,
-    ``[S]``, ``[T, S]`` or "value", the target's V. ``discount`` is as in ``GAE``.
+    v_t = V_t + rho_t delta_t + gamma c_t (v_{t+1} - V_{t+1}), where delta_t is the TD error of the
+    critic V. rho_t and c_t are the target's probability of the action over the behaviour's, each up
+    to its cap.
+
+    Parameters
+    ----------
+    behavior : Softmax
+        The policy that acts. The target is the policy given to `exact` or `simulate`.
+    critic : float, array_like or "value"
+        V, as a number, ``[S]``, ``[T, S]``, or "value" for the target's exact one. It counts as 0
+        after an episode's end.
+    rho_cap, trace_cap : float or None
+        The caps on rho and on c. None is no cap.
+    discount : float, optional
+        The gamma that the estimator uses, if not the problem's. The truth keeps the problem's.
+    estimand : {"gradient", "J"}
+        What is estimated. For "J" the scores are dropped, and the moments are numbers.
+    allow_uncovered : bool
+        Accept a behaviour that never takes an action of the target's, and the bias that follows.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> old = vs.Softmax([[0.5, 0.0]] * 3)
+    >>> for cap in 1, None:
+    ...     result = vs.exact(mdp, policy, vs.VTrace(old, rho_cap=cap, trace_cap=cap))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 0.902, variance 1.830
+    scale 1.019, variance 3.463
     """
 
     critic: tables.Table = "value"
@@ -128,16 +178,38 @@ class VTrace(OffPolicy):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PPO(OffPolicy):
-    """The gradient of the sum of gamma^t min(rho_t A_t, clip(rho_t) A_t), with A_t by GAE.
+    """The gradient of PPO's objective, ``sum of gamma^t min(rho_t A_t, clip(rho_t) A_t)``.
 
-    Args:
-        behavior: The old policy.
-        clip: Ratios are clipped to 1 ± ``clip``; None leaves the surrogate of TRPO.
-        critic: A number, ``[S]``, ``[T, S]`` or "value", the old policy's V. With "advantage",
-            A_t is the old policy's true advantage and no sampled reward is used.
-        lam: As in ``GAE``.
-        outer_discount: False drops gamma^t, as most implementations do.
-        discount: The gamma that the estimator uses, if not the problem's.
+    rho_t is the policy's probability of the action over the old policy's, and A_t is as in `GAE`.
+
+    Parameters
+    ----------
+    behavior : Softmax
+        The old policy, which acts.
+    clip : float or None
+        Ratios are clipped to 1 ± ``clip``. None leaves the surrogate of TRPO.
+    critic : float, array_like or str
+        V, as a number, ``[S]``, ``[T, S]``, or "value" for the old policy's. With "advantage", A_t
+        is the old policy's true advantage and no sampled reward is used.
+    lam : float
+        From 0, which makes A_t the TD error, to 1, the reward-to-go minus the critic.
+    outer_discount : bool
+        False drops the factor gamma^t, as most implementations do.
+    discount : float, optional
+        The gamma that the estimator uses, if not the problem's. The truth keeps the problem's.
+    allow_uncovered : bool
+        Accept a behaviour that never takes an action of the target's, and the bias that follows.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> old = vs.Softmax([[-0.4, 0.0]])
+    >>> for clip in None, 0.2:
+    ...     result = vs.exact(mdp, policy, vs.PPO(old, clip))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 1.000, variance 0.020
+    scale 0.401, variance 0.013
     """
 
     clip: float | None = 0.2
@@ -177,7 +249,23 @@ class PPO(OffPolicy):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BehaviorCloning(Estimator):
-    """The sum of psi_t on the trajectories of ``demonstrator``: every weight is 1."""
+    """The gradient of a demonstration's log-likelihood: ``sum of psi_t``.
+
+    Every score has the weight 1, so the rewards play no part.
+
+    Parameters
+    ----------
+    demonstrator : Softmax
+        The policy that acts.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> expert = vs.Softmax.from_probabilities([[0.1, 0.9]])
+    >>> print(vs.exact(mdp, policy, vs.BehaviorCloning(expert)).mean.round(3))
+    [[-0.4  0.4]]
+    """
 
     demonstrator: Softmax
 

@@ -14,10 +14,26 @@ from varsim.problems import MDP
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reinforce(Estimator):
-    """(sum of psi_t)(R - b).
+    """REINFORCE with the whole return: ``(sum of psi_t) (R - b)``.
 
-    ``baseline`` is a number, "mean" (J), "optimal" (E[g²R] / E[g²] for each component of
-    g = sum of psi_t), or "optimal-scalar" (the one number of least total variance).
+    psi_t is the score, the gradient of log pi(a_t | s_t), and R is the discounted return. It is
+    unbiased with any baseline b.
+
+    Parameters
+    ----------
+    baseline : float or str
+        b: a number; "mean" for J; "optimal" for E[g²R] / E[g²] in each component of g, the sum of
+        the scores; or "optimal-scalar" for the one number of least total variance.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> for baseline in 0, "mean":
+    ...     result = vs.exact(mdp, policy, vs.Reinforce(baseline))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 1.000, variance 0.125
+    scale 1.000, variance 0.000
     """
 
     baseline: float | str = 0.0
@@ -46,14 +62,32 @@ class Reinforce(Estimator):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RewardToGo(Estimator):
-    """The sum of gamma^t psi_t (Qhat_t - b), where Qhat_t is the discounted reward-to-go.
+    """REINFORCE with the reward-to-go: ``sum of gamma^t psi_t (G_t - b_t(s_t))``.
 
-    Args:
-        baseline: A number, ``[S]``, ``[T, S]``, "value", "optimal" (the table of least total
-            variance), or "per-step" (E[|psi|² Q] / E[|psi|²] in each state, which ignores the
-            covariance between steps).
-        outer_discount: False drops gamma^t, as most implementations do.
-        discount: The gamma that the estimator uses, if not the problem's.
+    psi_t is the score of step t, and G_t is the discounted sum of the rewards from that step on. It
+    is unbiased with any baseline b.
+
+    Parameters
+    ----------
+    baseline : float, array_like or str
+        b: a number, ``[S]`` or ``[T, S]``; "value" for the exact V; "optimal" for the table of
+        least total variance; or "per-step" for E[|psi|² Q] / E[|psi|²] in each state, which ignores
+        the covariance between steps. On an LQG problem: a number, ``[T]``, "value", or a quadratic,
+        which is a matrix over s or over (1, s), with or without a first axis T.
+    outer_discount : bool
+        False drops the factor gamma^t, as most implementations do.
+    discount : float, optional
+        The gamma that the estimator uses, if not the problem's. The truth keeps the problem's.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.problems.three_states(), vs.Softmax([[0.0, 0.0]] * 3)
+    >>> for baseline in 0, "value":
+    ...     result = vs.exact(mdp, policy, vs.RewardToGo(baseline))
+    ...     print(f"scale {result.scale:.3f}, variance {result.total_variance:.3f}")
+    scale 1.000, variance 21.744
+    scale 1.000, variance 3.021
     """
 
     baseline: tables.Table = 0.0

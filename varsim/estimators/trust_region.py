@@ -31,7 +31,35 @@ class Surrogate(Result):
 
 
 def surrogate(mdp: MDP, policy: Softmax, behavior: Softmax) -> Surrogate:
-    """J(behavior) plus the policy's advantage over it, in the states that the behaviour visits."""
+    """TRPO's surrogate for a new policy's J, beside J itself.
+
+    The surrogate is J(old) plus the new policy's advantage over the old, in the states that the old
+    one visits.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The problem.
+    policy : Softmax
+        The new policy.
+    behavior : Softmax
+        The old policy.
+
+    Returns
+    -------
+    Surrogate
+        With the surrogate's ``value``, the true ``J``, and their difference ``error``. ``kl`` is
+        the mean of KL(new ‖ old) over the old policy's discounted visits, and ``max_kl`` its
+        largest value in a visited state. TRPO's constraint runs the other way, KL(old ‖ new).
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> new, old = vs.Softmax.from_probabilities([[0.9, 0.1]]), vs.Softmax([[0.0, 0.0]])
+    >>> result = vs.estimators.surrogate(vs.MDP.bandit([1.0, 0.0]), new, old)
+    >>> print(f"{result.value:.3f} {result.J:.3f} {result.kl:.3f}")
+    0.900 0.900 0.368
+    """
     from scipy.special import kl_div
 
     J, weight = values(mdp, policy).J, visits(acting(mdp, behavior)) * ~mdp.terminal

@@ -23,7 +23,43 @@ class Doubts(Protocol):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Moments(Result):
-    """The moments of the mean of ``batch`` draws, component by component."""
+    """An estimator's mean and variance, component by component, as `exact` returns them.
+
+    Parameters
+    ----------
+    mean, variance : ndarray or float
+        Of one estimate, shaped like the policy's parameters; numbers for an estimator of J.
+    batch : int
+        An estimate is the mean of this many independent draws.
+    draw_cost : int
+        The trajectories that one draw is charged.
+
+    Attributes
+    ----------
+    total_variance : float
+        The sum of the components' variances.
+    truth, gradient : ndarray or float
+        What the estimator aims at: the gradient of J, or J. It is computed when first asked for.
+    bias : ndarray or float
+        The mean minus the truth.
+    mse : float
+        The mean squared error: the bias's squared length plus the total variance.
+    scale, cosine : float or None
+        The bias, split into rescaling and turning: how far the mean goes along the truth, as a
+        multiple of it, and the cosine of their angle. None where a zero vector leaves it open.
+    cost : int
+        The trajectories that one estimate is charged.
+    variance_per_trajectory : float
+        The total variance times the cost, which compares estimators at an equal budget.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0.0, 0.0]])
+    >>> result = vs.exact(mdp, policy, vs.Reinforce(), batch=2)
+    >>> print(result.mean, result.total_variance, result.variance_per_trajectory)
+    [[ 0.25 -0.25]] 0.0625 0.125
+    """
 
     shown: ClassVar[tuple[str, ...]] = ("mean", "variance", "total_variance")
     exported: ClassVar[tuple[str, ...]] = (
@@ -81,7 +117,47 @@ class Moments(Result):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SampledMoments(Moments):
-    """``Moments`` measured on ``n`` estimates, with standard errors."""
+    """`Moments` measured on a sample, with their standard errors, as `simulate` returns them.
+
+    Parameters
+    ----------
+    mean, variance : ndarray or float
+        Of one estimate, shaped like the policy's parameters; numbers for an estimator of J.
+    batch : int
+        An estimate is the mean of this many independent draws.
+    draw_cost : int
+        The trajectories that one draw is charged.
+    mean_se, variance_se, total_variance_se : ndarray or float
+        The standard errors.
+    dof : int
+        The degrees of freedom of the variances' errors, for Student's t. Those errors come from the
+        scatter between groups of estimates.
+    n, trajectories, steps : int
+        The estimates that were drawn, and what they took.
+    seed : int
+        As ``rng``, it repeats the run, also one that was given no seed.
+    along_se : float or None
+        The standard error of the mean along the direction that `simulate` was given, if any.
+
+    Attributes
+    ----------
+    reliable : bool
+        Whether the run was long enough for its standard errors to be trusted.
+    warnings : tuple of str
+        The reasons, if it was not.
+    trusted : ndarray of bool
+        The same for each component. In a reliable run it is false for a component that hangs on
+        something rare.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> mdp, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[10.0, 0.0]])
+    >>> for n in 10**3, 10**7:
+    ...     print(vs.simulate(mdp, policy, vs.Reinforce(), n=n, rng=0, warn=False).reliable)
+    False
+    True
+    """
 
     shown = ("mean", "mean_se", "total_variance", "total_variance_se", "n", "seed", "warnings")
     exported = (
