@@ -1,5 +1,6 @@
 """Check a request, share it out as tasks, and merge what comes back in a fixed order."""
 
+import math
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -165,8 +166,8 @@ def sample_estimates(
     """
     n, seed, stop = checks.count("n", n, 1, MAX_ESTIMATES), checks.seed(rng), np.zeros(1, bool)
     job = _job(mdp, policy, estimator, n, 1, seed)
-    sampler = job.sampler
-    estimates = np.empty((checks.count("n", n, 1, MAX_ESTIMATES // sampler.width), sampler.width))
+    sampler, size = job.sampler, math.prod(job.shape)
+    estimates = np.empty((checks.count("n", n, 1, MAX_ESTIMATES // size), size))
     each = max(int(BRIEF_TASK / (sampler.cost + sampler.width)), 16)
 
     def fill(first: int) -> None:
