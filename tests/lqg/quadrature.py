@@ -19,7 +19,9 @@ class Grid:
     With ``number=Decimal`` the arithmetic has the precision of the current decimal context.
     """
 
-    def __init__(self, A, B, Q, R, noise, start, spread, T, gamma, gain, offset, log_std, number=float):  # fmt: skip
+    def __init__(
+        self, A, B, Q, R, noise, start, spread, T, gamma, gain, offset, log_std, number=float
+    ):
         covariances = {"noise": noise @ noise.T, "start_cov": spread @ spread.T}
         self.problem = vs.LQG(A, B, Q, R, start=start, horizon=T, gamma=gamma, **covariances)
         self.policy = vs.Gaussian(gain, offset, log_std)

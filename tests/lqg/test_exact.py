@@ -128,9 +128,9 @@ def test_extreme_sizes_against_long_decimals(A, start, log_std):
 @pytest.mark.parametrize(("d", "std", "b"), [(1, 1, 0), (1, 1, -2), (0.3, 0.01, 4), (-2, 3, 1)])
 def test_one_action_on_paper(d, std, b):
     setting, v = (vs.problems.gaussian_action(), vs.Gaussian(0, d, math.log(std))), std**2
-    assert vs.exact(*setting, vs.Reinforce(b)).variance == pytest.approx(
-        [0, (d * d + 3 * v + b) ** 2 / v + 8 * d * d + 6 * v, 2 * (d * d + 5 * v + b) ** 2 + 40 * d * d * v + 24 * v * v]
-    )  # fmt: skip
+    offset = (d * d + 3 * v + b) ** 2 / v + 8 * d * d + 6 * v
+    log_std = 2 * (d * d + 5 * v + b) ** 2 + 40 * d * d * v + 24 * v * v
+    assert vs.exact(*setting, vs.Reinforce(b)).variance == pytest.approx([0, offset, log_std])
     pathwise = vs.exact(*setting, vs.Pathwise(), batch=4)
     assert 4 * pathwise.variance == pytest.approx([0, 4 * v, 4 * d * d * v + 8 * v * v])
 

@@ -102,7 +102,7 @@ def test_a_request_of_the_wrong_kind_is_refused(call, request_, error, message):
 def test_training_and_too_large_a_table_are_refused():
     with pytest.raises(TypeError, match="not an LQG"):
         vs.train(MASS, vs.Gaussian(0), vs.Reinforce())
-    with pytest.raises(vs.Intractable, match="over the limit of 50,000,000. Use simulate"):
+    with pytest.raises(vs.Intractable, match=r"over the limit of 50,000,000\. Use simulate"):
         vs.exact(vs.problems.point_mass(16, horizon=100), vs.Gaussian(0), vs.Reinforce())
 
 
