@@ -16,6 +16,9 @@ class Text:
     def __getitem__(self, language: Language) -> str:
         return getattr(self, language)
 
+    def __add__(self, other: "Text") -> "Text":
+        return Text(self.en + other.en, self.zh + other.zh)
+
     def format(self, **values: Any) -> "Text":
         """Fill the ``{fields}`` of both; a ``Text`` among the values goes in by language."""
 
