@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import varsim as vs
-from varsim.problems import origin
+from varsim.problems import csv_files, csv_table, origin
 
 CLEAN = (Path(__file__).parents[2] / "docs/examples/commute.csv").read_text("utf-8")
 HEADER = "state,action,next_state,probability,reward\n"
@@ -209,6 +209,7 @@ def test_a_column_that_is_certain_to_end_episodes_is_read(read, title):
             (title, "true false false", "terminated")
             for title in ("end", "final", "finished", "episodeEnded", "terminal", "d", "完成")
         ),
+        ("not_done", "0 0 0", "terminated"),
         ("flag", "1 0.0 0", "terminated"),
         ("mark", "x - -", "terminated"),
         ("", "yes no no", "terminated"),
@@ -333,10 +334,21 @@ def test_lines_are_counted_past_cells_that_span_them(read):
         read("\n".join([HEADER.strip() + ",note", *rows, "700,a,0,2,0,"]))
 
 
-def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(origin, "MAX_BYTES", 100)
+@pytest.mark.parametrize(
+    ("module", "limit"), [(origin, "MAX_BYTES"), (csv_table, "MAX_BYTES"), (csv_table, "MAX_NAMES")]
+)
+def test_a_file_past_a_limit_is_refused(read, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 3)
     with pytest.raises(ValueError, match="passes the limit"):
         read(CLEAN)
+
+
+def test_a_file_too_large_to_read_back_is_not_written(read, path, monkeypatch):
+    mdp = read(CLEAN)
+    monkeypatch.setattr(csv_files, "MAX_BYTES", 100)
+    with pytest.raises(ValueError, match="would pass the limit"):
+        mdp.to_csv(path)
+    assert path.read_text("utf-8") == CLEAN
 
 
 @pytest.mark.parametrize("name", [*TABULAR, "Taxi-v4", "commute"])

@@ -195,8 +195,8 @@ def gridworld(
     slip, goal = _chance("slip", slip), rows * columns - 1
     if goal == 0:
         raise ValueError("rows and columns are both 1, but the grid needs a start and a goal")
-    s, a, turn = np.indices((goal, 4, 3)).reshape(3, -1)
-    down, right = np.array([[-1, 0, 1, 0], [0, 1, 0, -1]])[:, (a + turn - 1) % 4]
+    s, a, turn = np.indices((goal, 4, 3), np.int32).reshape(3, -1)
+    down, right = np.array([[-1, 0, 1, 0], [0, 1, 0, -1]], np.int32)[:, (a + turn - 1) % 4]
     row, column = np.divmod(s, columns)
     reached = (row + down).clip(0, rows - 1) * columns + (column + right).clip(0, columns - 1)
     pay = checks.number("goal_reward", goal_reward), checks.number("step_reward", step_reward)
@@ -321,12 +321,13 @@ def random_sparse(
     """
     S, A, K = _sizes(states=states, actions=actions, successors=successors)
     generator, stop = _generator(rng), _chance("stop", stop)
+    _sizes(K + bool(stop), states=S, actions=A)  # stopping is one more outcome
     chance = generator.dirichlet(np.ones(K), S * A) * (1 - stop)
     reached, reward = generator.integers(S, size=(S * A, K)), generator.normal(size=(S, A))
     if stop:
         chance = np.pad(chance, [(0, 0), (0, 1)], constant_values=stop)
         reached = np.pad(reached, [(0, 0), (0, 1)])
-    s, a, k = np.indices((S, A, chance.shape[1])).reshape(3, -1)
+    s, a, k = np.indices((S, A, chance.shape[1]), np.int32).reshape(3, -1)
     outcomes = s, a, chance.ravel(), reached.ravel(), reward[s, a], reward_std, k == K
     return MDP.from_outcomes(*outcomes, start=_uniform(S), horizon=horizon, gamma=gamma)
 

@@ -14,7 +14,7 @@ from varsim.common.output import write_files
 from varsim.common.spreadsheet import csv_bytes
 from varsim.problems import headers, labels
 from varsim.problems.csv_table import CsvTable
-from varsim.problems.origin import GIVEN, FilePath, Origin
+from varsim.problems.origin import GIVEN, MAX_BYTES, FilePath, Origin
 from varsim.problems.outcomes import Outcomes, check_size
 
 _REQUIRED = ("state", "action", "next_state", "probability", "reward")
@@ -53,8 +53,8 @@ def read(
     group = table.coded("state").codes.astype(np.int64)
     actions = _numbering(table, {"action": group})
     action = actions.of(table, "action")
-    by_pair = np.where(arrives, group * actions.size + action, -1)
     check_size(len(set(table.coded("state").cells)), actions.size, f"{path}: ")
+    by_pair = np.where(arrives, group * actions.size + action, -1)
     states = _numbering(table, {"state": group, "next_state": by_pair})
     check_size(states.size, actions.size, f"{path}: ")
     state = states.of(table, "state")
@@ -98,14 +98,15 @@ def write(path: FilePath, o: Outcomes, start: Floats, shape: tuple[int, int], *n
     for i in range(0, len(o.state), _WRITTEN_AT_ONCE):
         cells = (column[i : i + _WRITTEN_AT_ONCE].tolist() for column in columns.values())
         blocks.append(_text(zip(*cells, strict=True)))
+        if sum(map(len, blocks)) > MAX_BYTES:
+            raise ValueError(f"{path} would pass the limit of {MAX_BYTES // 10**6} MB")
     has_rows = np.bincount(o.state, minlength=len(start)) > 0
     for s in np.flatnonzero((start > 0) & ~has_rows):
         # Only a row can carry `start`. This one has no choice and no reward, so it changes nothing.
         idle = states[s], actions[o.action[0]], states[s], 1, 0, "true", 0, float(start[s])
         row = dict(zip(_REQUIRED + _OPTIONAL, idle, strict=True))
         blocks.append(_text([[row[name] for name in columns]]))
-    blocks = ["".join(blocks)]  # frees the parts before the bytes are made
-    write_files(Path(path).parent, {Path(path).name: csv_bytes(blocks[0])})
+    write_files(Path(path).parent, {Path(path).name: csv_bytes("".join(blocks))})
 
 
 def _text(rows: Iterable[Iterable[Any]]) -> str:
@@ -121,9 +122,9 @@ def _check_unknown_columns(table: CsvTable, *, start_is_given: bool) -> None:
     terminated = table.flags("terminated")
     for place, title in table.unknown.items():
         hinted, flags = headers.possible_meanings(title, _OPTIONAL), table.holds_only_flags(place)
-        if table.repeats(place, np.zeros(len(table), bool)) or (
-            "start" not in hinted and table.repeats(place, terminated)
-        ):
+        says_nothing = table.repeats(place, np.zeros(len(table), bool))
+        says_the_same = "start" not in hinted and table.repeats(place, terminated)
+        if (says_nothing or says_the_same) and not headers.is_negated(title):
             continue
         # A second column of endings, such as `truncated`, would change the problem too.
         if meanings := [x for x in hinted if x in open_meanings or (flags and x == "terminated")]:
@@ -138,26 +139,27 @@ def _numbering(table: CsvTable, groups: dict[str, Ints]) -> _Numbering:
     Rows of group -1 do not count. Where the first column holds only whole numbers, the numbers
     come first, ascending.
     """
-    met: list[str] = []
+    name_in: dict[str, str] = {}
     for column, group in groups.items():
         cells, codes = table.coded(column)
         first = np.full(len(cells), _NEVER)
         position = np.where(group >= 0, group * len(table) + np.arange(len(table)), _NEVER)
         np.minimum.at(first, codes, position)
-        met += map(cells.__getitem__, first.argsort()[: np.sum(first < _NEVER)].tolist())
-    name_in = {cell: labels.name_in(cell) for cell in dict.fromkeys(met)}
+        for code in first.argsort()[: np.sum(first < _NEVER)].tolist():
+            if (cell := cells[code]) not in name_in:
+                name_in[cell] = labels.name_in(cell)
     whole = {cell: int(name) for cell, name in name_in.items() if labels.is_whole(cell)}
     numbers = sorted(set(whole.values()))
     if len(whole) < len(name_in):
         _check_spelling(table, list(groups), name_in)
 
-    names = list(dict.fromkeys(name_in.values()))
+    index: dict[str, int] = {}
     if all(cell in whole for cell in table.coded(next(iter(groups))).cells):
-        if len(numbers) == len(names) and labels.are_indices(numbers):
+        index = {str(number): i for i, number in enumerate(numbers)}
+        if labels.are_indices(numbers) and all(name in index for name in name_in.values()):
             return _Numbering({x: int(name) for x, name in name_in.items()}, numbers[-1] + 1, None)
-        names = list(dict.fromkeys([*map(str, numbers), *names]))
-    index = {name: i for i, name in enumerate(names)}
-    return _Numbering({cell: index[name] for cell, name in name_in.items()}, len(names), names)
+    index_of = {cell: index.setdefault(name, len(index)) for cell, name in name_in.items()}
+    return _Numbering(index_of, len(index), list(index))
 
 
 def _check_spelling(table: CsvTable, columns: list[str], name_in: dict[str, str]) -> None:

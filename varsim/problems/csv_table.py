@@ -18,8 +18,9 @@ import numpy as np
 from varsim.common.arrays import Bools, Floats, Ints
 from varsim.common.checks import SUM_TOLERANCE
 from varsim.problems import headers
-from varsim.problems.origin import FilePath, read_text
+from varsim.problems.origin import MAX_BYTES, FilePath, read_text
 
+MAX_NAMES = 5 * 10**6  # different cells in a column of names
 _TITLE_LINES = 100
 _BLOCK = 500  # rows; few enough to stay in the cache, and out of the garbage collector's way
 _SEPARATORS = ",;\t|，"
@@ -88,6 +89,11 @@ class CsvTable:
         if place not in self._coded:
             code_of = defaultdict[str, int](itertools.count().__next__)
             codes = np.fromiter(map(code_of.__getitem__, self._cells(place)), np.int32, len(self))
+            if len(code_of) > MAX_NAMES:
+                raise ValueError(
+                    f"{self.path}: the column {self._header[place]!r:.60} passes the limit of "
+                    f"{MAX_NAMES:,} different cells"
+                )
             self._coded[place] = CodedColumn(list(map(str.strip, code_of)), codes)
         return self._coded[place]
 
@@ -265,7 +271,7 @@ class CsvTable:
         stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
         source = itertools.islice(stream, self._header_line, None)
         reader = csv.reader(source, delimiter=self._separator, skipinitialspace=True, strict=True)
-        joint, width, kept_lines = self._joint, len(self._header), []
+        joint, width, kept_lines, cells = self._joint, len(self._header), [], 0
         odd_start = re.compile(rf"{joint}(?:[\s{joint}]|{_COMMENT}\s)")
         while True:
             rows: list[list[str]] = []
@@ -282,12 +288,15 @@ class CsvTable:
             lines: Sequence[int] = range(first, self._header_line + reader.line_num + 1)
             if len(lines) != len(rows):
                 lines = _line_numbers(first, rows)[:-1]
-            columns = list(map(joint.join, zip(*rows, strict=False)))
-            if set(map(len, rows)) != {width} or odd_start.search(joint + columns[0] + joint):
+            even = set(map(len, rows)) == {width}
+            columns = list(map(joint.join, zip(*rows, strict=True))) if even else []
+            if not even or odd_start.search(joint + columns[0] + joint):
                 tidy = {
                     n: x for n, row in zip(lines, rows, strict=True) if (x := self._tidy(n, row))
                 }
                 lines, columns = list(tidy), list(map(joint.join, zip(*tidy.values(), strict=True)))
+            if (cells := cells + len(lines) * width) > MAX_BYTES:  # short rows under a wide header
+                raise ValueError(f"{self.path} passes the limit of {MAX_BYTES:,} cells")
             if lines:
                 kept_lines.append(np.fromiter(lines, np.int32))
                 for blocks, column in zip(self._blocks, columns, strict=True):

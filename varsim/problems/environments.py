@@ -38,7 +38,9 @@ _Outcome = tuple[int, int, float, int, float, bool]
 _Arrival = tuple[int, float]  # the state reached, or -1 for the end, and the reward
 
 
-def read(env: Any, start: ArrayLike | None, horizon: int | EllipsisType | None) -> dict[str, Any]:
+def read(
+    env: Any, start: ArrayLike | str | None, horizon: int | EllipsisType | None
+) -> dict[str, Any]:
     """An environment's problem, as arguments of ``MDP.from_outcomes``."""
     if isinstance(env, str):
         try:

@@ -10,8 +10,9 @@ def reachable(source: Ints, target: Ints, roots: Bools) -> Bools:
     from scipy.sparse import csgraph, csr_array
 
     hub, first = len(roots), np.flatnonzero(roots)  # one extra node leads to every root
-    edges = np.append(source, np.full(len(first), hub)), np.append(target, first)
-    graph = csr_array((np.ones(len(edges[0])), edges), shape=(hub + 1, hub + 1))
+    ends = (source, np.full(len(first), hub)), (target, first)
+    edges = tuple(np.concatenate(parts, dtype=np.int32) for parts in ends)
+    graph = csr_array((np.ones(len(edges[0]), bool), edges), shape=(hub + 1, hub + 1))
     found = np.zeros(hub + 1, bool)
     found[csgraph.breadth_first_order(graph, hub, return_predecessors=False)] = True
     return found[:hub]

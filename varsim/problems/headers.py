@@ -54,6 +54,13 @@ def possible_meanings(title: str, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if name in _HINTS and re.search(_HINTS[name], words)]
 
 
+def is_negated(title: str) -> bool:
+    """Whether false, in a column of flags with this title, may be what ends an episode."""
+    return (
+        re.search("continu|alive|mask|discount|no[tn](done|term|end)|继续", key(title)) is not None
+    )
+
+
 def misspelt(title: str, columns: Collection[str]) -> list[str]:
     """The one of ``columns`` that ``title`` nearly spells, if any."""
     names = {key(name): name for name in columns if len(name) > 5}  # short ones match too much

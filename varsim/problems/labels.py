@@ -59,5 +59,6 @@ def cells_for(names: Sequence[str] | None, size: int) -> list[str]:
 
 def nearest(name: str, names: Iterable[str]) -> str:
     """A sentence that offers the closest of ``names``, if one is close."""
-    close = difflib.get_close_matches(name[:100], [x[:100] for x in islice(names, 10**4)], n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    alike = {likeness(other[:100]): other for other in islice(names, 10**4)}
+    close = difflib.get_close_matches(likeness(name[:100]), alike, n=1)
+    return f" Did you mean {alike[close[0]]!r:.100}?" if close else ""

@@ -264,7 +264,7 @@ class MDP:
         cls,
         env_or_id: Any,
         *,
-        start: ArrayLike | None = None,
+        start: ArrayLike | str | None = None,
         horizon: int | EllipsisType | None = ...,
         gamma: float = 1.0,
     ) -> Self:
