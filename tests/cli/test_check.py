@@ -9,6 +9,7 @@ import pytest
 from varsim.claims import all_claims
 from varsim.cli import parameters, run
 from varsim.experiments import Lab
+from varsim.notes.framework.parameters import as_options
 
 
 @pytest.fixture
@@ -29,7 +30,10 @@ def test_check_teaches(varsim):
         "Claim:",
         "Assumptions:",
         "--horizon 5",
-        "predicted exact sampled margin",
+        "expected exact sampled (99.999999%) margin",
+        "Problem: Three states",
+        "Holds: the exact value matches",
+        "False, and caught",
         "Planted errors",
         "The notes say:",
         "55.375",
@@ -43,7 +47,7 @@ def test_check_teaches(varsim):
 def test_chinese_has_the_same_numbers(varsim):
     en, zh = (varsim(f"check outer-discount --quick --json --lang {x}")[1] for x in ("en", "zh"))
     assert json.loads(en)[0]["checks"][0]["sampled"] == json.loads(zh)[0]["checks"][0]["sampled"]
-    assert "结论：证实" in varsim("check outer-discount --quick --lang zh")[1]
+    assert "结论：成立" in varsim("check outer-discount --quick --lang zh")[1]
 
 
 def test_the_seed_decides_the_samples_but_not_the_verdict(varsim):
@@ -64,7 +68,8 @@ def test_the_seed_decides_the_samples_but_not_the_verdict(varsim):
         ("batch-scaling -T 50 -B 40", 0),
         ("outer-discount --gamma 1", 1),
         ("optimal-baseline --reward-mean 1000", 0),
-        ("reinforce-unbiased -B 2 --reward-mean 1000", 3),
+        ("reinforce-unbiased -B 2 -T 10", 0),  # on more samples
+        ("outer-discount --gamma 0.999", 3),  # true, but too slight to show
     ],
 )
 def test_a_changed_parameter_lets_a_claim_hold_or_break(varsim, line, status):
@@ -72,8 +77,13 @@ def test_a_changed_parameter_lets_a_claim_hold_or_break(varsim, line, status):
 
 
 def test_an_effect_that_vanishes_is_told_from_a_formula_that_fails(varsim):
-    assert "contradicts no equality" in varsim("check critic-bias --critic-error 0 --quick")[1]
+    assert "No exact equality fails" in varsim("check critic-bias --critic-error 0 --quick")[1]
     assert "disagrees" in varsim("check horizon-scaling -T 3 --reward-mean 1 --quick")[1]
+
+
+def test_an_inconclusive_quick_run_says_what_to_try(varsim):
+    status, out, _ = varsim("check reinforce-unbiased -B 2 --reward-mean 1000 --quick")
+    assert status == 3 and "without --quick" in " ".join(out.split())
 
 
 def test_the_correction_holds_where_the_notes_formula_breaks(varsim):
@@ -109,7 +119,7 @@ def test_bad_input_names_its_cause(varsim, line, cause):
 @pytest.mark.parametrize("claim", all_claims().values(), ids=all_claims())
 def test_the_parameters_shown_can_be_typed_back(claim):
     shown = Lab().parameters(*claim.experiments)
-    words = parameters.as_options(shown).replace("=", " ").split()
+    words = as_options(shown).replace("=", " ").split()
     typed = {flag[2:]: text for flag, text in zip(words[::2], words[1::2], strict=True)}
     assert parameters.overrides(typed, claim.experiments) == shown
 

@@ -13,7 +13,7 @@ matplotlib.use("agg")
 # English that the notes themselves leave untranslated, names, and words of formulas.
 TERMS = """actor baseline critic episode logit logits on-policy off-policy prompt reward-to-go
 rollout softmax token n-step bootstrap V-trace CartPole Adam Sutton Barto Fisher compatible
-leave-one-out results json log exp max min mean std Var Cov ddof eps"""
+leave-one-out results json JavaScript log exp max min mean std Var Cov ddof eps"""
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +29,7 @@ def untranslated():
     """Gives the English words that are left in Chinese wording."""
 
     def words(text):
-        outside = re.sub(r"\$[^$]*\$|varsim [a-z]+", " ", text)
+        outside = re.sub(r"\$[^$]*\$|varsim [a-z]+|--[a-z]+", " ", text)
         found = re.findall(r"[A-Za-z][A-Za-z-]*[a-z]{2}", outside)
         return {word for word in found if word.lower() not in TERMS.lower().split()}
 

@@ -1,56 +1,234 @@
 """Every registered claim, on one quick run."""
 
+import contextlib
+import dataclasses
+import inspect
+import itertools
 import json
 import re
+from typing import Annotated, get_origin
 
+import numpy as np
 import pytest
 
-from varsim.claims import SECTIONS, all_claims
+import varsim as vs
+from varsim.claims import SECTIONS, all_claims, below, equal
+from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.common.typeset import to_plain
-from varsim.experiments import Lab
-from varsim.notes.framework import display
+from varsim.experiments import Estimate, Lab
+from varsim.notes.framework.exhibits import FIGURES, TABLES
+from varsim.notes.framework.parameters import defaults
+from varsim.notes.report import data
+from varsim.notes.report.checks import worded
 
-# Plain sampling of importance weights is meant to fail.
-pytestmark = pytest.mark.filterwarnings("ignore::varsim.Unreliable")
 every_claim = pytest.mark.parametrize("claim", all_claims().values(), ids=all_claims())
 
 
 @pytest.fixture(scope="module")
 def lab():
-    return Lab(seed=0, quick=True)
+    """Also notes the problems and policies that each experiment hands to a sampler."""
+    lab = Lab(seed=0, quick=True)
+    lab.sampled, run, seen = {}, lab.run, []
+
+    def watched(sampler):
+        return lambda *args, **options: seen.append(args[:2]) or sampler(*args, **options)
+
+    def run_and_note(experiment):
+        seen.clear()
+        with pytest.MonkeyPatch.context() as patch:
+            for name in ("simulate", "sample_paths", "importance_weights"):
+                patch.setattr(vs, name, watched(getattr(vs, name)))
+            result = run(experiment)
+        lab.sampled.setdefault(experiment, [*seen])
+        return result
+
+    lab.run = run_and_note
+    return lab
 
 
 @every_claim
 def test_the_claim_is_confirmed_and_its_planted_errors_are_refuted(claim, lab):
-    outcome = claim.check(lab)
-    assert [c.what.en for c in outcome.evidence if c.verdict != "confirmed"] == []
-    assert {c.verdict for c in outcome.planted} == {"refuted"}
-    assert outcome.verdict == "confirmed"
+    judged = claim.check(lab)
+    assert [c.what.en for c in judged.evidence if c.verdict != "confirmed"] == []
+    assert {c.verdict for c in judged.planted} == {"refuted"}
+    assert judged.verdict == "confirmed"
 
 
 @every_claim
 def test_the_verdict_does_not_depend_on_the_seed(claim, lab):
-    outcome = claim.check(lab)
-    assert {
-        c.what.en: c.headroom for c in outcome.evidence + outcome.planted if c.headroom < 5
-    } == {}
+    judged = claim.check(lab)
+    assert {c.what.en: c.headroom for c in judged.evidence + judged.planted if c.headroom < 5} == {}
+
+
+def parts(value):
+    """The fields of a result; numbers, and whatever else a result holds, have none."""
+    if not isinstance(value, Result) or isinstance(value, Estimate):
+        return {}
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def changed(value, change):
+    """``value`` once for each way in which ``change`` alters one of its parts, however deep."""
+    yield from change(value)
+    for name, part in parts(value).items():
+        for other in changed(part, change):
+            yield dataclasses.replace(value, **{name: other})
+
+
+def leaves(value):
+    return [value] + [leaf for part in parts(value).values() for leaf in leaves(part)]
+
+
+def scaled(*factors):
+    """A fault that scales a quantity or its first entry; a sampled one with or without its twin."""
+
+    def change(x):
+        if not isinstance(x, Estimate | float) and getattr(x, "dtype", "") != "float64":
+            return
+        shape = np.shape(x.value if isinstance(x, Estimate) else x)
+        for factor in factors:
+            for by in factor, np.where(np.arange(np.prod(shape)) == 0, factor, 1).reshape(shape):
+                if not isinstance(x, Estimate):
+                    yield x * by
+                    continue
+                for exact in [None] if x.exact is None else [x.exact * by, x.exact]:
+                    yield Estimate(x.value * by, x.se, x.dof, True, exact)
+
+    return change
+
+
+def mistaken_for(others):
+    """A fault that gives a sampled quantity the value of another."""
+
+    def change(x):
+        for other in others if isinstance(x, Estimate) else ():
+            with contextlib.suppress(ValueError, TypeError):
+                value = np.full(np.shape(x.value), getattr(other, "best", other), float)
+                yield Estimate(value, x.se, x.dof, True, None if x.exact is None else value)
+
+    return change
+
+
+def unfailing(claim, lab):
+    """The checks that no single fault in the experiments' results refutes."""
+    results = [lab.run(each) for each in claim.experiments]
+    left = {check.what for check in claim.judge(results, lab).evidence}
+    pool = [leaf for result in results for leaf in leaves(result)]
+    # Any bound on a size fails under wilder faults, so those count only against a bound of 0.
+    for change, any_bound in (
+        (scaled(100, 0.01, 2), True),
+        (scaled(-1, 0), False),
+        (mistaken_for([leaf for leaf in pool if not parts(leaf)]), False),
+    ):
+        for i, wrong in ((i, w) for i, r in enumerate(results) for w in changed(r, change)):
+            with np.errstate(all="ignore"), contextlib.suppress(ValueError, IndexError):
+                checks = claim.judge([*results[:i], wrong, *results[i + 1 :]], lab).evidence
+                counted = [c for c in checks if c.what in left]
+                if not any_bound:
+                    counted = [c for c in counted if c.relation in "=≠" or not c.target.any()]
+                left -= {c.what for c in counted if c.verdict == "refuted"}
+            if not left:
+                return []
+    return [what.en for what in left]
+
+
+def repeated(checks):
+    """Pairs of equalities of which one is the other, or some of it, shifted and scaled."""
+    with np.errstate(all="ignore"):
+        gaps = {
+            c.what.en: np.ravel(abs(c.sampled.value - c.target) / c.sampled.se)
+            for c in checks
+            if c.sampled and c.relation == "=" and c.sampled.se.all()
+        }
+    return [
+        (a, b)
+        for a, b in itertools.permutations(gaps, 2)
+        if np.isclose(gaps[a][:, None], gaps[b], rtol=1e-6, atol=0).any(1).all()
+    ]
+
+
+@every_claim
+def test_every_check_can_fail_and_none_repeats_another(claim, lab):
+    assert unfailing(claim, lab) == []
+    assert repeated(claim.check(lab).evidence) == []
+
+
+def test_a_check_that_cannot_fail_or_repeats_is_found(lab):
+    def argue(r):
+        yield below(Text("idle", "无用"), r.example, 1e9)
+        yield equal(Text("first", "一"), r.example, [0.375, 55.375], margin=0.1)
+        yield equal(Text("again", "二"), r.example[0] * 3 - 1, 0.125, margin=0.1)
+
+    claim = dataclasses.replace(all_claims()["reward-to-go-unbiased"], argue=argue)
+    assert unfailing(claim, lab) == ["idle"]
+    assert repeated(claim.check(lab).evidence) == [("again", "first")]
+
+
+@every_claim
+def test_no_margin_or_tolerance_grows_with_the_noise(claim, lab):
+    def noisier(value):
+        if isinstance(value, Estimate):
+            return Estimate(value.value, value.se * 1e4, value.dof, value.reliable, value.exact)
+        noisy = {name: noisier(part) for name, part in parts(value).items()}
+        return dataclasses.replace(value, **noisy) if noisy else value
+
+    usual = claim.check(lab)
+    noisy = claim.judge([noisier(lab.run(each)) for each in claim.experiments], lab)
+    for before, after in zip(*(j.evidence + j.planted for j in (usual, noisy)), strict=True):
+        assert np.array_equal(before.allowance, after.allowance)
+        assert np.array_equal(before.rounding, after.rounding)
+    if any(check.sampled for check in usual.evidence):
+        assert noisy.verdict == "inconclusive"
+
+
+@every_claim
+def test_the_problems_shown_are_ones_that_were_sampled(claim, lab):
+    def same(shown, mdp, policy):
+        pairs = [*zip(shown.mdp.outcomes, mdp.outcomes, strict=True)]
+        pairs += [
+            (shown.policy.probabilities(), policy.probabilities()),
+            (shown.mdp.horizon, mdp.horizon),
+        ]
+        pairs += [(shown.mdp.gamma, mdp.gamma)]
+        pairs += [(shown.mdp.start, mdp.start)] * (claim.id != "score-mean-zero")  # each in turn
+        return all(np.shape(a) == np.shape(b) and np.allclose(a, b) for a, b in pairs)
+
+    judged = claim.check(lab)
+    sampled = [pair for each in claim.experiments for pair in lab.sampled[each]]
+    assert judged.setups and claim.expected and claim.sampled
+    # Its steps have their own copies of the states; the old policy acts through the estimator.
+    if claim.id not in ("past-rewards-vanish", "clipping-bias"):
+        for shown in (each for each in judged.setups if each.mdp is not None):
+            assert any(same(shown, *pair) for pair in sampled), shown.label.en
 
 
 @every_claim
 def test_the_wording_is_in_both_languages_and_the_numbers_are_json(claim, lab):
-    outcome = claim.check(lab)
-    checks = outcome.checks + outcome.evidence + outcome.planted
-    prose = [claim.title, claim.statement, claim.assumptions]
-    prose += [text for c in outcome.corrections for text in (c.notes, c.instead, c.example)]
-    worded = [text for text in prose if re.search("[a-z]{3} ", to_plain(text.en))]
-    assert [text for text in worded if not re.search("[一-鿿]", text.zh)] == []
-    labels = [label for c in checks for label in (c.what, *c.at) if isinstance(label, Text)]
+    judged = claim.check(lab)
+    checks = judged.checks + judged.evidence + judged.planted
+    prose = [claim.title, claim.statement, claim.assumptions, claim.expected, claim.sampled]
+    prose += [text for c in judged.corrections for text in (c.notes, c.instead, c.example)]
+    prose += [each.label for each in judged.setups] + [check.what for check in checks]
+    english = [text for text in prose if re.search("[a-z]{3} ", to_plain(text.en))]
+    assert [text for text in english if not re.search("[一-鿿]", text.zh)] == []
     for language in ("en", "zh"):
-        cells = [cell for c in checks for row in display.rows(c, language) for cell in row]
-        for text in [text[language] for text in prose + labels] + cells:
-            assert not re.search(r"[\\$]", to_plain(text)), text
-        json.dumps(display.as_data(outcome, language), allow_nan=False)
+        rows = [row for c in checks for row in worded(c, language).rows]
+        rows += [row for s in judged.setups for row in (*s.table(language), [s.rules(language)])]
+        for text in [text[language] for text in prose] + [cell for row in rows for cell in row]:
+            assert not re.search(r"[\\$]|\bnan\b", to_plain(text)), text
+        json.dumps(data.of_claim(judged, language), allow_nan=False)
+
+
+def test_every_parameter_states_its_limits():
+    items = *all_claims().values(), *FIGURES.values(), *TABLES.values()
+    assert [
+        (each.__name__, name)
+        for each in {each for item in items for each in item.experiments}
+        for name in defaults(each)
+        if get_origin(inspect.signature(each).parameters[name].annotation) is not Annotated
+        or not hasattr(each, "__wrapped__")
+    ] == []
 
 
 def test_a_whole_run_keeps_to_its_false_alarm_rate(lab):
@@ -63,7 +241,6 @@ def test_claims_follow_the_notes():
 
 
 def test_the_headline_variances_come_within_one_percent_from_trajectories():
-    lab = Lab(overrides={"horizons": (10, 100, 1000)})
-    check = all_claims()["horizon-scaling"].check(lab).checks[0]
+    check = vs.check("horizon-scaling", horizons=(10, 100, 1000)).checks[0]
     assert list(check.target) == [55, 5050, 500500]
     assert (check.margin, check.sampled_verdict) == (0.01, "confirmed")

@@ -29,7 +29,9 @@ def phrases():
 
 def test_the_font_has_every_chinese_character_in_the_source():
     """If this fails, run scripts/maintenance/subset_font.py."""
-    used = {character for source in SOURCES.values() for character in CHINESE.findall(source)}
+    # The readers know columns' names in traditional characters, which are never drawn.
+    drawn = [source for path, source in SOURCES.items() if path.parent.name != "problems"]
+    used = set(CHINESE.findall("".join([*drawn, *(zh for _, zh in phrases())])))
     assert len(used) > 300
     assert used - set(map(chr, TTFont(FONT).getBestCmap())) == set()
 

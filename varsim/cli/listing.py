@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from varsim.claims import all_claims
-from varsim.cli import options, parameters
+from varsim.cli import options
 from varsim.common import checks
 from varsim.common.text import Language, Text
 from varsim.common.typeset import to_plain
 from varsim.figures import FIGURES
 from varsim.notes.framework.lab import Lab
-from varsim.notes.framework.parameters import Experiment
+from varsim.notes.framework.parameters import Experiment, as_options
 from varsim.problems import CATALOGUE
 from varsim.tables import TABLES
 
@@ -58,7 +58,7 @@ def list_all(
         for item in (item for item in items if item["kind"] + "s" == kind):
             lines.append(f"  {item['id']:{width}}  {to_plain(item['title'])}")
             if item["id"] in asked and item["parameters"]:
-                lines.append(f"  {'':{width}}  {parameters.as_options(item['parameters'])}")
+                lines.append(f"  {'':{width}}  {as_options(item['parameters'])}")
         blocks += ["\n".join([heading[lang], *lines])] * bool(lines)
     print(*blocks, *[_HINT[lang]] * (not names), sep="\n\n")
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from varsim.common import checks
-from varsim.notes.framework.parameters import Experiment, defaults
+from varsim.notes.framework import parameters
 
 Option = Annotated[
     str,
@@ -19,36 +19,13 @@ Option = Annotated[
     ),
 ]
 
-_SYMBOLS = {"T": "horizon", "B": "batch"}
-_PLURALS = {"horizon": "horizons", "batch": "batches"}
 
-
-def overrides(options: Mapping[str, str], experiments: Iterable[Experiment]) -> dict[str, Any]:
+def overrides(
+    options: Mapping[str, str], experiments: Iterable[parameters.Experiment]
+) -> dict[str, Any]:
     """The values of ``options``, typed like the defaults that they replace."""
-    known = {name: x for experiment in experiments for name, x in defaults(experiment).items()}
-    values = {}
-    for option, text in options.items():
-        name = _SYMBOLS.get(option, option.replace("-", "_"))
-        if not (names := [each for each in (name, _PLURALS.get(name)) if each in known]):
-            if not known:
-                raise ValueError(f"unknown option {_flag(option)!r}: there are no parameters")
-            checks.choice("option", _flag(option), [_flag(each) for each in known])
-        for name in names:
-            values[name] = _read(_flag(option), text, known[name])
-    return values
-
-
-def as_options(parameters: Mapping[str, Any]) -> str:
-    """``--horizons 10,100 --v 0.1``: what to type to get these values."""
-    return " ".join(
-        f"{_flag(name)}{'=' if text.startswith('-') else ' '}{text}"
-        for name, x in parameters.items()
-        for text in [",".join(f"{each:.15g}" for each in (x if isinstance(x, tuple) else [x]))]
-    )
-
-
-def _flag(name: str) -> str:
-    return f"-{name}" if name in _SYMBOLS else f"--{name.replace('_', '-')}"
+    typed = {option.replace("-", "_"): text for option, text in options.items()}
+    return parameters.overrides(typed, experiments, spell=parameters.flag, read=_read)
 
 
 def _read(flag: str, text: str, default: Any) -> Any:
@@ -58,6 +35,4 @@ def _read(flag: str, text: str, default: Any) -> Any:
     except ValueError:
         wanted = "finite numbers with commas between them" if several else "one finite number"
         raise ValueError(f"{flag} is {text!r:.60}, but it must be {wanted}") from None
-    if all(isinstance(x, int) for x in (default if several else [default])):
-        values = [checks.count(flag, x, low=-(10**15)) for x in values]
-    return tuple(values) if several else values[0]
+    return parameters.like(flag, values if several else values[0], default)

@@ -18,12 +18,25 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import noise_setting, standard_setting, uniform
+from varsim.notes.framework.setting import Setting, noise_setting, standard_setting, uniform
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
 from varsim.statistics.estimate import Estimate
 
-_BY_ACTION = np.array([[2.0, 3.0], [3.0, 4.0], [6.0, 4.0]])  # some b(s, a) for the standard setting
+# Arbitrary baselines for the standard setting.
+BY_STATE = np.array([4.0, 1.0, 5.0])
+BY_ACTION = np.array([[2.0, 3.0], [3.0, 4.0], [6.0, 4.0]])
+ORTHOGONAL = np.array([[2.0, -5.0, 2.0]])  # to the scores of `three_arms`
+
+
+def three_arms() -> Setting:
+    """Equally likely arms under one parameter, with scores -1, 0 and 1."""
+    return MDP.bandit([0, 1, 3]), Softmax([0.0], [[[-1], [0], [1]]])
+
+
+def one_good_arm() -> Setting:
+    """Equally likely arms whose rewards are positive, so that they can divide."""
+    return uniform(MDP.bandit([4, 1, 1]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,11 +104,11 @@ def state_baselines(
         gradient=closed_forms.direct_gradient(*setting),
         none=measure(RewardToGo(), 1e7),
         constant=measure(RewardToGo(baseline), 4e7),
-        by_state=measure(RewardToGo(np.array([4.0, 1.0, 5.0])), 4e7),
+        by_state=measure(RewardToGo(BY_STATE), 4e7),
         value=measure(RewardToGo("value"), 4e7),
         bad=measure(RewardToGo(-vs.values(*setting).V), 1e7),
         moving_average=measure(MovingAverage(window=2), 1e7),
-        by_action=measure(ActionBaseline(_BY_ACTION), 4e7),
+        by_action=measure(ActionBaseline(BY_ACTION), 4e7),
     )
 
 
@@ -208,18 +221,18 @@ def action_baselines(
     True
     """
     budget, setting = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
-    arms = MDP.bandit([0, 1, 3]), Softmax([0.0], [[[-1], [0], [1]]])
+    arms = three_arms()
 
     def mean(estimator: ActionBaseline, steps: float = 4e7) -> Estimate:
         return budget.measure(*setting, estimator, n=steps / horizon).mean
 
     return ActionBaselines(
         gradient=closed_forms.direct_gradient(*setting),
-        arbitrary=mean(ActionBaseline(_BY_ACTION)),
-        corrected=mean(ActionBaseline(_BY_ACTION, corrected=True), 1.5e7),
+        arbitrary=mean(ActionBaseline(BY_ACTION)),
+        corrected=mean(ActionBaseline(BY_ACTION, corrected=True), 1.5e7),
         q=mean(ActionBaseline("value")),
         arms_gradient=closed_forms.direct_gradient(*arms),
-        orthogonal=budget.measure(*arms, ActionBaseline(np.array([[2.0, -5, 2]])), n=4e6).mean,
+        orthogonal=budget.measure(*arms, ActionBaseline(ORTHOGONAL), n=4e6).mean,
     )
 
 
@@ -262,7 +275,7 @@ def divisors(
     [0.5    0.3073 0.0208]
     """
     budget = Budget(rng, quick)
-    arms, stopping = uniform(MDP.bandit([4, 1, 1])), uniform(toys.stop_or_go())
+    arms, stopping = one_good_arm(), uniform(toys.stop_or_go())
     losses = RewardToGo(), Normalised("length", "value"), Normalised("length")
     return Divisors(
         divisor=divisor,

@@ -1,23 +1,32 @@
 """Section 5.4: a learned value baseline on CartPole."""
 
-from collections.abc import Iterator
-
 from varsim.common.text import Text
-from varsim.notes.cartpole.experiments import CartPole, CartPoleMean, cartpole, cartpole_mean
-from varsim.notes.framework.claim import claim
-from varsim.notes.framework.evidence import Check, above, aside, below, equal
+from varsim.notes.cartpole import experiments
+from varsim.notes.framework.claim import Argument, claim
+from varsim.notes.framework.evidence import (
+    above,
+    aside,
+    below,
+    equal,
+)
+from varsim.notes.framework.setup import Setup
 
-_ALGORITHMS = (Text("the note's loss", "讲义的损失"), Text("the unbiased form", "无偏形式"))
+_ALGORITHMS = (
+    Text("the note's loss", "按步平均（讲义的损失）"),
+    Text("the unbiased sum", "按步求和（无偏）"),
+)
 
 
 @claim(
     "cartpole-baseline",
-    cartpole,
-    cartpole_mean,
+    experiments.cartpole,
+    experiments.cartpole_mean,
     section="5.4",
     rank=1,
     notes="",
-    title=Text("A value network helps on CartPole", "价值网络在 CartPole 上有效"),
+    title=Text(
+        "On CartPole, a value network beats no baseline", "在 CartPole 上，价值网络优于无基线"
+    ),
     statement=Text(
         r"Subtracting a learned $V(s)$ lowers the gradient's variance, and the policy learns "
         r"faster. The mean of $\sum_t\gamma^t\psi_t(G_t-V(s_t))$ stays as it is; that of the "
@@ -30,47 +39,50 @@ _ALGORITHMS = (Text("the note's loss", "讲义的损失"), Text("the unbiased fo
         "One step of Adam an episode, at each variant's best step size from a sweep on other "
         "seeds. The value network is read before it learns from the episode. Runs that diverge "
         "stay in the means.",
-        "每个回合做一步 Adam 更新；各变体的步长取自在其他随机种子上扫描出的最优值。"
+        "每个回合做一步 Adam 更新；各变体的步长是在其他随机种子上搜索出的最优值。"
         "价值网络先给出基线，再用该回合训练。发散的训练也计入平均。",
     ),
+    expected=Text(
+        "Only bounds, and a ratio of 1. CartPole has no formula and no exact value.",
+        "只有不等式的界和比值 1。CartPole 没有公式，也没有精确值。",
+    ),
+    sampled=Text(
+        "Independent training runs, and fresh episodes at policies frozen along them.",
+        "多次独立的训练，以及在训练途中冻结策略后重新采样的回合。",
+    ),
 )
-def cartpole_baseline(r: CartPole, mean: CartPoleMean) -> Iterator[Check]:
-    yield below(
-        Text(
-            "Variance with the value network over that without, at policies frozen along training",
-            "训练途中冻结策略：有价值网络与无基线的方差之比",
-        ),
-        r.value_over_none,
-        1.0,
-        at=_ALGORITHMS,
+def cartpole_baseline(
+    r: experiments.CartPole, mean: experiments.CartPoleMean, *, episodes: int, hidden: int
+) -> Argument:
+    problem = Text(
+        r"CartPole-v1: each of at most 500 steps pays 1 until the pole falls. $\gamma={gamma:g}$; "
+        "{runs} runs of {episodes} episodes, with {hidden} hidden units in the policy.",
+        r"CartPole-v1：杆倒下之前每步奖励为 1，至多 500 步。$\gamma={gamma:g}$；"
+        "训练 {runs} 次，每次 {episodes} 个回合，策略网络有 {hidden} 个隐藏单元。",
     )
-    yield aside(
-        Text(
-            "The same over the best constant for each policy, which the note expects below 1",
-            "与对每个冻结策略拟合的最优常数相比的方差之比（讲义预期小于 1）",
-        ),
-        r.value_over_constant,
-        at=_ALGORITHMS,
+    yield Setup(problem.format(gamma=r.gamma, runs=r.runs, episodes=episodes, hidden=hidden))
+    lower = Text(
+        "The network lowers the variance: in a typical run, the ratio to that with no baseline is "
+        "below 1",
+        "价值网络降低了方差：在典型的一次训练中，与无基线时的方差之比小于 1",
     )
-    yield above(
-        Text(
-            "Steps that the value network adds to an episode, on average over training",
-            "整个训练过程中，价值网络使每回合平均多坚持的步数",
-        ),
-        r.score[:, 1] - r.score[:, 0],
-        0.0,
-        at=_ALGORITHMS,
+    yield below(lower, r.value_over_none, 1.0, at=_ALGORITHMS)
+    longer = Text(
+        "It speeds up learning: over all of training, the steps that it adds to an episode are "
+        "above 0",
+        "它加快了学习：在整个训练过程中，每回合平均多坚持的步数大于 0",
     )
-    unmoved = equal(
-        Text(
-            "The unbiased form's mean without the value network, over its mean with it",
-            "无偏形式：无基线与有价值网络时的期望之比",
-        ),
-        mean.scale[1],
-        1.0,
-        margin=0.08,
+    yield above(longer, r.score[:, 1] - r.score[:, 0], 0.0, at=_ALGORITHMS)
+    same = Text(
+        "It leaves the unbiased sum's mean as it is: without it over with it, the ratio is 1",
+        "它不改变按步求和的期望：无基线与有价值网络时的期望之比为 1",
     )
-    yield unmoved
+    yield (unmoved := equal(same, mean.scale[1], 1.0, margin=0.08))
     yield unmoved.planted(
-        Text("The same for the note's loss", "讲义的损失也是如此"), measured=mean.scale[0]
+        Text("The same is true of the note's loss", "对讲义的损失也是如此"), measured=mean.scale[0]
     )
+    constant = Text(
+        "The variance with the network over that with the best constant, in a typical run",
+        "在典型的一次训练中，使用价值网络与使用最优常数基线的方差之比",
+    )
+    yield aside(constant, r.value_over_constant, at=_ALGORITHMS)

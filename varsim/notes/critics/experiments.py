@@ -37,6 +37,8 @@ from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate
 
 _REPLICATES = 64
+_FEATURES = np.stack([np.zeros((3, 3)), [[1, 0, 1], [0, 1, 1], [1, -2, -1]]], axis=1)
+REDUNDANT = Softmax([-0.3, 0.2, 0.1], _FEATURES)  # a policy for the three states
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -235,10 +237,7 @@ def compatible_critic(
     True
     """
     budget, (mdp, _) = Budget(rng, quick), standard_setting(horizon=horizon, gamma=gamma)
-    features = np.zeros((3, 2, 3))
-    features[:, 1] = [[1, 0, 1], [0, 1, 1], [1, -2, -1]]
-    policy = Softmax([-0.3, 0.2, 0.1], features=features)
-    other = np.roll(features, 1, axis=0)
+    policy, other = REDUNDANT, np.roll(_FEATURES, 1, axis=0)
     fits = {"scores": CompatibleCritic(), "other": CompatibleCritic(other)}
 
     n = budget.draws(8e6 / horizon / _REPLICATES)

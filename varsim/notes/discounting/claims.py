@@ -5,8 +5,15 @@ from numpy.linalg import norm
 
 from varsim.common.text import Text
 from varsim.notes.discounting import experiments
+from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import above, aside, below, differs, equal
+from varsim.notes.framework.evidence import (
+    above,
+    below,
+    differs,
+    equal,
+)
+from varsim.notes.framework.setup import Setup
 
 _PAIR = [Text(r"with $\gamma^t$", r"保留 $\gamma^t$"), Text("without", r"去掉 $\gamma^t$")]
 
@@ -21,51 +28,69 @@ _PAIR = [Text(r"with $\gamma^t$", r"保留 $\gamma^t$"), Text("without", r"去�
     statement=Text(
         r"Without the outer $\gamma^t$, the mean of reward-to-go is not $\nabla J$. Nor is it the "
         r"gradient of anything else: its Jacobian is not symmetric.",
-        r"去掉外层的 $\gamma^t$ 后，reward-to-go 的期望不是 $\nabla J$，也不是任何其他目标的梯度："
+        r"去掉外层的 $\gamma^t$ 后，估计的期望不再是 $\nabla J$，也不是任何其他目标的梯度："
         r"它的雅可比矩阵不对称。",
     ),
     assumptions=Text(
-        r"$\gamma<1$, and an action affects the states that follow. Here each of two choices has a "
-        r"logit; the first ends the episode or leads to the second, which pays 1 or 0.",
-        r"$\gamma<1$，且动作会影响之后的状态。这里两次选择各有一个 logit：第一次选择或者结束回合，"
-        r"或者进入第二次选择，后者的奖励为 1 或 0。",
+        r"$\gamma<1$, and an action affects the states that follow.",
+        r"$\gamma<1$，且动作会影响之后的状态。",
+    ),
+    expected=Text(
+        r"With $\sigma$ the logistic function and logits $x$ and $y$, $J=\gamma\sigma(x)\sigma(y)$."
+        r" Dropping $\gamma^t$ divides the second component of its gradient by $\gamma$.",
+        r"记两个 logit 为 $x$、$y$，$\sigma(x)=1/(1+e^{-x})$，则 $J=\gamma\sigma(x)\sigma(y)$。"
+        r"去掉 $\gamma^t$ 相当于把梯度的第二个分量除以 $\gamma$。",
+    ),
+    sampled=Text(
+        "Independent episodes of the problems shown; for the Jacobian, with each logit at ±1.",
+        "在所列问题上独立采样的轨迹；求雅可比矩阵时，每个 logit 分别取 ±1。",
     ),
 )
 def outer_discount(r: experiments.OuterDiscount) -> Argument:
-    kept = Text(
-        r"The mean with $\gamma^t$, against $\nabla J$",
-        r"保留 $\gamma^t$ 时的均值，对照 $\nabla J$",
+    fork = Text(
+        "Two choices with a logit each. Only taking action 0 twice pays.",
+        "两次选择各有一个 logit，只有连续两次选动作 0 才有奖励。",
     )
-    yield (unbiased := equal(kept, r.mean[0], r.gradient, margin=0.015, of=1 / 8))
-    yield unbiased.planted(Text(r"$\gamma^t$ dropped", r"去掉 $\gamma^t$"), measured=r.mean[1])
+    yield Setup(fork, *experiments.fork(r.gamma, np.zeros(2)))
+    steps = Text("The correction's two steps.", "更正中的两步问题。")
+    yield Setup(steps, *experiments.gain_then_loss())
+    kept = Text(
+        r"With $\gamma^t$ the mean is $\nabla J$", r"保留 $\gamma^t$ 时，期望等于 $\nabla J$"
+    )
+    yield (mean := equal(kept, r.mean[0], r.gradient, margin=0.015, of=1 / 8))
+    yield mean.planted(
+        Text(r"Without $\gamma^t$ it still is", r"去掉 $\gamma^t$，期望仍是 $\nabla J$"),
+        measured=r.mean[1],
+    )
     dropped = Text(
-        r"The mean without it, against $(\gamma/8,1/8)$", r"去掉它之后的均值，对照 $(\gamma/8,1/8)$"
+        r"Without it the mean is $(\gamma/8,1/8)$, where $\nabla J=(\gamma/8,\gamma/8)$",
+        r"去掉后期望为 $(\gamma/8,1/8)$，而 $\nabla J=(\gamma/8,\gamma/8)$",
     )
     yield equal(dropped, r.mean[1], [r.gamma / 8, 1 / 8], margin=0.015, of=1 / 8)
 
-    # With s the logistic function, the mean is (gamma s'(x) s(y), s(x) s'(y)) without gamma^t.
-    slope = np.tanh(1 / 2) / 8  # s'(0) times the slope of s from -1 to 1
+    slope = np.tanh(1 / 2) / 8  # the logistic function's slope at 0, times that from -1 to 1
     asymmetry = r.cross_slopes[:, 1] - r.cross_slopes[:, 0]
     what = Text(
-        "The difference of the Jacobian's two cross terms, over logits from −1 to 1",
-        "雅可比矩阵两个交叉项之差（logit 从 −1 变到 1）",
+        r"The Jacobian's two cross terms, over logits from −1 to 1, differ by 0 and by "
+        r"$(1-\gamma)(\sigma(1)-\sigma(-1))/8$",
+        r"logit 从 −1 变到 1 时，雅可比矩阵两个交叉项之差分别为 0 和 "
+        r"$(1-\gamma)(\sigma(1)-\sigma(-1))/8$",
     )
     yield equal(what, asymmetry, [0, (1 - r.gamma) * slope], margin=0.025, of=slope, at=_PAIR)
-    yield differs(
-        Text("A gradient's would be 0", "若是梯度，这个差应为 0"),
-        asymmetry[1],
-        0,
-        margin=0.01,
-        of=slope,
+    no_gradient = Text(
+        r"Without $\gamma^t$ the mean is no gradient: that difference is not 0",
+        r"去掉 $\gamma^t$ 后的期望不是梯度：这个差不为 0",
     )
+    yield differs(no_gradient, asymmetry[1], 0, margin=0.01, of=slope)
+    signs = Text("The two means have opposite signs", "两个期望的符号相反")
     yield Correction(
         notes=Text(
             r"Equation 3.19 and the second note estimate the gradient without $\gamma^t$.",
-            r"式 3.19 和第二份讲义在估计梯度时都没有 $\gamma^t$。",
+            r"式 3.19 和第二份讲义在估计梯度时都略去了 $\gamma^t$。",
         ),
         instead=Text(
             r"With $\gamma<1$ that estimator is biased, and can point downhill.",
-            r"当 $\gamma<1$ 时该估计有偏，方向甚至可能相反。",
+            r"当 $\gamma<1$ 时该估计有偏，方向甚至可能与梯度相反。",
         ),
         example=Text(
             r"Two steps share one logit, at 0. Its action pays 1 at the first step and −1.5 at the "
@@ -75,15 +100,7 @@ def outer_discount(r: experiments.OuterDiscount) -> Argument:
             r"另一个动作没有奖励。取 $\gamma$ = 0.5，梯度为 (1 − 0.75)/4 = 0.0625，"
             r"而该估计的期望是 (1 − 1.5)/4 = −0.125。",
         ),
-        checks=[
-            equal(
-                Text("The mean estimate", "估计的均值"),
-                r.example,
-                [0.0625, -0.125],
-                margin=0.04,
-                at=_PAIR,
-            )
-        ],
+        checks=[equal(signs, r.example, [0.0625, -0.125], margin=0.04, at=_PAIR)],
     )
 
 
@@ -96,42 +113,38 @@ def outer_discount(r: experiments.OuterDiscount) -> Argument:
     title=Text("A discount makes the gradient short-sighted", "折扣使梯度短视"),
     statement=Text(
         r"An estimator that discounts follows the gradient of the discounted return. If the total "
-        r"return is what counts, a smaller $\gamma$ buys less variance with more bias.",
-        r"带折扣的估计量给出的是折扣回报的梯度。如果真正在意的是总回报，那么 $\gamma$ 越小，"
-        r"方差越低，偏差也越大。",
+        r"return is what counts, a smaller $\gamma$ brings more bias. The variance falls too, but "
+        "so does the gradient's length.",
+        r"带折扣的估计量给出的是折扣回报的梯度。如果真正关心的是总回报，那么 $\gamma$ 越小，"
+        r"偏差越大。方差虽然随之下降，但梯度本身也变短了。",
     ),
     assumptions=Text(
-        "The better action pays later, as it does in this problem of three states.",
-        "较好的动作要到之后才有回报，这里的三状态问题正是如此。",
+        "The better action pays later, as here. The estimator is reward-to-go less $V_t(s)$.",
+        "较好的动作要到之后才见效，这里的问题正是如此。估计量为后续回报减去 $V_t(s)$。",
     ),
+    expected=phrases.BY_DIFFERENTIATION,
+    sampled=phrases.EPISODES,
 )
-def discount_myopia(r: experiments.Myopia) -> Argument:
+def discount_myopia(r: experiments.Myopia, *, horizon: int) -> Argument:
+    yield phrases.three_states(horizon=horizon, gamma=1)
     at, size = [f"γ = {gamma:g}" for gamma in r.gammas], norm(r.gradient)
-    what = Text(
-        "The mean estimate, against the discounted gradient", "估计的均值，对照折扣回报的梯度"
+    what = Text("The mean estimate is the discounted gradient", "估计的期望等于折扣回报的梯度")
+    discounted = equal(
+        what, r.means, r.discounted_gradients, margin=0.025, of=size, at=at, axes="s, a"
     )
-    yield (discounted := equal(what, r.means, r.discounted_gradients, margin=0.025, of=size, at=at))
+    yield discounted
     yield discounted.planted(
         Text("A discount leaves the gradient as it is", "折扣不改变梯度"), predicted=r.gradient
     )
-    means = r.discounted_gradients.reshape(len(at), -1)
-    bias = norm(means - r.gradient.ravel(), axis=1) / size
-    yield above(
-        Text(
-            r"The bias as a share of the undiscounted gradient, against that at the "
-            r"$\gamma$ before",
-            r"偏差与无折扣梯度的长度之比，对照前一个 $\gamma$ 处的值",
-        ),
-        bias[1:],
-        bias[:-1],
-        at=at[1:],
+    bias = norm(r.discounted_gradients - r.gradient, axis=(1, 2)) / size
+    growing = Text(
+        r"The bias, as a share of the undiscounted gradient, exceeds that at the $\gamma$ before",
+        r"相对于无折扣梯度的相对偏差，大于前一个 $\gamma$ 处的值",
     )
-    cosine = means @ r.gradient.ravel() / norm(means, axis=1) / size
-    yield aside(
-        Text("The cosine with the undiscounted gradient", "与无折扣梯度的夹角余弦"), cosine, at=at
-    )
+    yield above(growing, bias[1:], bias[:-1], at=at[1:])
     variance = Text(
-        r"Total variance, against that at the $\gamma$ before",
-        r"总方差，对照前一个 $\gamma$ 处的值",
+        r"The total variance is less than at the $\gamma$ before",
+        r"总方差小于前一个 $\gamma$ 处的值",
     )
     yield below(variance, r.total_variance[1:], r.total_variance.best[:-1], at=at[1:])
+    yield from phrases.rescaling(r.discounted_gradients, r.gradient, at)

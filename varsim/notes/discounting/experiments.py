@@ -16,10 +16,20 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.setting import Setting, standard_setting
 from varsim.policies import Softmax
 from varsim.problems import toys
 from varsim.statistics.estimate import Estimate
+
+
+def fork(gamma: float, logits: Floats) -> Setting:
+    """Two choices, with a logit for action 0 in each."""
+    return toys.fork(gamma=gamma), Softmax(logits, [[[1, 0], [0, 0]], [[0, 1], [0, 0]]])
+
+
+def gain_then_loss() -> Setting:
+    """One logit chooses in both of two steps, where its action pays 1 and then -1.5."""
+    return toys.two_steps((1, 0), (-1.5, 0), gamma=0.5), Softmax([0.0], [[[1], [0]]] * 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,17 +71,16 @@ def outer_discount(*, gamma: Share = 0.5, rng: Any = None, quick: bool = False) 
     [ 0.0625 -0.125 ]
     """
     budget, pair = Budget(rng, quick), (RewardToGo(), RewardToGo(outer_discount=False))
-    mdp, features = toys.fork(gamma=gamma), np.array([[[1, 0], [0, 0]], [[0, 1], [0, 0]]])
 
     def means(logits: Floats) -> Estimate:
-        policy = Softmax(logits, features)
+        mdp, policy = fork(gamma, logits)
         return Estimate.stack(budget.measure(mdp, policy, e, n=4e6).mean for e in pair)
 
     first, second = ((means(step) - means(-step)) / 2 for step in np.eye(2))
-    example = toys.two_steps((1, 0), (-1.5, 0), gamma=0.5), Softmax([0.0], [[[1], [0]]] * 2)
+    example = gain_then_loss()
     return OuterDiscount(
         gamma=gamma,
-        gradient=closed_forms.direct_gradient(mdp, Softmax(np.zeros(2), features)),
+        gradient=closed_forms.direct_gradient(*fork(gamma, np.zeros(2))),
         mean=means(np.zeros(2)),
         cross_slopes=Estimate.stack(Estimate.stack([second[i, 0], first[i, 1]]) for i in range(2)),
         example=Estimate.stack(budget.measure(*example, e, n=8e6).mean[0] for e in pair),

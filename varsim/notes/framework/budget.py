@@ -1,5 +1,8 @@
 """How an experiment samples: on fresh seeds, less when quick, and beside the exact engine."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +17,19 @@ from varsim.statistics.estimate import Estimate
 
 # A quick run has standard errors, and so margins, this many times as wide.
 QUICK_WIDENING = 4
+
+_MOST_STEPS = 1e9  # that extra effort may raise one measurement to
+_effort = ContextVar("effort", default=1)
+
+
+@contextmanager
+def sampling_effort(factor: int) -> Iterator[None]:
+    """Within this, each new ``Budget`` of this thread draws up to ``factor`` times as much."""
+    token = _effort.set(factor)
+    try:
+        yield
+    finally:
+        _effort.reset(token)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,11 +83,12 @@ class Budget:
 
     def __init__(self, rng: Any, quick: bool) -> None:
         self.rng = np.random.default_rng(checks.seed(rng))
-        self.quick = quick
+        self.quick, self._effort = quick, _effort.get()
+        self._fewer = QUICK_WIDENING**2 if quick else 1
 
     def draws(self, n: float) -> int:
-        """How many draws stand for the ``n`` of a full run."""
-        return max(int(n) // QUICK_WIDENING**2 if self.quick else int(n), 2)
+        """How many draws stand for the ``n`` of a full run; never more, so they fit in memory."""
+        return max(min(int(n) * self._effort // self._fewer, int(n)), 2)
 
     def measure(
         self,
@@ -82,6 +99,7 @@ class Budget:
         n: float,
         batch: int = 1,
         exact: bool = True,
+        warn: bool = True,
     ) -> Measurement:
         """Sample an estimator, and set its exact moments beside the samples.
 
@@ -95,6 +113,8 @@ class Budget:
             The number of draws that one estimate averages.
         exact : bool
             Whether to add the exact moments, where they are tractable.
+        warn : bool
+            Whether unreliable samples raise a warning. The result marks them either way.
 
         Returns
         -------
@@ -104,7 +124,10 @@ class Budget:
             solved = vs.exact(mdp, policy, estimator, batch=batch) if exact else None
         except vs.Intractable:
             solved = None
-        sampled = vs.simulate(mdp, policy, estimator, n=self.draws(n), batch=batch, rng=self.rng)
+        affordable = _MOST_STEPS / (batch * (mdp.horizon or 100))
+        draws = max(int(n) // self._fewer, 2)
+        draws = int(np.clip(affordable, draws, draws * self._effort))
+        sampled = vs.simulate(mdp, policy, estimator, n=draws, batch=batch, rng=self.rng, warn=warn)
 
         def both(name: str, dof: float, trusted: ArrayLike) -> Estimate:
             value, se = getattr(sampled, name), getattr(sampled, f"{name}_se")

@@ -1,5 +1,6 @@
 """What a claim is, how it is judged, and where the claims are found."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -10,51 +11,90 @@ from varsim.notes.framework.budget import QUICK_WIDENING
 from varsim.notes.framework.evidence import MISS, Check, Verdict, worst
 from varsim.notes.framework.lab import Lab
 from varsim.notes.framework.parameters import Experiment
-from varsim.notes.framework.sections import SECTIONS
+from varsim.notes.framework.sections import IN_THE_NOTES, SECTIONS
+from varsim.notes.framework.setup import Setup
 from varsim.notes.framework.topics import collect
+
+# Changed parameters can be noisier than the margins allow for. The answer is more samples.
+EXTRA_EFFORT = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """Where the notes overstate: what they say, what holds, and a case to check on paper."""
+    """A place where the notes overstate.
+
+    Parameters
+    ----------
+    notes : Text
+        What they say.
+    instead : Text
+        What holds.
+    example : Text
+        A case that shows it, if possible one to work out on paper.
+    checks : sequence of Check
+        The example's numbers, which count towards the claim's verdict.
+    """
 
     notes: Text
     instead: Text
     example: Text
-    checks: Sequence[Check]  # the example's numbers
+    checks: Sequence[Check]
 
 
-Argument = Iterator[Check | Correction]
+Argument = Iterator[Setup | Check | Correction]
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A statement of the notes. ``argue`` turns its experiments' results into checks."""
+    """A statement, and how to judge it. ``claim`` makes one, and describes its fields."""
 
     argue: Callable[..., Argument]
     id: str
     experiments: tuple[Experiment, ...]
-    section: str  # a key of SECTIONS
-    rank: int  # its place within the section
-    notes: str  # equation numbers
+    section: str
+    rank: int
+    notes: str
     title: Text
     statement: Text
     assumptions: Text
+    expected: Text | None = None
+    sampled: Text | None = None
 
-    def check(self, lab: Lab | None = None) -> "Outcome":
+    @property
+    def place(self) -> str:
+        """Its section and equations in the notes; empty if it goes beyond them."""
+        parts = [f"§{self.section}", self.notes] if self.section in IN_THE_NOTES else []
+        return ", ".join(filter(None, parts))
+
+    def check(self, lab: Lab | None = None) -> "Judgement":
+        """Judge the claim on the results in ``lab``; by default a full run with seed 0.
+
+        If changed parameters leave it inconclusive, it is judged once more on more samples.
+        """
         lab = lab or Lab()
-        found = list(self.argue(*map(lab.run, self.experiments)))
-        parameters, factor = lab.parameters(*self.experiments), QUICK_WIDENING if lab.quick else 1
-        # The stated margins fit the budget at the default parameters, and may not at others.
-        changed = parameters != Lab().parameters(*self.experiments)
+        first = self.judge(list(map(lab.run, self.experiments)), lab)
+        if first.verdict != "inconclusive" or not lab.changes(*self.experiments):
+            return first
+        larger = Lab(lab.seed, lab.quick, lab.overrides, effort=EXTRA_EFFORT)
+        return replace(self.judge(list(map(larger.run, self.experiments)), larger), looks=2)
 
-        def at_budget(checks: Iterable[object]) -> tuple[Check, ...]:
-            return tuple(c.widened(factor, to_fit=changed) for c in checks if isinstance(c, Check))
+    def judge(self, results: Sequence[Any], lab: Lab) -> "Judgement":
+        """Judge the claim on these ``results`` of its experiments, at the parameters of ``lab``."""
+        parameters, factor = lab.parameters(*self.experiments), QUICK_WIDENING if lab.quick else 1
+        wanted = inspect.getfullargspec(self.argue).kwonlyargs
+        found = list(self.argue(*results, **{name: parameters[name] for name in wanted}))
+
+        def at_budget(items: Iterable[object]) -> tuple[Check, ...]:
+            return tuple(
+                replace(c, margin=c.margin * factor) for c in items if isinstance(c, Check)
+            )
 
         checks = at_budget(found)
-        return Outcome(
+        return Judgement(
             claim=self,
             parameters=parameters,
+            quick=lab.quick,
+            setups=tuple(each for each in found if isinstance(each, Setup)),
             checks=tuple(c for c in checks if not c.original),
             planted=tuple(c for c in checks if c.original),
             corrections=tuple(
@@ -63,15 +103,36 @@ class Claim:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """A claim, judged."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Judgement:
+    """A claim, judged.
+
+    Attributes
+    ----------
+    claim : Claim
+    parameters : dict
+        Those of its experiments.
+    quick : bool
+        Whether the samples were fewer and the margins wider.
+    setups : tuple of Setup
+        The problems that it was checked on.
+    checks : tuple of Check
+        Those that must hold, and numbers that are only shown.
+    planted : tuple of Check
+        Those that must be refuted.
+    corrections : tuple of Correction
+    looks : int
+        2 if the usual samples were inconclusive, and these checks are on more.
+    """
 
     claim: Claim
     parameters: dict[str, Any]
+    quick: bool
+    setups: tuple[Setup, ...]
     checks: tuple[Check, ...]
     planted: tuple[Check, ...]
     corrections: tuple[Correction, ...]
+    looks: int = 1
 
     @property
     def evidence(self) -> tuple[Check, ...]:
@@ -90,11 +151,38 @@ class Outcome:
     @property
     def false_alarm_rate(self) -> float:
         """At most the chance that some interval misses. Rates add up over a run."""
-        return MISS * sum(c.target.size for c in self.evidence + self.planted if c.sampled)
+        intervals = sum(c.target.size for c in self.evidence + self.planted if c.sampled)
+        return MISS * intervals * self.looks
 
 
 def claim(id: str, *experiments: Experiment, **wording: Any) -> Callable[[Any], Claim]:
-    """Make a claim of a generator that takes the experiments' results and yields its checks."""
+    """Make a claim of a generator that yields its problems, checks and corrections.
+
+    The generator takes each experiment's result. Its keyword-only arguments get the experiments'
+    parameters of those names.
+
+    Parameters
+    ----------
+    id : str
+        The name that commands know it by.
+    *experiments : callable
+        The functions that measure.
+    section : str
+        A key of ``SECTIONS``.
+    rank : int
+        Its place within the section.
+    notes : str
+        Its equation numbers in the notes.
+    title, statement, assumptions : Text
+        What it says, and when.
+    expected, sampled : Text, optional
+        Where its expected values come from, and what its samples are.
+
+    Returns
+    -------
+    callable
+        A decorator that gives a ``Claim``. docs/claims.md has a whole example.
+    """
     return partial(Claim, id=id, experiments=experiments, **wording)
 
 

@@ -8,7 +8,7 @@ So a command can refuse a value before any experiment has started.
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, get_args, get_origin
 
 import numpy as np
@@ -22,6 +22,8 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 _MOST_ENTRIES = 100
+_SYMBOLS = {"T": "horizon", "B": "batch"}
+_PLURALS = {"horizon": "horizons", "batch": "batches"}
 
 
 class Within(NamedTuple):
@@ -91,6 +93,53 @@ def defaults(function: Callable[..., Any]) -> dict[str, Any]:
         if name != "rng"
         and (numeric(p.default) or (isinstance(p.default, tuple) and all(map(numeric, p.default))))
     }
+
+
+def like(name: str, value: Any, default: Any) -> Any:
+    """``value`` as a number or a tuple, whole or not, as ``default`` is."""
+    if isinstance(default, tuple):
+        whole = all(isinstance(x, int) for x in default)
+        entries = np.atleast_1d(np.asarray(value, object))
+        return tuple(like(name, x, 0 if whole else 0.0) for x in entries)
+    whole = isinstance(default, int)
+    return checks.count(name, value, low=-(10**15)) if whole else checks.number(name, value)
+
+
+def overrides(
+    given: Mapping[str, Any],
+    experiments: Iterable[Experiment],
+    *,
+    spell: Callable[[str], str] = str,
+    read: Callable[[str, Any, Any], Any] = like,
+) -> dict[str, Any]:
+    """A user's values, by the parameters that they set: T sets ``horizon`` and ``horizons``.
+
+    ``spell`` gives a name as the user writes it, and ``read`` turns their value into a number.
+    """
+    known = {name: x for each in experiments for name, x in defaults(each).items()}
+    values = {}
+    for written, value in given.items():
+        name = _SYMBOLS.get(written, written)
+        if not (names := [each for each in (name, _PLURALS.get(name)) if each in known]):
+            if not known:
+                raise ValueError(f"unknown option {spell(written)!r}: there are no parameters")
+            checks.choice("option", spell(written), [spell(each) for each in known])
+        values |= {name: read(spell(written), value, known[name]) for name in names}
+    return values
+
+
+def flag(name: str) -> str:
+    """A parameter's command-line option."""
+    return f"-{name}" if name in _SYMBOLS else f"--{name.replace('_', '-')}"
+
+
+def as_options(parameters: Mapping[str, Any]) -> str:
+    """``--horizons 10,100 --v 0.1``: what to type to get these values."""
+    return " ".join(
+        f"{flag(name)}{'=' if text.startswith('-') else ' '}{text}"
+        for name, x in parameters.items()
+        for text in [",".join(f"{each:.15g}" for each in np.atleast_1d(x))]
+    )
 
 
 def _checked(name: str, value: Any, kind: Any, limits: Within) -> Any:

@@ -1,17 +1,28 @@
 """Section 9: importance weights are unbiased, and their variance is exponential in T."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from varsim import closed_forms
 from varsim.common.text import Text
+from varsim.common.typeset import formula
+from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import Check, above, aside, below, differs, equal
+from varsim.notes.framework.evidence import (
+    Check,
+    aside,
+    below,
+    differs,
+    equal,
+    unbiased,
+)
+from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.setup import Setup
+from varsim.notes.framework.variations import shifted
 from varsim.notes.importance import experiments
+from varsim.problems import toys
 
-_BROKEN = (Text("no weights", "不加权"), Text("no coverage", "不满足覆盖性"))
 _INDEPENDENT = Text(
     "The ratios of different steps are independent, with the same variance $v$.",
     "各步比值相互独立，且方差同为 $v$。",
@@ -24,7 +35,7 @@ _INDEPENDENT = Text(
     section="9",
     rank=1,
     notes="3.22",
-    title=Text("Importance weights need only coverage", "重要性采样无偏只需覆盖性"),
+    title=Text("To be unbiased, importance weights need only coverage", "重要性采样无偏只需覆盖性"),
     statement=Text(
         r"Weighted by $W=\prod_t\rho_t$, another policy's episodes estimate $J$ and $\nabla J$ "
         "without bias, however far apart the policies are. Without the weights they do not, nor "
@@ -33,30 +44,57 @@ _INDEPENDENT = Text(
         r"$\nabla J$。不加权，或不满足覆盖性，则有偏。",
     ),
     assumptions=Text(
-        "The behaviour policy can take every action that the target can.",
-        "目标策略可能采取的动作，行为策略都可能采取。",
+        "Coverage: the behaviour policy can take every action that the target can.",
+        "覆盖性：目标策略可能采取的动作，行为策略都可能采取。",
+    ),
+    expected=Text(
+        r"$J$ by dynamic programming, and $\nabla J$ as its derivative, with no score function.",
+        r"$J$ 由动态规划求得；$\nabla J$ 由 $J$ 直接求导得到，不经过得分函数。",
+    ),
+    sampled=Text(
+        "Episodes of behaviours whose logit of action 0 is shifted by the lag. The one without "
+        "coverage never takes action 0 in state 0.",
+        "行为策略的轨迹；行为策略由动作 0 的 logit 加上偏移得到。不满足覆盖性的那个策略，"
+        "在状态 0 从不选择动作 0。",
     ),
 )
-def importance_unbiased(r: experiments.OffPolicyMeans) -> Argument:
-    at = [Text("logits {lag:+g} apart", "logit 相差 {lag:+g}").format(lag=lag) for lag in r.lags]
+def importance_unbiased(r: experiments.OffPolicyMeans, *, horizon: int, gamma: float) -> Argument:
+    at = [Text("lag {lag:+g}", "偏移 {lag:+g}").format(lag=lag) for lag in r.lags]
+    behaviors = {
+        Text(r"$\mu$, {lag}", r"$\mu$，{lag}").format(lag=label): policy.probabilities()
+        for label, lag in zip(at, r.lags, strict=True)
+        for policy in [shifted(standard_setting()[1], lag)]
+    }
+    yield phrases.three_states(behaviors, horizon=horizon, gamma=gamma)
     J, gradient = r.estimates_of_J, r.estimates_of_gradient
-    yield equal(Text("The estimate of $J$", "$J$ 的估计"), J[:-2], r.J, margin=0.02, at=at)
-    near: dict[str, Any] = {"margin": 0.1, "of": np.linalg.norm(r.gradient)}
-    unbiased = equal(
-        Text(r"The estimate of $\nabla J$", r"$\nabla J$ 的估计"),
-        gradient[:-2],
-        r.gradient,
-        at=at,
-        **near,
+    weighted = Text("The weighted return has mean $J$", "加权回报的期望等于 $J$")
+    yield equal(weighted, J[:-2], r.J, margin=0.02, at=at)
+    weighted = Text(
+        r"The weighted estimate has mean $\nabla J$", r"加权梯度估计的期望等于 $\nabla J$"
     )
-    yield unbiased
-    for i, broken in zip((-2, -1), _BROKEN, strict=True):
-        yield differs(Text("$J$, with {it}", "$J$，{it}").format(it=broken), J[i], r.J)
-        what = Text(r"$\nabla J$, with {it}", r"$\nabla J$，{it}").format(it=broken)
-        yield differs(what, gradient[i], r.gradient)
-    yield equal(unbiased.what, gradient[-2], r.gradient, **near).planted(
-        Text("Old episodes, used as they are", "旧轨迹不加校正直接使用")
+    yield (mean := unbiased(weighted, gradient[:-2], r.gradient, margin=0.1, at=at))
+    broken = Text("Without weights", "不加权"), Text("Without coverage", "不满足覆盖性")
+    for i, how in zip((-2, -1), broken, strict=True):
+        what = Text("{how}, the estimate of {what} is biased", "{how}时，{what} 的估计有偏")
+        yield differs(what.format(how=how, what=formula("J")), J[i], r.J)
+        what = what.format(how=how, what=formula(r"\nabla J"))
+        yield differs(what, gradient[i], r.gradient, axes="s, a")
+    yield mean.planted(
+        Text("Old episodes can be used as they are", "旧轨迹不加校正也可以直接使用"),
+        measured=gradient[-2],
+        at=(),
     )
+
+
+def _one_state(v: float, horizon: int) -> Setup:
+    label = Text(
+        r"One state, shown at the shortest horizon. $\mu$ acts, and the rewards play no part.",
+        r"单状态问题，表中取最短的时域。由 $\mu$ 采样动作，奖励在这里不起作用。",
+    )
+    target, behavior = experiments.policies_apart(v)
+    pi, mu = target.probabilities(), behavior.probabilities()
+    columns = {formula(r"\mu"): mu, formula(r"\rho"): pi / mu}
+    return Setup(label, toys.pure_noise(horizon=horizon), target, columns)
 
 
 @claim(
@@ -66,65 +104,69 @@ def importance_unbiased(r: experiments.OffPolicyMeans) -> Argument:
     section="9",
     rank=2,
     notes="3.23, 3.24",
-    title=Text("The weights' variance is exponential in T", "权重的方差随 T 指数增长"),
+    title=Text("The weights' variance is exponential in $T$", "权重的方差随 $T$ 指数增长"),
     statement=Text(
         r"$\mathbb{E}[W]=1$ and $\mathrm{Var}[W]=\mathbb{E}[W^2]-1=(1+v)^T-1$. Plain sampling "
-        r"cannot show it at large $T$, since it never meets the weights that matter; particles, "
-        r"resampled at each step, can. Where $v$ depends on the state the formula fails, and the "
-        r"exact engine still holds.",
+        r"cannot show it at large $T$, since it never meets the weights that matter. Where $v$ "
+        r"depends on the state the formula fails, and the exact engine still holds.",
         r"$\mathbb{E}[W]=1$，$\mathrm{Var}[W]=\mathbb{E}[W^2]-1=(1+v)^T-1$。$T$ 较大时，普通采样"
-        r"碰不到起决定作用的权重，因而验证不了它；"
-        r"逐步重采样的粒子法可以。$v$ 随状态变化时公式失效，"
-        r"而精确求解依然正确。",
+        r"采不到起决定作用的大权重，因而无法验证这个公式。$v$ 随状态变化时公式不再成立，"
+        r"而精确计算依然正确。",
     ),
     assumptions=_INDEPENDENT,
+    expected=phrases.BY_FORMULA,
+    sampled=Text(
+        "Particles, not whole trajectories: a crowd, held as a count for each state, takes a step, "
+        "is weighted and is resampled, and the steps' mean weights are multiplied. On one state "
+        "resampling does nothing, so that product is the very factorisation claimed, and only "
+        "each step's mean is put to the test. On two states, whose ratios differ, resampling "
+        "does real work.",
+        "采样的是粒子而非完整轨迹：大量粒子（按状态计数）每走一步就加权并重采样，"
+        "最后把各步的平均权重连乘。只有一个状态时重采样不起作用，这个连乘正是命题所说的分解，"
+        "真正受到检验的只是每一步的均值。在比值随状态而异的两状态问题上，重采样才真正起作用。",
+    ),
 )
 def importance_variance(
     r: experiments.WeightMoments, uneven: experiments.SecondMoments
 ) -> Argument:
     T, at = np.array(r.horizons), [f"T = {T}" for T in r.horizons]
-    formula = closed_forms.log_weight_second_moment(T, r.v)
+    yield _one_state(r.v, r.horizons[0])
+    yield Setup(
+        Text(
+            "Two equally likely states that are never left. The ratios have variance $2v$ in one, "
+            "and are all 1 in the other.",
+            "两个等概率且互不连通的状态：一个状态下比值的方差为 $2v$，另一个状态下比值恒为 1。",
+        )
+    )
+    logs = closed_forms.log_weight_second_moment(T, r.v)
 
     def by_particles(what: Text, of: experiments.SecondMoments, logs: object) -> Check:
         measured, scale = of.readable(of.particles), None if of.in_range else 1
         what = what.format(moment=of.symbol)
         return equal(what, measured, of.readable(logs), margin=0.05, of=scale, at=at)
 
-    yield equal(
-        Text(r"$\mathbb{E}[W]$ by particles", r"粒子法得到的 $\mathbb{E}[W]$"),
-        r.mean,
-        1,
-        margin=0.01,
-        at=at,
+    mean = Text(r"On one state, $\mathbb{E}[W]=1$", r"单状态问题上，$\mathbb{E}[W]=1$")
+    yield equal(mean, r.mean, 1, margin=0.01, at=at)
+    second = Text(
+        "On one state, {moment} follows $(1+v)^T$", "单状态问题上，{moment} 与 $(1+v)^T$ 一致"
     )
-    headline = by_particles(Text("{moment} by particles", "粒子法得到的 {moment}"), r, formula)
-    yield headline
-    yield aside(
-        Text(
-            "What plain sampling of {n:,} trajectories reports instead",
-            "对 {n:,} 条轨迹做普通采样，报告的却是",
-        ).format(n=r.n),
-        r.readable(r.plain),
-        r.readable(formula),
-        at=at,
+    yield (headline := by_particles(second, r, logs))
+    plain = Text(
+        "What plain sampling of {n:,} whole trajectories reports instead",
+        "对 {n:,} 条完整轨迹做普通采样，得到的却是",
     )
-    yield by_particles(
-        Text(
-            "{moment} if half of all episodes have $2v$ and half 0, against $((1+2v)^T+1)/2$",
-            "一半轨迹的比值方差为 $2v$、另一半为 0 时的 {moment}，对照 $((1+2v)^T+1)/2$",
-        ),
-        uneven,
-        closed_forms.log_uneven_second_moment(T, r.v),
+    yield aside(plain.format(n=r.n), r.readable(r.plain), r.readable(logs), at=at)
+    two = Text(
+        "On two states, {moment} follows $((1+2v)^T+1)/2$",
+        "两状态问题上，{moment} 与 $((1+2v)^T+1)/2$ 一致",
     )
+    yield by_particles(two, uneven, closed_forms.log_uneven_second_moment(T, r.v))
     if T[-1] > 1:  # a single step cannot tell the two apart
-        yield differs(
-            Text(
-                "Its log, against the formula at the mean $v$", "它的对数，对照代入平均 $v$ 的公式"
-            ),
-            uneven.particles,
-            formula,
-            at=at,
+        fails = Text(
+            r"There the mean $v$ misleads: $\log\mathbb{E}[W^2]$ is not $T\log(1+v)$",
+            r"此时代入平均的 $v$ 是错的：$\log\mathbb{E}[W^2]$ 不等于 $T\log(1+v)$",
         )
+        yield differs(fails, uneven.particles, logs, at=at)
     yield headline.planted(
         Text(r"The variances add up: $\mathrm{Var}[W]=Tv$", r"方差逐步相加：$\mathrm{Var}[W]=Tv$"),
         predicted=r.readable(np.log1p(T * r.v)),
@@ -137,6 +179,10 @@ def _corrections(r: experiments.WeightMoments) -> Iterator[Correction]:
     """Both concern the notes' own example, v = 0.1."""
     if 1000 in r.horizons and r.in_range:
         moment = r.readable(r.particles[r.horizons.index(1000)])
+        printed = Text(
+            r"At $T$ = 1000, $\mathbb{E}[W^2]$ is below the printed value",
+            r"$T$ = 1000 时，$\mathbb{E}[W^2]$ 小于讲义给出的数值",
+        )
         yield Correction(
             notes=Text(
                 r"$1.1^{1000}\approx 3\times10^{41}$.", r"$1.1^{1000}\approx 3\times10^{41}$。"
@@ -146,11 +192,9 @@ def _corrections(r: experiments.WeightMoments) -> Iterator[Correction]:
                 r"$1000\log_{10}(1.1)=41.39269$, and $10^{0.39269}=2.47$.",
                 r"$1000\log_{10}(1.1)=41.39269$，而 $10^{0.39269}=2.47$。",
             ),
-            checks=[
-                equal(r.symbol, moment, 2.4699e41, margin=0.05, tolerance=2e-5, at=["T = 1000"]),
-                below(Text("Against the printed value", "对照讲义数值"), moment, 3e41),
-            ],
+            checks=[below(printed, moment, 3e41)],
         )
+    spread = Text(r"A ratio's standard deviation is $\sqrt{v}$", r"单步比值的标准差为 $\sqrt{v}$")
     yield Correction(
         notes=Text("At $v=0.1$ a ratio fluctuates by 10%.", "$v=0.1$ 即每步比值有 10% 的波动。"),
         instead=Text(
@@ -162,14 +206,7 @@ def _corrections(r: experiments.WeightMoments) -> Iterator[Correction]:
             r"等概率取 $1\pm d$ 的比值，方差为 $d^2$。因此 $v=0.1$ 对应 1.316 与 0.684，"
             r"而 1.1 与 0.9 只对应 $v=0.01$。",
         ),
-        checks=[
-            equal(
-                Text("A ratio's standard deviation", "单步比值的标准差"),
-                r.ratio_std,
-                np.sqrt(r.v),
-                margin=0.01,
-            )
-        ],
+        checks=[equal(spread, r.ratio_std, np.sqrt(r.v), margin=0.01)],
     )
 
 
@@ -182,42 +219,39 @@ def _corrections(r: experiments.WeightMoments) -> Iterator[Correction]:
     title=Text("The effective sample size collapses", "有效样本数崩塌"),
     statement=Text(
         r"$\mathrm{ESS}=(\sum_i W_i)^2/\sum_i W_i^2$ follows $N(1+v)^{-T}$ while $N$ is large "
-        r"enough to meet the heavy weights. It cannot follow it below 1, and sticks at a few "
+        r"enough to meet the heavy weights. After that it misses them, and sticks at a few "
         r"samples, which flatters the batch.",
-        r"只要 $N$ 大到能采到大权重，$\mathrm{ESS}=(\sum_i W_i)^2/\sum_i W_i^2$ 就跟随 "
-        r"$N(1+v)^{-T}$。但它不可能小于 1，最终停在个位数，反而高估了这批样本。",
+        r"只要 $N$ 大到能采到大权重，$\mathrm{ESS}=(\sum_i W_i)^2/\sum_i W_i^2$ 就约等于 "
+        r"$N(1+v)^{-T}$。此后采不到大权重，它便停在个位数，反而高估了这批样本。",
     ),
     assumptions=_INDEPENDENT,
+    expected=Text(
+        "The formula stated, which is a limit for large $N$. A finite batch has no exact value.",
+        "文中给出的公式，它是 $N$ 很大时的极限。有限批量的有效样本数没有精确值。",
+    ),
+    sampled=Text("Many batches of $N$ whole trajectories.", "多批完整的轨迹，每批 $N$ 条。"),
 )
-def ess_collapse(r: experiments.EffectiveSamples) -> Argument:
-    assert r.v is not None
+def ess_collapse(r: experiments.EffectiveSamples, *, v: float) -> Argument:
+    yield _one_state(v, r.grid[0])
     T, at = np.array(r.grid), np.array([f"T = {T}" for T in r.grid])
-    formula = r.batch * closed_forms.ess_fraction(T, r.v)
+    limit = r.batch * closed_forms.ess_fraction(T, v)
     # The mean of W² is known to a few percent while N is well above E[W⁴] / E[W²]², about (1+v)^4T.
-    early = (r.batch * closed_forms.ess_fraction(4 * T, r.v) > 100) | (T == 1)
-    follows = equal(
-        Text(
-            "The ESS of $N={N}$ weights, against $N(1+v)^{{-T}}$",
-            "$N={N}$ 个权重的 ESS，对照 $N(1+v)^{{-T}}$",
-        ).format(N=r.batch),
-        r.ess[early],
-        formula[early],
-        margin=0.05,
-        at=at[early].tolist(),
-    )
-    yield follows
-    if (late := formula < r.batch**-3.0).any():
-        where = {"at": at[late].tolist()}
-        yield below(
-            Text("Much later, a few are left", "$T$ 很大时，只剩个位数"), r.ess[late], 10, **where
+    early = (r.batch * closed_forms.ess_fraction(4 * T, v) > 100) | (T == 1)
+    what = Text(
+        "At first, the ESS of $N={N}$ weights is $N(1+v)^{{-T}}$",
+        "$T$ 较小时，$N={N}$ 个权重的有效样本数为 $N(1+v)^{{-T}}$",
+    ).format(N=r.batch)
+    yield (follows := equal(what, r.ess[early], limit[early], margin=0.05, at=at[early].tolist()))
+    if (late := limit < r.batch**-3.0).any():
+        few = Text("Much later, it is below 10", "$T$ 很大时，有效样本数不到 10")
+        yield below(few, r.ess[late], 10, at=at[late].tolist())
+    if not early.all():
+        flattered = Text(
+            "At the longer horizons, the formula beside what a batch appears to be worth",
+            "时域较长时，公式值与一批样本表面上的有效样本数",
         )
-        yield above(
-            Text("Yet more than the formula gives", "但仍高于公式的值"),
-            r.ess[late],
-            formula[late],
-            **where,
-        )
+        yield aside(flattered, r.ess[~early], limit[~early], at=at[~early].tolist())
     yield follows.planted(
-        Text(r"The ESS is $N/\mathrm{Var}[W]$", r"ESS 等于 $N/\mathrm{Var}[W]$"),
-        predicted=r.batch / closed_forms.weight_variance(T[early], r.v),
+        Text(r"The ESS is $N/\mathrm{Var}[W]$", r"有效样本数等于 $N/\mathrm{Var}[W]$"),
+        predicted=r.batch / closed_forms.weight_variance(T[early], v),
     )

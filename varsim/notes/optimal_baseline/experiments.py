@@ -164,6 +164,11 @@ class ValueBaseline(Result):
     example_least: float
 
 
+def nearly_sure() -> Setting:
+    """Two arms, of which the policy mostly takes the better."""
+    return MDP.bandit([1, 0]), Softmax.from_probabilities([[0.9, 0.1]])
+
+
 @experiment
 def value_baseline(*, rng: Any = None, quick: bool = False) -> ValueBaseline:
     """How far the baseline V_t(s) is from the optimal b_t(s), and from the best constant.
@@ -196,7 +201,7 @@ def value_baseline(*, rng: Any = None, quick: bool = False) -> ValueBaseline:
     # Variance is a parabola in a constant baseline, so three points give its least value.
     c, b, a = np.polynomial.polynomial.polyfit([-1, 0, 1], [*map(variances, (-1, 0, 1))], 2)
     worst = settings[int(np.argmax(value / optimal))]
-    arms: Setting = MDP.bandit([1, 0]), Softmax.from_probabilities([[0.9, 0.1]])
+    arms = nearly_sure()
     return ValueBaseline(
         optimal=optimal,
         value=value,

@@ -1,64 +1,77 @@
 """Run each experiment once, and feed its result to its claims, tables and figures."""
 
-from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 from varsim.common.progress import progress
-from varsim.common.text import Language, Text
-from varsim.notes.framework.claim import Outcome, all_claims
+from varsim.common.text import Language
+from varsim.notes.framework.claim import Claim, Judgement, all_claims
 from varsim.notes.framework.evidence import Verdict, worst
 from varsim.notes.framework.exhibits import FIGURES, TABLES
-from varsim.notes.framework.lab import Lab
+from varsim.notes.framework.lab import POLL_SECONDS, Lab
 from varsim.notes.framework.tables.definition import Table
 from varsim.notes.framework.tables.sheet import Sheet
-from varsim.plotting.definition import Figure
+from varsim.plotting.definition import Figure, Rendering
 from varsim.plotting.style import Format, Style
-
-
-class Drawn(NamedTuple):
-    figure: Figure
-    files: dict[str, bytes]
-    finding: Text
 
 
 @dataclass(frozen=True)
 class Report:
+    """Everything that ``reproduce`` makes, in memory."""
+
     lab: Lab
     lang: Language
-    outcomes: list[Outcome]
-    figures: list[Drawn]
-    tables: list[tuple[Table, Sheet]]
+    style: Style
+    claims: list[Judgement]
+    figures: dict[Figure[*tuple[Any, ...]], Rendering]
+    tables: dict[Table, Sheet]
 
     @property
     def verdict(self) -> Verdict:
-        return worst(outcome.verdict for outcome in self.outcomes)
-
-    @property
-    def tally(self) -> Counter[Verdict]:
-        return Counter(outcome.verdict for outcome in self.outcomes)
+        return worst(each.verdict for each in self.claims)
 
     @property
     def false_alarm_rate(self) -> float:
-        return sum(outcome.false_alarm_rate for outcome in self.outcomes)
+        return sum(each.false_alarm_rate for each in self.claims)
 
 
 def assemble(lab: Lab, lang: Language, style: Style, formats: Sequence[Format]) -> Report:
-    """Everything in memory. PNG is always among the formats, since ``index.html`` shows it."""
+    """Make each item as soon as its experiments end, while the others go on sampling.
+
+    PNG is always among the formats, since ``index.html`` shows it.
+    """
     formats = list(dict.fromkeys(["png", *formats]))
-    claims = all_claims().values()
-    outcomes, figures, tables = [], [], []
-    with progress("Reproducing", len(claims) + len(FIGURES) + len(TABLES)) as advance:
-        for claim in claims:
-            outcomes.append(claim.check(lab))
-            advance()
-        for figure in FIGURES.values():
-            results = map(lab.run, figure.experiments)
-            drawn = figure.files(*results, formats=formats, lang=lang, style=style)
-            figures.append(Drawn(figure, *drawn))
-            advance()
-        for table in TABLES.values():
-            tables.append((table, table(*map(lab.run, table.experiments), lang=lang)))
-            advance()
-    return Report(lab, lang, outcomes, figures, tables)
+
+    def make(item: Any) -> Any:
+        if isinstance(item, Claim):
+            return item.check(lab)
+        results = map(lab.run, item.experiments)
+        if isinstance(item, Table):
+            return item(*results, lang=lang)
+        return item.render(*results, formats=formats, lang=lang, style=style, narrow=True)
+
+    # Figures come first, so that drawing, which takes one core, is over before the sampling is.
+    items: list[Any] = [*FIGURES.values(), *TABLES.values(), *all_claims().values()]
+    made: dict[Any, Any] = {}
+    with (
+        progress("Reproducing", len(items)) as advance,
+        lab.running(each for item in items for each in item.experiments) as futures,
+    ):
+        while len(made) < len(items):
+            running = {future for future in futures.values() if not future.done()}
+            ready = [i for i in items if running.isdisjoint(futures[e] for e in i.experiments)]
+            for item in ready:
+                if item not in made:
+                    made[item] = make(item)
+                    advance()
+            wait(running, POLL_SECONDS, FIRST_COMPLETED)
+    return Report(
+        lab=lab,
+        lang=lang,
+        style=style,
+        claims=[made[claim] for claim in all_claims().values()],
+        figures={figure: made[figure] for figure in FIGURES.values()},
+        tables={table: made[table] for table in TABLES.values()},
+    )

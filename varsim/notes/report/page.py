@@ -1,67 +1,84 @@
-"""``index.html``: one offline page that walks through the notes. It needs no script."""
+"""``index.html``, one offline page that walks through the notes, and a claim for a notebook."""
 
-import base64
-from typing import Any
+from collections import Counter
+from typing import TYPE_CHECKING, Any
 
-import jinja2
 from markupsafe import Markup
 
-from varsim.common import typeset
-from varsim.common.text import Text
-from varsim.notes.framework import display
-from varsim.notes.framework.claim import Outcome
-from varsim.notes.framework.sections import SECTIONS
-from varsim.notes.framework.tables.markup import hypertext, mathml
-from varsim.notes.report import wording
-from varsim.notes.report.assembly import Report
+from varsim.common.grids import html_table
+from varsim.common.text import Language, Text
+from varsim.notes.framework.claim import Judgement
+from varsim.notes.framework.parameters import as_options
+from varsim.notes.framework.sections import BEYOND_THE_NOTES, IN_THE_NOTES
+from varsim.notes.framework.tables.markup import hypertext
+from varsim.notes.framework.webpage import render
+from varsim.notes.report import verdicts, wording
+from varsim.notes.report.checks import worded
 from varsim.notes.report.data import versions
+from varsim.notes.report.introductions import INTRODUCTIONS
 from varsim.plotting.exhibit import Exhibit
-from varsim.plotting.style import FONT
 
-MATH_FONT = FONT.with_name("VarsimMath.woff")
+if TYPE_CHECKING:  # it loads every figure, which a single claim does not need
+    from varsim.notes.report.assembly import Report
 
 
-def index_html(report: Report) -> bytes:
-    lang = report.lang
+def index_html(report: "Report") -> bytes:
+    """The whole page. It holds its pictures and fonts, and needs no script."""
+    lab, lang = report.lab, report.lang
 
-    def worded(text: Text | str) -> str:
-        return text[lang] if isinstance(text, Text) else text
-
-    def typeset_with(text: Text | str, **values: Any) -> Markup:
-        return Markup(hypertext(worded(text).format(**values) if values else worded(text)))
-
-    def illustrated(item: Exhibit) -> Outcome | None:
+    def illustrated(item: Exhibit) -> Judgement | None:
         """The claim that a figure or table goes before: its section's first on the same data."""
-        near = (each for each in report.outcomes if each.claim.section == item.section)
+        near = (each for each in report.claims if each.claim.section == item.section)
         return next(
             (each for each in near if {*each.claim.experiments} & {*item.experiments}), None
         )
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("varsim.notes.report", "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(
-        t=typeset_with,
-        plain=lambda text: typeset.to_plain(worded(text)),
-        equation=lambda latex: Markup(mathml(latex, "block")),
-        number=typeset.number,
-        base64=lambda content: base64.b64encode(content).decode(),
-    )
-    page = templates.get_template("index.html").render(
+    def tally(sections: dict[str, Text]) -> Counter[str]:
+        return Counter(each.verdict for each in report.claims if each.claim.section in sections)
+
+    filled = {each.claim.section for each in report.claims}
+    filled |= {item.section for item in (*report.figures, *report.tables)}
+    options = _options(lang, lab.seed, lab.quick)
+    # Any other look gets a folder of its own, so that its files replace nobody's.
+    look = [lang] * (lang != "en") + [report.style] * (report.style != "paper")
+    look += [f"seed{lab.seed}"] * bool(lab.seed) + ["quick"] * lab.quick
+    drawing = f" --style {report.style}" * (report.style != "paper")
+    drawing += f" --out figures-{'-'.join(look)}" * bool(look)
+    return _render(
+        "index.html",
+        lang,
         report=report,
-        lang=lang,
-        in_language="" if lang == "en" else f" --lang {lang}",  # for the commands shown
-        sections={key: SECTIONS[key] for key in wording.INTRODUCTIONS},
-        display=display,
+        parts={
+            name: {key: title for key, title in sections.items() if key in filled}
+            for name, sections in (("notes", IN_THE_NOTES), ("beyond", BEYOND_THE_NOTES))
+        },
+        tally=tally,
+        corrections=[(each.claim, one) for each in report.claims for one in each.corrections],
         illustrated=illustrated,
-        words=wording.WORDS,
-        introductions=wording.INTRODUCTIONS,
+        parameters=lambda item: as_options(lab.parameters(*item.experiments)),
+        options=options,
+        figure_options=options + drawing,
+        introductions=INTRODUCTIONS,
+        terms=wording.TERMS,
         versions=versions(),
-        # The reader may have no font for mathematics, or for Chinese.
-        fonts={"Varsim Math": MATH_FONT} | ({"Varsim Sans": FONT} if lang == "zh" else {}),
     )
-    return page.encode()
+
+
+def claim_html(judged: Judgement, seed: int, lang: Language) -> str:
+    """One claim with its evidence open, styled so as to leave the rest of a notebook alone."""
+    typed = as_options(judged.parameters)
+    options = f" {typed}" * bool(typed) + _options(lang, seed, judged.quick)
+    return _render("notebook.html", lang, judged=judged, options=options).decode()
+
+
+def _options(lang: Language, seed: int, quick: bool) -> str:
+    """What a command needs to repeat this run."""
+    return f" --lang {lang}" * (lang != "en") + f" --seed {seed}" * bool(seed) + " --quick" * quick
+
+
+def _render(template: str, lang: Language, **values: Any) -> bytes:
+    def table(name: str, header: list[str], rows: list[list[str]], classes: list[str]) -> Markup:
+        return Markup(html_table(header, rows, name, mark=hypertext, classes=classes))
+
+    shared = {"words": wording.WORDS, "verdicts": verdicts, "worded": worded, "table": table}
+    return render("varsim.notes.report", template, lang, **shared, **values)

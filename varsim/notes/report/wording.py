@@ -1,159 +1,87 @@
-"""The report's own words: its frame, and a few lines to open each section of the notes."""
-
-from typing import NamedTuple
+"""The page's own words: its frame, and the terms that it uses."""
 
 from varsim.common.text import Text
 
 WORDS = {
     "title": Text("Policy gradients, measured", "实测策略梯度"),
     "lead": Text(
-        "Two lecture notes on policy gradients, claim by claim. A prediction is held against an "
-        "exact computation and against sampled trajectories, which share no arithmetic. Each claim "
-        "also has a planted error, which the same checks must refute.",
-        "逐条检验两份策略梯度讲义。每个预测都要同时对照精确计算与真实采样的轨迹，两条路线互不借用结果。"
-        "每条命题还配有一个故意植入的错误，同样的检验必须把它推翻。",
+        "Two lecture notes on policy gradients, checked claim by claim on small problems.",
+        "在一些小问题上，逐条检验两份策略梯度讲义中的命题。",
     ),
-    "tally": Text("Of {count} claims:", "共 {count} 条命题："),
+    "correction_count": Text("{n} corrections", "{n} 处更正"),
+    "of_corrections": Text("where the notes overstate or err.", "讲义中说得过头或有误的地方。"),
+    "of_notes": Text(
+        "of the notes' claims, as stated here with those corrections.",
+        "讲义中的命题（按更正后的表述）。",
+    ),
+    "of_beyond": Text("of the claims that go beyond the notes.", "讲义之外的命题。"),
+    "corrections": Text("Where the notes need correcting", "讲义中需要更正之处"),
+    "see": Text("See: {title}", "详见：{title}"),
+    "contents": Text("Contents", "目录"),
+    "reading": Text("How to read this page", "阅读说明"),
+    "routes": Text(
+        "A check holds an expected value against an exact one and a sampled one, as far as each "
+        "applies; every claim says which do, and what was sampled. The exact engine and the "
+        "sampler start from the same description of the estimator, so a slip in that description "
+        "would reach both. The expected value does not use it, and is what would catch the slip. "
+        "Each claim also has a planted error, which the same check must catch.",
+        "每项检验都把预期值与精确值、采样值相对照；有的检验只用到其中一种，"
+        "各命题都注明了用到哪些、采样的是什么。精确计算与采样用的是对估计量的同一份描述，"
+        "描述若有错，两者会一起错；预期值不依赖这份描述，因此能发现这类错误。"
+        "每条命题还配有故意植入的错误，同样的检验必须能把它检出。",
+    ),
     "false_alarms": Text(
         "The chance that any interval behind a verdict misses its truth is at most {rate}. Figures "
-        "and tables show ordinary 95% intervals, of which one in twenty misses.",
-        "判定所依据的区间中，有任何一个漏掉真值的概率不超过 {rate}。图表里画的是通常的 95% 区间，"
-        "平均每二十个会有一个漏掉真值。",
+        "and tables show ordinary 95% intervals, about a third as wide, of which one in twenty "
+        "misses.",
+        "判定所用的全部区间中，出现任何一个不含真值的概率不超过 {rate}。图表给出的则是通常的 95% "
+        "置信区间，宽度约为前者的三分之一，平均每二十个中有一个不含真值。",
     ),
-    "quick": Text(
-        "This is a quick run: it has fewer samples, and wider margins.",
-        "这是一次快速运行：样本更少，容差更宽。",
+    "notes": Text("The notes", "讲义中的内容"),
+    "about_notes": Text(
+        "Sections and equations keep the numbers that they have in the notes.",
+        "节号与公式编号均沿用讲义。",
     ),
-    "contents": Text("Contents", "目录"),
+    "beyond": Text("Beyond the notes", "讲义之外的内容"),
+    "about_beyond": Text(
+        "The notes make none of these claims. They take up questions that the notes leave open, "
+        "and are checked in the same way.",
+        "以下命题均不出自讲义。它们回答讲义没有展开的问题，检验方法与前面相同。",
+    ),
     "second_note": Text("Second note, §", "第二份讲义 §"),
-    "corrections": Text("Where the notes need correcting", "讲义中需要更正之处"),
-    "says": Text("The notes say", "讲义说"),
-    "instead": Text("In fact", "实际上"),
-    "example": Text("For example", "例如"),
-    "assumptions": Text("Assumptions", "假设"),
+    "corrected": Text("corrects the notes", "更正了讲义"),
     "place": Text("In the notes", "讲义出处"),
-    "evidence": Text("The evidence", "证据"),
-    "planted": Text("Planted errors, which must be refuted", "植入的错误（应被推翻）"),
-    "made_by": Text("Made by", "生成命令"),
+    "evidence": Text("Evidence", "检验结果"),
+    "for_correction": Text("For the correction", "对更正的检验"),
+    "sentence": Text("{words}. ", "{words}。"),
+    "defaults": Text("its parameters:", "所用参数："),
+    "made_by": Text("Made by", "生成命令："),
 }
 
-
-class Introduction(NamedTuple):
-    text: Text
-    equations: dict[str, str]  # LaTeX, by the number that it has in the notes
-
-
-INTRODUCTIONS = {
-    "2": Introduction(
-        Text(
-            r"The objective is the expected discounted return $R$. With the score "
-            r"$\psi_t=\nabla_\theta\log\pi_\theta(a_t\mid s_t)$, its gradient is an expectation "
-            "too, so trajectories can estimate it.",
-            r"目标是折扣回报 $R$ 的期望。记得分函数 "
-            r"$\psi_t=\nabla_\theta\log\pi_\theta(a_t\mid s_t)$，"
-            "目标的梯度也能写成期望，因而可以用轨迹来估计。",
-        ),
-        {
-            "3.2": r"J(\theta)=\mathbb{E}[R],\quad R=\sum_t\gamma^t r_t",
-            "3.8": r"\nabla_\theta J=\mathbb{E}\left[R\sum\limits_t\psi_t\right]",
-        },
+TERMS = {
+    Text("reward-to-go", "后续回报"): Text(
+        "The return from a step onwards.", "即讲义中的 reward-to-go，从某一步起的回报。"
     ),
-    "3": Introduction(
-        Text(
-            "Only the policy's factors of a trajectory's probability depend on the parameters, so "
-            "the dynamics leave no trace in the gradient of its logarithm.",
-            "轨迹概率的各个因子里，只有策略依赖参数；取对数再求梯度，环境动态便不留痕迹。",
-        ),
-        {"3.7": r"\nabla_\theta\log p_\theta(\tau)=\sum_t\psi_t"},
+    Text("baseline", "基线"): Text(
+        "What is subtracted from a return before it weights a score.",
+        "即讲义中的 baseline，加权之前从回报中减去的量。",
     ),
-    "4": Introduction(
-        Text(
-            r"An action cannot change the rewards before it, so its score needs only the "
-            r"reward-to-go $\hat{Q}_t$. The outer $\gamma^t$ belongs to the identity.",
-            r"动作改变不了此前的奖励，所以它的得分只需乘上 reward-to-go $\hat{Q}_t$。"
-            r"外层的 $\gamma^t$ 是恒等式的一部分。",
-        ),
-        {
-            "3.10": r"\nabla_\theta J=\mathbb{E}\left[\sum\limits_t\gamma^t\psi_t\hat{Q}_t\right]",
-            "": r"\hat{Q}_t=\sum_{u\geq t}\gamma^{u-t}r_u",
-        },
+    Text("$V_t(s)$", "$V_t(s)$"): Text(
+        "The expected reward-to-go. With a horizon it depends on the step as well as the state.",
+        "后续回报的期望。时域有限时，它不仅取决于状态，也取决于时间步。",
     ),
-    "5": Introduction(
-        Text(
-            "The score has mean zero in every state. Subtracting a number that depends on the "
-            "state alone therefore changes the variance, for better or worse, and not the mean.",
-            "得分函数在每个状态下的期望都是零。因此减去一个只依赖状态的量，期望不变，变的只是方差："
-            "可能变小，也可能变大。",
-        ),
-        {
-            "3.13": r"\nabla_\theta J=\mathbb{E}\left[\sum\limits_t\gamma^t\psi_t"
-            r"(\hat{Q}_t-b(s_t))\right]"
-        },
+    Text("critic", "critic"): Text(
+        "An estimate of $V$ or $Q$ that stands in for sampled rewards.",
+        "评论家，即对 $V$ 或 $Q$ 的估计，用来代替采样得到的奖励。",
     ),
-    "6": Introduction(
-        Text(
-            "For one component $g$ of a trajectory's score, the variance is a parabola in the "
-            "baseline. It is lowest at a mean of the return $r$ weighted by $g^2$.",
-            "取轨迹得分的一个分量 $g$，方差是 baseline 的二次函数；"
-            "最低点是以 $g^2$ 加权的回报 $r$ 的均值。",
-        ),
-        {"3.18": r"b^\star=\frac{\mathbb{E}[g^2r]}{\mathbb{E}[g^2]}"},
+    Text("logit", "logit"): Text(
+        "An action's preference. A softmax makes its probability proportional to the exponential.",
+        "动作的偏好值。softmax（归一化指数函数）使动作的概率与它的指数成正比。",
     ),
-    "7": Introduction(
-        Text(
-            "The notes name three sources of variance and sketch what their remedies do. Here "
-            "each is measured.",
-            "讲义列出方差的三个来源，并画了一张示意图。这里给出每一项的实测值。",
-        ),
-        {},
+    Text("TD, GAE", "TD、GAE"): Text(
+        "Temporal differences, and generalised advantage estimation.", "时序差分、广义优势估计。"
     ),
-    "7′": Introduction(
-        Text(
-            "REINFORCE has no bias. Bias is what some remedies for variance cost: an inexact "
-            "critic, a shorter discount, a clipped ratio, or a batch that judges itself.",
-            "REINFORCE 本身无偏。偏差是某些降方差手段的代价：不准的 critic、更小的折扣、"
-            "被裁剪的比值，或是拿同一批样本评判它自己。",
-        ),
-        {},
-    ),
-    "8": Introduction(
-        Text(
-            r"Let scores have second moment $F$, and rewards be independent, with mean zero and "
-            r"variance $\sigma^2$. Then the mean of $B$ trajectories of $T$ steps has "
-            "this variance.",
-            r"设得分的二阶矩为 $F$，各步奖励独立、均值为零、方差为 $\sigma^2$。"
-            "那么 $B$ 条 $T$ 步轨迹的批平均，方差如下。",
-        ),
-        {"3.21′": r"\mathrm{Var}[\hat{g}_B]=\frac{F\sigma^2}{B}\cdot\frac{T(T+1)}{2}"},
-    ),
-    "9": Introduction(
-        Text(
-            r"Data from another policy $\mu$ needs a weight $W$, the product of a ratio from each "
-            "step. If the ratios are independent with variance $v$, that of $W$ is "
-            "exponential in $T$.",
-            r"使用行为策略 $\mu$ 的数据，就要乘上权重 $W$，即各步比值的连乘。"
-            "若各步比值独立、方差为 $v$，则 $W$ 的方差随 $T$ 指数增长。",
-        ),
-        {
-            "3.22": r"W=\prod_t\frac{\pi_\theta(a_t\mid s_t)}{\mu(a_t\mid s_t)}",
-            "3.24": r"\mathrm{Var}[W]=(1+v)^T-1",
-        },
-    ),
-    "10": Introduction(
-        Text(
-            "With the advantages held fixed, the estimate is the gradient of a weighted "
-            "log-likelihood. Weights of 1 on a demonstrator's actions give behaviour cloning.",
-            "把优势看作常数，梯度估计就是加权对数似然的梯度。"
-            "权重恒为 1、动作来自示范者时，就是行为克隆。",
-        ),
-        {"3.25": r"\nabla_\theta\sum_{i,t}\hat{A}_t^i\log\pi_\theta(a_t^i\mid s_t^i)"},
-    ),
-    "5.4": Introduction(
-        Text(
-            "The second note learns $V$ with a network, and weights each action by how much "
-            "better than expected its return $G_t$ turned out.",
-            "第二份讲义用价值网络学习 $V$，再按回报 $G_t$ 比预期好了多少来给动作加权。",
-        ),
-        {"": r"\hat{A}_t=G_t-V(s_t)"},
+    Text("total variance", "总方差"): Text(
+        "The sum of the variances of a gradient's components.", "梯度各分量的方差之和。"
     ),
 }

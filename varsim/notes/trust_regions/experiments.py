@@ -20,7 +20,7 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.setting import Setting, standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, describe, weigh_up
 from varsim.notes.framework.variations import chosen_setting, shifted
 from varsim.policies import Softmax
@@ -107,6 +107,12 @@ class ClipEscape(Result):
     kl: Floats  # KL(old || new), the mean over states
 
 
+def levered(leverage: float, theta: float) -> Setting:
+    """Two states in which the logits differ by theta, and by ``leverage`` times theta."""
+    features = toys.plus_minus_features(2) / 2 * np.reshape([1, leverage], (2, 1, 1))
+    return counterexamples.separate_states(horizon=1), Softmax([theta], features)
+
+
 @experiment
 def clip_escape(
     *,
@@ -140,11 +146,9 @@ def clip_escape(
     >>> print(result.gradients.exact > 0)
     [ True  True  True]
     """
-    budget, mdp = Budget(rng, quick), counterexamples.separate_states(horizon=1)
-    features = toys.plus_minus_features(2) / 2
-    features[1] *= leverage
+    budget, (mdp, old) = Budget(rng, quick), levered(leverage, 0.0)
     thetas = np.log((1 + clip) / (1 - clip)) * np.array([0.1, 0.5, 0.99])
-    old, *new = (Softmax([theta], features=features) for theta in (0, *thetas))
+    new = [levered(leverage, theta)[1] for theta in thetas]
     gradients = Estimate.stack(budget.measure(mdp, at, PPO(old, clip), n=4e5).mean[0] for at in new)
     kl = np.array([estimators.surrogate(mdp, old, at).kl for at in new])
     return ClipEscape(clip, leverage, thetas, gradients, kl)
@@ -167,9 +171,15 @@ class SurrogateError(Result):
 
     def exponent(self, x: Floats) -> Estimate:
         """The power of ``x`` that the error grows with, over the shorter half of the steps."""
-        half = max(len(x) // 2, 1)
+        half = len(x) // 2
         growth = self.error[half] / self.error[0]
         return growth.apply(np.abs, 1).log() / np.log(x[half] / x[0])
+
+    @staticmethod
+    def power(y: Floats, x: Floats) -> float:
+        """The same for any exact ``y``."""
+        half = len(x) // 2
+        return float(np.log(y[half] / y[0]) / np.log(x[half] / x[0]))
 
 
 def _two_steps(arguments: dict[str, Any]) -> None:

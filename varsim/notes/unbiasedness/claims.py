@@ -1,12 +1,23 @@
-"""Sections 2 to 4: what the score function estimates, and which rewards an action answers for."""
+"""Sections 2 to 4: the score function gives the gradient, with no model and no past rewards."""
 
 import numpy as np
-from numpy.linalg import norm
 
 from varsim.common.text import Text
+from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import above, aside, equal, identity
+from varsim.notes.framework.evidence import (
+    above,
+    aside,
+    cancellation,
+    equal,
+    identity,
+    unbiased,
+)
+from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.setup import Setup
 from varsim.notes.unbiasedness import experiments
+
+_MEAN_IS_GRADIENT = Text(r"The mean estimate is $\nabla J$", r"估计的期望等于 $\nabla J$")
 
 
 @claim(
@@ -24,19 +35,30 @@ from varsim.notes.unbiasedness import experiments
     ),
     assumptions=Text(
         "Actions are drawn from the same policy whose score is taken.",
-        "采样动作的策略，就是求得分的那个策略。",
+        "采样动作的策略与求得分函数的策略相同。",
     ),
+    expected=phrases.BY_FORMULA,
+    sampled=Text("Single actions, drawn in each state in turn.", "依次在每个状态下采样单个动作。"),
 )
 def score_mean_zero(r: experiments.ScoreMean) -> Argument:
-    states = [Text(f"state {s}", f"状态 {s}") for s in range(len(r.tabular.value))]
+    mdp, policy = standard_setting(horizon=1)
+    paying = mdp.replace(reward=1, reward_std=0)
     tabular = Text(
-        "The mean score, with a logit for each action", "每个动作一个 logit 时得分的均值"
+        "One step that pays 1, so that the estimate is the score itself.",
+        "只走一步，奖励恒为 1，因此估计值就是得分函数本身。",
     )
-    shared = Text("The same, with parameters shared by the states", "各状态共享参数时得分的均值")
-    yield (zero := equal(tabular, r.tabular, 0, margin=0.005, of=1, at=states))
-    yield equal(shared, r.shared, 0, margin=0.01, of=1, at=states)
+    yield Setup(tabular, paying, policy)
+    shared = Text("The same, with two parameters for all states.", "同上，但各状态共用两个参数。")
+    yield Setup(shared, paying, experiments.SHARED_POLICY)
+
+    states = [Text("state {s}", "状态 {s}").format(s=s) for s in range(mdp.shape[0])]
+    what = Text("The mean score is 0", "得分函数的期望为 0")
+    yield (zero := equal(what, r.tabular, 0, margin=0.005, of=1, at=states, axes="s, a"))
+    what = Text("It is 0 with shared parameters too", "共用参数时，期望同样为 0")
+    yield equal(what, r.shared, 0, margin=0.01, of=1, at=states)
     yield zero.planted(
-        Text("Actions drawn from another policy", "动作由另一个策略采样"), measured=r.off_policy
+        Text("It is 0 for actions drawn uniformly too", "即使动作是均匀采样的，期望也为 0"),
+        measured=r.off_policy,
     )
 
 
@@ -54,19 +76,23 @@ def score_mean_zero(r: experiments.ScoreMean) -> Argument:
     ),
     assumptions=Text(
         "Trajectories come from the policy itself, and rewards do not depend on its parameters.",
-        "轨迹由策略自身采样，且奖励不依赖策略参数。",
+        "轨迹由策略自身采样，且奖励不依赖于策略参数。",
     ),
+    expected=phrases.BY_DIFFERENTIATION,
+    sampled=Text("Real batches of $N$ episodes.", "实际采样每批 $N$ 条轨迹。"),
 )
-def reinforce_unbiased(r: experiments.ReinforceMean) -> Argument:
-    what = Text(
-        r"The mean estimate, against $\nabla J$ found without the score function",
-        r"估计的均值，对照不用得分函数求出的 $\nabla J$",
+def reinforce_unbiased(
+    r: experiments.ReinforceMean, *, horizon: int, gamma: float, reward_mean: float
+) -> Argument:
+    yield phrases.three_states(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
+    at, tolerance = [f"N = {N}" for N in r.batches], cancellation(reward_mean, horizon)
+    mean = unbiased(
+        _MEAN_IS_GRADIENT, r.means, r.gradient, margin=0.025, at=at, tolerance=tolerance
     )
-    at = [f"N = {N}" for N in r.batches]
-    yield (unbiased := equal(what, r.means, r.gradient, margin=0.025, of=norm(r.gradient), at=at))
-    yield unbiased.planted(
-        Text("The mean is a gradient per step", "均值是平均到每一步的梯度"),
-        predicted=r.gradient / r.horizon,
+    yield mean
+    yield mean.planted(
+        Text(r"The mean is the gradient per step, $\nabla J/T$", r"期望等于 $\nabla J/T$"),
+        predicted=r.gradient / horizon,
     )
 
 
@@ -81,34 +107,42 @@ def reinforce_unbiased(r: experiments.ReinforceMean) -> Argument:
         r"A trajectory's probability $p(\tau)$ depends on the transitions $P$, but "
         r"$\nabla\log p(\tau)=\sum_t\psi_t$ does not, and neither does the ratio of $p(\tau)$ "
         r"under two policies.",
-        r"轨迹的概率 $p(\tau)$ 依赖转移概率 $P$，但 $\nabla\log p(\tau)=\sum_t\psi_t$ 与 $P$ 无关，"
-        r"两个策略下 $p(\tau)$ 的比值也与 $P$ 无关。",
+        r"轨迹的概率 $p(\tau)$ 依赖于转移概率 $P$，但 $\nabla\log p(\tau)=\sum_t\psi_t$ 与 $P$ "
+        r"无关，两个策略下 $p(\tau)$ 的比值也与 $P$ 无关。",
     ),
     assumptions=Text(
         "The transitions and the start do not depend on the parameters, and both policies act in "
         "the same environment.",
-        "转移概率和初始分布不依赖策略参数，且两个策略处在同一个环境中。",
+        "转移概率和初始分布不依赖于策略参数，且两个策略处在同一个环境中。",
+    ),
+    expected=Text(
+        "Sums over each trajectory's steps, from the policies alone. The second policy is uniform.",
+        "沿每条轨迹逐步求和，只用到策略本身。第二个策略是均匀策略。",
+    ),
+    sampled=Text(
+        "Nothing is estimated. Ten trajectories are drawn, and the identities are worked out on "
+        "each, without the exact engine.",
+        "不涉及任何统计估计：只抽取十条轨迹，在每一条上直接验算恒等式。",
     ),
 )
-def dynamics_cancel(r: experiments.TwoWorlds) -> Argument:
-    worlds = [Text("true $P$", "真实的 $P$"), Text("another $P$", "另一个 $P$")]
+def dynamics_cancel(r: experiments.TwoWorlds, *, horizon: int) -> Argument:
+    yield phrases.three_states(horizon=horizon)
+    worlds = [Text("the true $P$", "真实的 $P$"), Text("a uniform $P$", "均匀的 $P$")]
     gradient = Text(
-        r"$\nabla\log p(\tau)$ of sampled trajectories, against the sum of their scores",
-        r"采样轨迹的 $\nabla\log p(\tau)$，对照其得分之和",
+        r"The derivative of $\log p(\tau)$, transitions included, is the sum of the scores",
+        r"对含转移概率的 $\log p(\tau)$ 求导，结果等于各步得分函数之和",
     )
+    yield identity(gradient, r.gradients, r.score_sums, at=worlds, axes="τ, s, a")
     ratio = Text(
-        "The log of the trajectory ratio, against that of the product of the policy's ratios",
-        "轨迹比值的对数，对照各步策略比值连乘的对数",
+        r"The log of the ratio of $p(\tau)$ is the sum of the logs of the policies' ratios",
+        r"$p(\tau)$ 比值的对数，等于各步策略比值的对数之和",
     )
-    yield identity(gradient, r.gradients, r.score_sums, at=worlds)
     yield (cancels := identity(ratio, r.log_ratios, r.log_policy_ratios, at=worlds))
     yield cancels.planted(
-        Text("The other policy's data come from another environment", "旧数据来自另一个环境"),
-        measured=[r.log_ratios_across] * 2,
+        Text("It is so even if each policy has its own $P$", "即使两个策略所处的 $P$ 不同也是如此"),
+        measured=r.log_ratios_across,
+        at=(),
     )
-
-
-_WEIGHTS = [Text("whole return", "整条回报"), Text("reward-to-go", "reward-to-go")]
 
 
 @claim(
@@ -121,20 +155,33 @@ _WEIGHTS = [Text("whole return", "整条回报"), Text("reward-to-go", "reward-t
     statement=Text(
         r"$E[\psi_t r_u]=0$ for $u<t$: the reward is settled before the action is drawn, and the "
         r"score has mean 0.",
-        r"当 $u<t$ 时 $E[\psi_t r_u]=0$：采样动作之前该奖励已经确定，而得分的期望为 0。",
+        r"当 $u<t$ 时 $E[\psi_t r_u]=0$：采样动作之前该奖励已经确定，而得分函数的期望为 0。",
     ),
     assumptions=Text(
         "Actions are drawn from the policy, and cannot affect earlier rewards.",
-        "动作由策略采样，且不能影响更早的奖励。",
+        "动作由策略采样，且不会影响更早的奖励。",
+    ),
+    expected=phrases.BY_FORMULA,
+    sampled=Text(
+        "For each $u$, episodes of the problem in which only step $u$ pays, and each step has its "
+        "own copy of the logits.",
+        "对每个 $u$，只保留第 $u$ 步的奖励，并让每一步各有一份 logit，再采样轨迹。",
     ),
 )
-def past_rewards_vanish(r: experiments.ScoreTimesReward) -> Argument:
-    u, t = np.triu_indices(len(r.products.value), 1)
-    what = Text(r"$E[\psi_t r_u]$ for every $u<t$", r"所有 $u<t$ 的 $E[\psi_t r_u]$")
-    yield (vanish := equal(what, r.products[u, t], 0, margin=0.005, of=1))
+def past_rewards_vanish(
+    r: experiments.ScoreTimesReward, *, horizon: int, reward_mean: float
+) -> Argument:
+    yield phrases.three_states(horizon=horizon, gamma=1, reward_mean=reward_mean)
+    u, t = np.triu_indices(horizon, 1)
+    at = [f"u = {earlier}, t = {later}" for earlier, later in zip(u, t, strict=True)]
+    what = Text(r"$E[\psi_t r_u]=0$ for every $u<t$", r"对所有 $u<t$，$E[\psi_t r_u]=0$")
+    vanish = equal(what, r.products[u, t], 0, margin=0.005, of=1, at=at, axes="s, a")
+    yield vanish
+    steps = np.arange(horizon)
     yield vanish.planted(
-        Text("Off by one: the step's own reward counts as past", "差一步：把本步的奖励也算作过去"),
-        measured=r.products[t, t],
+        Text("It is 0 for the step's own reward too", "对本步的奖励，期望也为 0"),
+        measured=r.products[steps, steps],
+        at=[f"u = t = {step}" for step in steps],
     )
 
 
@@ -144,7 +191,7 @@ def past_rewards_vanish(r: experiments.ScoreTimesReward) -> Argument:
     section="4",
     rank=2,
     notes="3.10",
-    title=Text("Reward-to-go is unbiased", "Reward-to-go 是无偏的"),
+    title=Text("Reward-to-go is unbiased", "使用后续回报是无偏的"),
     statement=Text(
         r"$\sum_t\gamma^t\psi_t\hat{Q}_t$, which leaves out past rewards, has mean $\nabla J$; "
         r"leaving out future ones biases it. Its variance is usually lower than with the whole "
@@ -154,44 +201,59 @@ def past_rewards_vanish(r: experiments.ScoreTimesReward) -> Argument:
     ),
     assumptions=Text(
         r"Whole on-policy trajectories, and the outer $\gamma^t$ is kept.",
-        r"使用完整的 on-policy 轨迹，并保留外层的 $\gamma^t$。",
+        r"使用完整的同策略轨迹，并保留外层的 $\gamma^t$。",
+    ),
+    expected=phrases.BY_DIFFERENTIATION,
+    sampled=Text(
+        "Independent episodes of the problems shown. The random problems, of 4 states, 3 actions "
+        "and 8 steps, are only solved exactly.",
+        "在所列问题上独立采样的轨迹。随机问题（4 个状态、3 个动作、8 步）只做精确计算。",
     ),
 )
-def reward_to_go_unbiased(r: experiments.Causality) -> Argument:
-    mean = Text(r"The mean estimate, against $\nabla J$", r"估计的均值，对照 $\nabla J$")
-    yield (
-        unbiased := equal(mean, r.reward_to_go.mean, r.gradient, margin=0.03, of=norm(r.gradient))
+def reward_to_go_unbiased(
+    r: experiments.Causality, *, horizon: int, gamma: float, reward_mean: float
+) -> Argument:
+    yield phrases.three_states(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
+    yield Setup(
+        Text("The correction's two steps.", "更正中的两步问题。"), *experiments.debt_first()
     )
-    yield unbiased.planted(
-        Text("Future rewards cut off as well", "把未来的奖励也砍掉"),
+    tolerance = cancellation(reward_mean, horizon)
+    mean = unbiased(
+        _MEAN_IS_GRADIENT, r.reward_to_go.mean, r.gradient, margin=0.03, tolerance=tolerance
+    )
+    yield mean
+    yield mean.planted(
+        Text("Future rewards can be left out as well", "未来的奖励也可以去掉"),
         measured=r.next_reward_only.mean,
     )
     yield aside(
         Text("Its variance over that with the whole return", "其方差与使用整条回报时的方差之比"),
         r.reward_to_go.total_variance / r.whole_return.total_variance,
     )
-    problems = len(r.variance_ratios)
-    yield above(
-        Text(
-            f"The share of {problems} random problems on which it lowers the variance",
-            f"在 {problems} 个随机问题中，方差降低的问题所占的比例",
-        ),
-        np.mean(r.variance_ratios < 1),
-        0.5,
+    usually = Text(
+        "It lowers the variance on more than half of {n} random problems",
+        "在 {n} 个随机问题中，方差降低的占一半以上",
     )
-    total = Text("Total variance", "总方差")
+    yield above(usually.format(n=len(r.variance_ratios)), np.mean(r.variance_ratios < 1), 0.5)
+    total = Text("The total variances are 0.375 and 55.375", "总方差分别为 0.375 和 55.375")
+    weights = [Text("whole return", "整条回报"), Text("reward-to-go", "后续回报")]
     yield Correction(
-        notes=Text("Reward-to-go lowers the variance.", "Reward-to-go 会降低方差。"),
+        notes=Text("Reward-to-go lowers the variance.", "使用后续回报会降低方差。"),
         instead=Text(
             "Not always: past rewards can happen to act as a good baseline.",
-            "并非总是如此：过去的奖励可能恰好起到了一个好基线的作用。",
+            "并非总是如此：过去的奖励可能恰好起到了好基线的作用。",
         ),
         example=Text(
-            "Two steps, each with its own fair choice of two actions. The first pays −10; the "
-            "second pays 11 or 10 by action. The whole return is 1 or 0, while the second step's "
-            "reward-to-go is 11 or 10: the total variance rises from 0.375 to 55.375.",
-            "共两步，每步各自等概率地在两个动作中选择。第一步奖励为 −10，第二步依动作为 11 或 10。"
-            "整条回报是 1 或 0，而第二步的 reward-to-go 是 11 或 10：总方差从 0.375 升到 55.375。",
+            "Two steps, each a fair choice of two actions with a logit for each, so four "
+            "components, and every score is ±1/2. The first step pays −10, and the second 11 or "
+            "10 by action. With the whole return, 1 or 0, the first step's components have "
+            "variance 1/8 each and the second's 1/16: 0.375 in all. Reward-to-go weights the "
+            "second step by 11 or 10, which makes its components 5.5 or −5, of variance 27.5625 "
+            "each: 55.375 in all.",
+            "共两步，每步在两个动作中等概率选择，每个动作各有一个 logit，因此梯度有四个分量，"
+            "得分函数均取 ±1/2。第一步奖励为 −10，第二步依动作为 11 或 10。整条回报是 1 或 0，"
+            "此时第一步的两个分量方差各为 1/8，第二步的各为 1/16，合计 0.375。改用后续回报，"
+            "第二步的权重变成 11 或 10，其分量取 5.5 或 −5，方差各为 27.5625，合计 55.375。",
         ),
-        checks=[equal(total, r.example, [0.375, 55.375], margin=0.02, at=_WEIGHTS)],
+        checks=[equal(total, r.example, [0.375, 55.375], margin=0.02, at=weights)],
     )

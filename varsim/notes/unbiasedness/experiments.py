@@ -19,10 +19,17 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import random_settings, standard_setting, uniform
+from varsim.notes.framework.setting import Setting, random_settings, standard_setting, uniform
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
 from varsim.statistics.estimate import Estimate
+
+SHARED_POLICY = Softmax([0.7, -0.4], [[[1, 0], [0, 2]], [[0, 1], [1, 1]], [[2, -1], [0, 0]]])
+
+
+def debt_first() -> Setting:
+    """Two steps, on which the first reward is a good baseline for the second."""
+    return uniform(toys.two_steps((-10, -10), (11, 10)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +67,6 @@ def score_mean(*, rng: Any = None, quick: bool = False) -> ScoreMean:
     True
     """
     budget, (mdp, tabular) = Budget(rng, quick), standard_setting(horizon=1)
-    shared = Softmax([0.7, -0.4], [[[1, 0], [0, 2]], [[0, 1], [1, 1]], [[2, -1], [0, 0]]])
     states = [mdp.replace(start=s, reward=1, reward_std=0) for s in range(mdp.shape[0])]
 
     def means(policy: Softmax, estimator: vs.Estimator) -> Estimate:
@@ -68,7 +74,7 @@ def score_mean(*, rng: Any = None, quick: bool = False) -> ScoreMean:
 
     unweighted = ImportanceWeighted(uniform(mdp)[1], weights="none")
     return ScoreMean(
-        means(tabular, Reinforce()), means(shared, Reinforce()), means(tabular, unweighted)
+        means(tabular, Reinforce()), means(SHARED_POLICY, Reinforce()), means(tabular, unweighted)
     )
 
 
@@ -299,7 +305,7 @@ def causality(
     whole, to_go = np.array(
         [[vs.exact(*each, e).total_variance for each in random_settings()] for e in both]
     )
-    example = uniform(toys.two_steps((-10, -10), (11, 10)))
+    example = debt_first()
     return Causality(
         gradient=closed_forms.direct_gradient(*setting),
         whole_return=budget.measure(*setting, Reinforce(), n=1e7 / horizon),

@@ -1,14 +1,10 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 
-import varsim as vs
 from varsim.claims import Correction, above, aside, below, claim, differs, equal, identity
 from varsim.common.text import Text
-from varsim.experiments import Budget, Estimate, Lab, standard_setting
-from varsim.notes.framework import display
-from varsim.notes.framework.parameters import defaults
+from varsim.experiments import Budget, Estimate, Lab
+from varsim.notes.report.checks import worded
 
 WORDS = Text("words", "文字")
 
@@ -65,7 +61,7 @@ def test_unreliable_samples_decide_nothing():
     for predicted in (1, 2):
         check = equal(WORDS, Estimate(1, 1e-6, reliable=False), predicted, margin=0.01)
         assert check.verdict == "inconclusive"
-        assert "unreliable" in display.rows(check, "en")[0].sampled
+        assert "unreliable" in worded(check, "en").rows[0][1]
 
 
 def test_the_samples_themselves_must_refute_a_planted_error():
@@ -87,28 +83,45 @@ def test_a_correction_counts_and_an_aside_does_not():
 
 
 def test_only_an_aside_may_lack_something_to_compare_with():
-    assert display.rows(aside(WORDS, Estimate(2, 0.1)), "en") == [("", "", "", "2.00 ± 0.57", "")]
+    assert worded(aside(WORDS, Estimate(2, 0.1)), "en").rows == [["2.00 ± 0.57"]]
     with pytest.raises(ValueError, match="neither a prediction nor an exact value"):
-        display.rows(equal(WORDS, Estimate(2, 0.1), margin=0.5), "en")
+        worded(equal(WORDS, Estimate(2, 0.1), margin=0.5), "en")
 
 
-def test_rounding_in_huge_terms_refutes_nothing():
-    assert equal(WORDS, Estimate(0, 1e6, exact=1 + 1e-7), 1, margin=0.01).verdict == "inconclusive"
+def test_noise_excuses_no_exact_value():
+    check = equal(WORDS, Estimate(7, 1, exact=7), 2, margin=0.02, tolerance=0.02)
+    assert (check.exact_verdict, check.verdict, check.allowance) == ("refuted", "refuted", 0.04)
 
 
-def test_margins_follow_the_budget():
-    def margin(se, lab):
-        check = equal(WORDS, Estimate(1, se), 1, margin=0.01)
-        outcome = judge(check, check.planted(WORDS, measured=Estimate(9, 1)), lab=lab)
-        assert outcome.planted[0].margin == outcome.checks[0].margin
-        return outcome.checks[0].margin
+def test_rounding_does_not_swallow_small_quantities():
+    assert identity(WORDS, 2e-10, 1e-10).verdict == "refuted"
+    assert identity(WORDS, [1, 1e-13], [1, 0]).verdict == "confirmed"
 
-    assert margin(0.01, Lab()) == margin(0.01, Lab(overrides={"size": 1})) == 0.01
-    assert margin(0.01, Lab(quick=True)) == 0.04
-    changed = Lab(overrides={"size": 2})
-    assert [margin(se, changed) for se in (1e-6, 0.01, 1)] == pytest.approx(
-        [0.01, 0.126, 0.5], 1e-3
+
+def test_a_real_difference_below_the_margin_is_not_refuted():
+    assert (
+        differs(WORDS, Estimate(1.001, 1e-6, exact=1.001), 1, margin=0.01).verdict == "inconclusive"
     )
+
+
+@pytest.mark.parametrize(
+    ("lab", "se", "margin", "verdict", "looks"),
+    [
+        (Lab(), 0.004, 0.01, "inconclusive", 1),
+        (Lab(quick=True), 0.001, 0.04, "confirmed", 1),
+        (Lab(overrides={"size": 2}), 0.004, 0.01, "confirmed", 2),
+        (Lab(overrides={"size": 2}), 0.04, 0.01, "inconclusive", 2),
+    ],
+)
+def test_changed_parameters_get_more_samples_and_the_same_margin(lab, se, margin, verdict, looks):
+    def experiment(*, size=1):
+        return Estimate(1, se * np.sqrt(100 / Budget(0, quick=True).draws(1600)))
+
+    wording = dict.fromkeys(["title", "statement", "assumptions"], WORDS)
+    define = claim("id", experiment, section="2", rank=1, notes="", **wording)
+    judged = define(lambda found: iter([equal(WORDS, found, 1, margin=0.01)])).check(lab)
+    assert (judged.checks[0].margin, judged.verdict, judged.looks) == (margin, verdict, looks)
+    assert judged.false_alarm_rate == pytest.approx(looks * 1e-8)
 
 
 def test_headroom_is_how_far_the_samples_may_stray():
@@ -119,38 +132,3 @@ def test_headroom_is_how_far_the_samples_may_stray():
     assert check(100 + 0.1 * room * 0.99).verdict == "confirmed"
     assert check(100 + 0.1 * room * 1.01).verdict == "inconclusive"
     assert check(100).planted(WORDS, predicted=102).headroom == pytest.approx(room)
-
-
-def test_rows_show_the_entry_that_decides():
-    check = equal(WORDS, Estimate([[1, 5], [3, 1]], 0.01), 1, margin=0.1, at=["a", WORDS])
-    assert [(row.label, row.sampled) for row in display.rows(check, "en")] == [
-        ("a, worst of 2", "5.000 ± 0.057"),
-        ("words, worst of 2", "3.000 ± 0.057"),
-    ]
-
-
-def first(*, size=2, rates=(0.5, 1.0), problem=None, rng=None, quick=False):
-    return [size, rng, quick]
-
-
-def second(*, rng=None):
-    return [rng]
-
-
-def test_a_lab_runs_an_experiment_once_on_a_seed_of_its_own():
-    lab, other = Lab(3, True, {"size": 5}), Lab(3, True, {"size": 5})
-    other.run(second)
-    with ThreadPoolExecutor(4) as pool:
-        assert len({id(result) for result in pool.map(lab.run, [first] * 8)}) == 1
-    assert lab.run(first) == other.run(first) == [5, lab.runs["first"].seed, True]
-    assert len({lab.run(first)[1], lab.run(second)[0], Lab(4).run(first)[1]}) == 3
-    assert lab.runs["first"].parameters == defaults(first) | {"size": 5}
-    assert list(defaults(first)) == ["size", "rates"]
-
-
-def test_a_budget_samples_afresh_each_time_and_less_when_quick():
-    budget = Budget(0, quick=True)
-    a, b = (budget.measure(*standard_setting(), vs.Reinforce(), n=16_000) for _ in range(2))
-    assert a.n == 1000
-    assert a.total_variance.exact == b.total_variance.exact
-    assert a.total_variance.value != b.total_variance.value

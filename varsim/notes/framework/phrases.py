@@ -1,0 +1,53 @@
+"""What many claims say alike: where expected values come from, and what the samples are."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varsim.common.arrays import Floats
+from varsim.common.text import Text
+from varsim.notes.framework.evidence import Check, Labels, aside
+from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.setup import Setup
+from varsim.statistics import scale_and_cosine
+
+BY_FORMULA = Text("The formulas stated.", "文中给出的公式。")
+BY_DIFFERENTIATION = Text(
+    r"The formulas stated. $\nabla J$ is the derivative of $J$ itself, with no score function.",
+    r"文中给出的公式。$\nabla J$ 由 $J$ 直接求导得到，不经过得分函数。",
+)
+BY_VALUES = Text(
+    r"The formulas stated. $V$, $Q$ and $\nabla J$ come from dynamic programming, which the "
+    "exact engine uses too; no estimator enters them.",
+    r"文中给出的公式。$V$、$Q$ 和 $\nabla J$ 由动态规划求得；精确值也用到这一动态规划，"
+    "但预期值与任何估计量无关。",
+)
+EPISODES = Text("Independent episodes of the problems shown.", "在所列问题上独立采样的轨迹。")
+PURE_NOISE = Text("Pure noise, shown at the shortest horizon.", "纯噪声问题，表中取最短的时域。")
+
+_THREE_STATES = Text(
+    "Three states. Action 0 pays now, and action 1 tends towards the state that pays most.",
+    "三个状态。动作 0 的即时奖励较高，动作 1 则更容易进入奖励最高的状态。",
+)
+
+
+def three_states(columns: Mapping[Text, ArrayLike] | None = None, **parameters: Any) -> Setup:
+    """The standard setting at these parameters, to show."""
+    return Setup(_THREE_STATES, *standard_setting(**parameters), columns or {})
+
+
+def rescaling(means: Floats, gradient: Floats, at: Labels) -> Iterator[Check]:
+    """How much of each mean's bias only rescales the gradient, and how much turns it."""
+    scale, cosine = np.array([scale_and_cosine(mean, gradient) for mean in means], float).T
+    along = Text(
+        r"The mean along $\nabla J$, as a multiple of it. A step size can undo this part",
+        r"期望在 $\nabla J$ 方向上是它的多少倍（这部分偏差可以靠调整步长抵消）",
+    )
+    yield aside(along, scale, at=at)
+    turned = Text(
+        r"The cosine between the mean and $\nabla J$. At 1, the bias is only a rescaling",
+        r"期望与 $\nabla J$ 的夹角余弦（等于 1 表示偏差只是缩放）",
+    )
+    yield aside(turned, cosine, at=at)
