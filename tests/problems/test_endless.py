@@ -31,3 +31,8 @@ def test_a_state_that_stays_put_and_pays_something_is_no_goal(changes):
     assert not vs.MDP(**arguments, gamma=0.9).terminal.any()
     with pytest.raises(ValueError, match=r"can never end; give a horizon, a gamma below 1"):
         vs.MDP(**arguments)
+
+
+def test_a_state_that_can_end_by_itself_keeps_its_actions():
+    mdp = vs.MDP.from_outcomes(0, [0, 1], 1, 0, 0, terminated=[False, True], horizon=None)
+    assert mdp.available.all()

@@ -54,9 +54,9 @@ def check_size(S: int, A: int, where: str = "") -> None:
 
 def absorbing(o: Outcomes, start: Floats) -> Bools:
     """``[S]``: the states that an episode can reach, and where every action stays and pays 0."""
-    idle = (o.next_state == o.state) & (o.reward == 0) & (o.reward_std == 0)
+    idle = (o.next_state == o.state) & (o.reward == 0) & (o.reward_std == 0) & ~o.terminated
     found = np.zeros(len(start), bool)
-    found[o.state[idle & ~o.terminated]] = True
+    found[o.state[idle]] = True
     found[o.state[~idle]] = False
     return found & reachable(*_moves(o), start > 0) if found.any() else found
 
