@@ -135,6 +135,12 @@ class Scores:
             return weights.reshape(*weights.shape[:-2], self.pi.size) @ self.table**2
         return weights * self.complement**2 + others(weights) * self.pi**2
 
+    def sum_magnitudes(self, weights: Floats) -> Floats:
+        """The sum of ``weights[s, a] * abs(psi(s, a))``, component by component."""
+        if self.features is not None:
+            return weights.ravel() @ abs(self.table)
+        return weights * self.complement + others(weights) * self.pi
+
     @cached_property
     def squared_norms(self) -> Floats:
         """``[S, A]``: the squared length of each score."""

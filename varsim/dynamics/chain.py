@@ -1,21 +1,30 @@
 """The Markov chain of a problem under a policy."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats, Ints, sum_by
-from varsim.common.errors import Intractable
-from varsim.dynamics.sweeps import Sweeps
+from varsim.common.arrays import Bools, Floats, Ints, divide_or_zero, plain_array, sum_by
+from varsim.common.errors import Diverges, Intractable
 from varsim.problems import MDP, Outcomes
 from varsim.problems.graph import reachable
 
+if TYPE_CHECKING:
+    from varsim.dynamics.stationary import System
+
 MAX_TABLE_ENTRIES = 2 * 10**8  # in one table over time
 _SLAB_ENTRIES = 1 << 17
+
+PerBranch = float | Floats  # one number, or [K]
+PerStep = PerBranch | Callable[[slice], PerBranch]  # or [step or 1, K] for a range of steps
+
+
+def at(coefficient: PerStep, steps: slice) -> PerBranch:
+    return coefficient(steps) if callable(coefficient) else coefficient
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +46,7 @@ class Chain:
     successor: Ints
     reward: Floats
     reward_std: Floats
+    damping: float | None = None  # of sums that diverge; see System
 
     @classmethod
     def of(cls, mdp: MDP, pi: Floats, cut: int | None = None) -> Self:
@@ -98,33 +108,40 @@ class Chain:
         return math.ceil(math.log(2.0**-53, self.gamma)) if self.gamma else 1
 
     @cached_property
-    def solvable(self) -> Bools:
-        """``[S]``: the states that have a value without a horizon; the rest are never visited."""
-        return self.can_end | (self.gamma < 1)
+    def counted(self) -> Bools:
+        """``[K]``: the branches that sums run over. Without a horizon, only those that are met."""
+        if self.horizon is not None:
+            return np.ones(len(self.state), bool)
+        return (self.visited & (self.can_end | (self.gamma < 1)))[self.state]
 
-    def slabs(self) -> Iterator[slice]:
+    def slabs(self) -> list[slice]:
         """Ranges of steps, short enough for arrays over (step, branch) to stay small."""
         length = max(_SLAB_ENTRIES // len(self.state), 1)
-        return (slice(t, min(t + length, self.rows)) for t in range(0, self.rows, length))
+        return [slice(t, min(t + length, self.rows)) for t in range(0, self.rows, length)]
 
-    def table(self, *trailing: int) -> Floats:
-        """Zeros for each step and state, with one row more for the horizon and a column for S."""
-        shape = (1 if self.horizon is None else self.horizon + 1, self.shape[0] + 1, *trailing)
-        if math.prod(shape) > MAX_TABLE_ENTRIES:
+    def limit_tables(self, entries: int, purpose: str) -> None:
+        if self.shape[0] * self.rows > entries:
             raise Intractable(
                 f"{self.shape[0]:,} states over {self.rows:,} steps pass the limit of "
-                f"{MAX_TABLE_ENTRIES:,} entries in a table of values"
+                f"{entries:,} entries for {purpose}"
             )
-        return np.zeros(shape)
+
+    def table(self) -> Floats:
+        """Zeros for each step and state, with one row more for the horizon and a column for S."""
+        self.limit_tables(MAX_TABLE_ENTRIES, "a table of values")
+        return np.zeros((1 if self.horizon is None else self.horizon + 1, self.shape[0] + 1))
 
     def here(self, table: Floats, steps: slice) -> Floats:
-        """``[step, K, ...]``: a table's entry where each branch starts."""
+        """``[step, K]``: a table's entry where each branch starts."""
         return table[steps].take(self.state, axis=1)
 
+    def later(self, table: Floats, steps: slice) -> Floats:
+        """``[step, S + 1]``: a table's rows, one step later."""
+        return (table if self.horizon is None else table[1:])[steps]
+
     def after(self, table: Floats, steps: slice) -> Floats:
-        """``[step, K, ...]``: a table's entry where each branch arrives, one step later."""
-        later = table if self.horizon is None else table[1:]
-        return later[steps].take(self.successor, axis=1)
+        """``[step, K]``: a table's entry where each branch arrives, one step later."""
+        return self.later(table, steps).take(self.successor, axis=1)
 
     def by_state(self, x: Floats) -> Floats:
         """Add up ``[..., K]`` into ``[..., S]``."""
@@ -135,12 +152,83 @@ class Chain:
         S, A = self.shape
         return sum_by(self.pair, x, S * A).reshape(*x.shape[:-1], S, A)
 
+    def shortfall(self, factor: PerBranch) -> Floats:
+        """``[S]``: 1 - E[factor | state], and 0 where that is only rounding, as for ratios."""
+        terms = self.probability * (1 - factor)
+        total = self.by_state(terms)
+        ones = self.by_state(self.probability * (factor != 1))  # each is rounded, as is its factor
+        mixed = self.by_state(abs(terms)) > 2 * abs(total)
+        return np.where(mixed & (abs(total) <= 1e-14 * ones), 0, total)
+
+    def backward(self, factor: PerBranch, gain: PerStep) -> Floats:
+        """The table x[t, s] = E[gain + factor * x[t + 1, s'] | s], which is 0 past the end."""
+        return self._sweep(self.table(), factor, gain, back=True)
+
+    def forward(
+        self, factor: PerBranch, begin: Floats | None = None, gain: PerStep = 0.0
+    ) -> Floats:
+        """The table x[t + 1, s'] = the sum over branches into s' of p * (gain + factor * x[t, s]).
+
+        ``x[0]`` is ``begin``, or else ``start``: a factor of gamma gives gamma^t P(s_t = s).
+        Without a horizon, the one row is the sum over t.
+        """
+        x = self.table()
+        x[0, :-1] = self.start if begin is None else begin
+        return self._sweep(x, factor, gain, back=False)
+
     def to_go(self, factor: Floats, gain: Floats) -> Floats:
-        """The table x[t, s] = sum over the branches of s of gain + factor * x[t + 1, successor]."""
-        move, own = factor[None, :, None, None], gain[None, :, None]
-        return Sweeps(self).backward(lambda _: move, [0], lambda _: own)[..., 0]
+        """``backward``, for arguments that include the branches' probabilities."""
+        return self.backward(factor / self.probability, gain / self.probability)
 
     def occupancy(self, factor: Floats) -> Floats:
-        """The table of ``start`` pushed along the branches, each multiplying it by ``factor``."""
-        move = factor[None, :, None, None]
-        return Sweeps(self).forward(lambda _: move, self.start[:, None])[..., 0]
+        """``forward``, for a factor that includes the branches' probabilities."""
+        return self.forward(divide_or_zero(factor, self.probability))
+
+    def despite_divergence(self, sums: Callable[[Self], Floats], floor: PerBranch = 0.0) -> Floats:
+        """``sums(self)``, with inf in entries that diverge by more than rounding in ``floor``."""
+        try:
+            return sums(self)
+        except Diverges:
+            one, other = (sums(replace(self, damping=damping)) for damping in (1.0, 3.0))
+            return np.where(abs(one - other) > 1e-12 * (abs(one) + floor), np.inf, one)
+
+    def system(self, factor: PerBranch) -> "System":
+        """Without a horizon: the equations of ``backward``, over the S states, ready to solve."""
+        from scipy.sparse import csr_array
+
+        from varsim.dynamics.stationary import System
+
+        factor, S = factor * self.counted * 1.0, self.shape[0]
+        if (key := factor.tobytes()) not in self._systems:
+            if (factor < 0).any():  # the sum must converge whatever its order
+                replace(self, damping=None).system(abs(factor))
+            weight, short = self.probability * factor, self.shortfall(factor)
+            loss = np.maximum(short, 0) + self.by_state(weight * (self.successor == S))
+            k = np.flatnonzero(
+                (weight != 0) & (self.successor != S) & (self.successor != self.state)
+            )
+            moves = csr_array((weight[k], (self.state[k], self.successor[k])), (S, S))
+            leaks = np.column_stack([loss, np.maximum(-short, 0)])
+            self._systems[key] = System(moves, leaks, self.damping)
+        return self._systems[key]
+
+    @cached_property
+    def _systems(self) -> dict[bytes, "System"]:
+        return {}
+
+    def _sweep(self, x: Floats, factor: PerBranch, gain: PerStep, back: bool) -> Floats:
+        source, target = (self.successor, self.state) if back else (self.state, self.successor)
+        p = self.probability
+        if self.horizon is None:
+            gains = np.where(self.counted, p * at(gain, slice(0, 1)), 0)
+            b = x[0] + sum_by(target, gains.ravel(), len(x[0]))
+            x[0, :-1] = self.system(factor).solve(b[:-1, None], transpose=not back)[:, 0]
+            return x
+
+        from varsim.kernels.scan import scan
+
+        source, target, weight = plain_array(source), plain_array(target), p * factor
+        for steps in self.slabs()[:: -1 if back else 1]:
+            gains = np.atleast_2d(p * at(gain, steps))
+            scan(x[steps.start : steps.stop + 1], source, target, weight, plain_array(gains), back)
+        return x

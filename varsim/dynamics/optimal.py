@@ -4,20 +4,51 @@ import numpy as np
 
 from varsim.common.arrays import Floats, divide_or_zero
 from varsim.dynamics.chain import Chain
-from varsim.dynamics.returns import Sum, live
-from varsim.dynamics.sweeps import Sweeps, require_tractable
+from varsim.dynamics.components import pair_sums, require_tractable
+from varsim.dynamics.returns import Return
 from varsim.policies import Scores
+
+_ENDLESS = 1e30  # stands for an infinite E[g²], beside which E[g² (R - J)] is small
 
 
 def whole_baseline(chain: Chain, scores: Scores) -> tuple[Floats, Floats]:
     """E[g²R] and E[g²] for each component, where g is the sum of an episode's scores."""
+    top, bottom = whole_baseline_by_state(chain, scores)
+    return (top, bottom) if scores.features is None else (top.sum(0), bottom.sum(0))
+
+
+def whole_baseline_by_state(chain: Chain, scores: Scores) -> tuple[Floats, Floats]:
+    """The same, with each product of two scores counted in the earlier one's state.
+
+    R - J is a sum of discounted advantages, and scores and advantages have mean 0 given the past.
+    So psi_t² meets the advantages up to t, and psi_t psi_u, for t < u, only the one at u.
+    """
     require_tractable(chain, scores)
-    p, decay = live(chain), np.full(len(chain.state), chain.gamma)
-    V = chain.to_go(p * decay, p * chain.reward)
-    J = chain.start @ V[0, :-1]
-    returns = Sum(Sweeps(chain), p, lambda _: chain.reward, chain.reward_std, decay, V)
-    squares, excess, _ = returns.against_scores(V[0, :-1] - J, scores, 2)
-    return excess + J * squares, squares
+    returns, gamma = Return(chain), chain.gamma
+    J, visits = float(chain.start @ returns.first()), chain.forward(gamma)
+
+    def earned(steps: slice) -> Floats:
+        return chain.here(visits, steps) * returns.advantages(steps)
+
+    def squares(chain: Chain) -> Floats:
+        """``[2, S, ...]``: the terms in psi_t², with and without R - J."""
+        before = chain.forward(1.0, chain.start * returns.first(J), earned)
+        tables = np.stack([before[: chain.rows].sum(0), chain.forward(1.0)[: chain.rows].sum(0)])
+        weights = tables.take(chain.state, axis=1)
+        weights[0] += sum(earned(steps).sum(0) for steps in chain.slabs())
+        by_pair = chain.by_pair(chain.probability * weights)
+        if scores.features is None:
+            return scores.sum_squares(by_pair)
+        return np.einsum("nsa,sad->nsd", by_pair, scores.table.reshape(scores.features.shape) ** 2)
+
+    def discounts(steps: slice) -> Floats:
+        return gamma * chain.here(visits, steps)
+
+    own, bottom = chain.despite_divergence(squares)
+    pairs, _ = pair_sums(chain, scores, gamma, returns.advantages, discounts, back=True)
+    excess = np.where(np.isinf(bottom), 0, own + 2 * pairs)
+    bottom[np.isinf(bottom)] = _ENDLESS
+    return excess + J * bottom, bottom
 
 
 def state_baseline(chain: Chain, scores: Scores, carry: float | None = None) -> Floats:
@@ -27,27 +58,18 @@ def state_baseline(chain: Chain, scores: Scores, carry: float | None = None) -> 
     visits to each state. ``carry`` is gamma unless given.
     """
     require_tractable(chain, scores)
-    p, sweeps, gamma = live(chain), Sweeps(chain), chain.gamma
+    gamma, returns = chain.gamma, Return(chain)
     c = gamma if carry is None else carry
-    V, visits = chain.to_go(gamma * p, p * chain.reward), chain.occupancy(c * c * p)
-    norm = scores.squared_norms.ravel()[chain.pair]
+    visits, advantages = chain.forward(c * c), returns.advantages
+    norm = chain.probability * scores.squared_norms.ravel()[chain.pair]
 
-    def advantage(steps: slice) -> Floats:
-        return chain.reward + gamma * chain.after(V, steps) - chain.here(V, steps)
-
-    def pair_sums(decay: float, back: bool) -> Floats:
-        """u_t against the terms of g that come later, or else earlier."""
-
-        def coefficients(steps: slice) -> tuple[Floats, Floats, Floats]:
-            early, late = decay * p * chain.here(visits, steps), p * advantage(steps)
-            inject, collect = (late, early) if back else (early, late)
-            move = np.broadcast_to(decay * p, late.shape)
-            return move[..., None, None], inject[..., None], collect[..., None, None]
-
-        return sweeps.pair_sums(scores, coefficients, back=back)[1]
-
-    top = pair_sums(c, back=True) + pair_sums(c * gamma, back=False)
+    # u_t against the terms of g that come later, those that come earlier, and its own.
+    _, top = pair_sums(chain, scores, c, advantages, lambda t: c * chain.here(visits, t), True)
+    decay = c * gamma
+    top += pair_sums(
+        chain, scores, decay, lambda t: decay * chain.here(visits, t), advantages, False
+    )[1]
     for steps in chain.slabs():
-        top[steps] += visits[steps, :-1] * chain.by_state(p * norm * advantage(steps))
-    bottom = visits[: chain.rows, :-1] * chain.by_state(p * norm)
-    return np.where(bottom > 0, V[: chain.rows, :-1] + divide_or_zero(top, bottom), 0)
+        top[steps] += visits[steps, :-1] * chain.by_state(norm * advantages(steps))
+    bottom = visits[: chain.rows, :-1] * chain.by_state(norm)
+    return np.where(bottom > 0, returns.rough()[: chain.rows, :-1] + divide_or_zero(top, bottom), 0)

@@ -7,8 +7,6 @@ import numpy as np
 from varsim.common.arrays import Floats, plain_array
 from varsim.common.errors import Diverges
 from varsim.dynamics.chain import Chain
-from varsim.dynamics.returns import live
-from varsim.dynamics.sweeps import Sweeps
 
 FEW = 5  # expected occurrences, below which something may well be missed
 
@@ -16,22 +14,35 @@ FEW = 5  # expected occurrences, below which something may well be missed
 def log_moment(chain: Chain, factor: Floats, power: int) -> float:
     """log E[W^power], where W is the product of ``factor[K]`` over an episode's branches."""
     with np.errstate(divide="ignore", over="ignore"):
-        logs, start = np.log(live(chain)) + power * np.log(factor), np.log(chain.start)
         if chain.horizon is not None:
             from varsim.kernels.scan import log_scan
 
             to_go = np.zeros(chain.shape[0] + 1)
-            log_scan(
-                to_go, plain_array(chain.successor), plain_array(chain.state), logs, chain.horizon
-            )
-            return float(np.logaddexp.reduce(start + to_go[:-1]))
-        if np.isinf(move := np.exp(logs)).any():
+            logs = np.log(chain.probability) + power * np.log(factor)
+            ends = plain_array(chain.successor), plain_array(chain.state)
+            for steps in chain.slabs():
+                log_scan(to_go, *ends, logs, steps.stop - steps.start)
+            return float(np.logaddexp.reduce(np.log(chain.start) + to_go[:-1]))
+        if np.isinf(weight := np.where(chain.counted, factor**power, 0)).any():
             raise ValueError("horizon is None, and one step's weight passes the range of float64")
         try:
-            table = Sweeps(chain).backward(lambda _: move[None, :, None, None], [1])
+            return float(np.log(chain.start @ mean_product(chain, weight)[0, :-1]))
         except Diverges:
             return math.inf
-        return float(np.log(chain.start @ table[0, :-1, 0]))
+
+
+def mean_product(chain: Chain, factor: Floats) -> Floats:
+    """The table of the expected product of ``factor[K]`` over the rest of an episode."""
+    if not chain.shortfall(factor)[chain.state[chain.counted]].any():
+        return chain.table() + 1  # as for importance ratios, also where episodes never end
+    ends = chain.successor == chain.shape[0]
+
+    def last(steps: slice) -> Floats:
+        return factor * (ends | (np.arange(steps.start, steps.stop)[:, None] + 1 == chain.horizon))
+
+    table = chain.backward(factor, last)
+    table[:, -1] = table[chain.rows :] = 1
+    return table
 
 
 def unmet_tail(chain: Chain, factor: Floats, episodes: int) -> str | None:

@@ -1,93 +1,140 @@
-"""The moments of a discounted sum of rewards, alone and against the scores of its episode."""
+"""The expected return from each step and state, precise enough to take differences of."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from varsim.common.arrays import Floats
-from varsim.dynamics.chain import Chain
-from varsim.dynamics.sweeps import Coefficients, Sweeps
-from varsim.policies import Scores
+from varsim.common.arrays import Floats, plain_array
+from varsim.dynamics.chain import Chain, PerBranch, PerStep, at
 
-_KEPT_MOVES = 2**20  # steps x branches; every sweep needs them again
+MAX_ENTRIES = 10**8  # steps x states; three such tables are held
+_LONG = 1e13  # mean steps in an episode, past which values differ by less than they are rounded
+
+
+class _Mean(NamedTuple):
+    """Two tables whose sum has about twice the digits of float64."""
+
+    coarse: Floats
+    fine: Floats
+    solved: PerBranch  # 0 on the branches of a state that all others are measured from
 
 
 @dataclass(frozen=True, eq=False)
-class Sum:
-    """X_t = term_t + noise_t * N(0, 1) + decay_t * X_{t+1}, which is 0 past an episode's end.
+class Return:
+    """B_t = V_t + trace * (r_t + gamma * B_{t+1} - V_t) + td * delta_t, as in ``Recursion``.
 
-    Expectations weigh each branch by ``measure``, which need not sum to 1: importance ratios go
-    there. They are of Y_t = X_t - ``centre``, so that no large mean is ever squared.
+    By default that is the discounted return. Its mean b[t, s] weighs each branch by ``ratio``.
+
+    An advantage is a difference of such means, which may be tiny beside them. So b is found twice:
+    roughly, and then as the mean of the TD errors that the rough table leaves.
     """
 
-    sweeps: Sweeps
-    measure: Floats  # [K]
-    term: Coefficients
-    noise: Floats  # [K]
-    decay: Floats  # [K]
-    centre: Floats  # a table; any gives the same answers, and X's mean gives accurate ones
-    _moves: dict[int, Floats] = field(default_factory=dict, init=False)
+    chain: Chain
+    trace: PerBranch = 1.0
+    td: PerStep = 0.0
+    ratio: PerBranch = 1.0
+    critic: Floats | None = None  # a table of V, with the bootstrap in its last row
+    reward: PerStep | None = None  # in place of the chain's
 
-    @property
-    def chain(self) -> Chain:
-        return self.sweeps.chain
+    def first(self, minus: float = 0.0) -> Floats:
+        """``[S]``: b at the first step, ``minus`` a number that may be near it."""
+        coarse, fine, solved = self._mean
+        return (self.rough()[0] - minus if np.ndim(solved) else coarse[0] - minus + fine[0])[:-1]
 
-    def centred_term(self, steps: slice) -> Floats:
-        after, here = self.chain.after(self.centre, steps), self.chain.here(self.centre, steps)
-        return self.term(steps) + (self.decay * after - here)
+    def advantages(self, steps: slice) -> Floats:
+        """``[step, K]``: r_t + gamma * b_{t+1} - b_t."""
+        chain, (coarse, fine, _) = self.chain, self._mean
+        errors = self._td_errors(coarse, steps)
+        errors += chain.gamma * chain.after(fine, steps) - chain.here(fine, steps)
+        return errors
 
-    def move(self, steps: slice) -> Floats:
-        """The matrices that take (1, Y, Y²) one step back."""
-        if (found := self._moves.get(steps.start)) is None:
-            found = powers(self.centred_term(steps), self.decay, self.noise, self.measure)
-            if self.chain.rows * len(self.measure) <= _KEPT_MOVES:
-                self._moves[steps.start] = found
-        return found
+    def excess(self, steps: slice) -> Floats:
+        """``[step, K]``: b_t - V_t."""
+        return self._above_critic(self._mean.coarse, steps) + self.chain.here(
+            self._mean.fine, steps
+        )
+
+    def innovations(self, steps: slice, advantages: Floats | None = None) -> Floats:
+        """``[step, K]``: E[B_t | branch] - b_t."""
+        advantages = self.advantages(steps) if advantages is None else advantages
+        return self._blend(advantages, self.excess, steps)
+
+    def magnitudes(self) -> Floats:
+        """The table of the size of the terms in b, or in its differences: what rounding is of."""
+        chain, solved = self.chain, 1.0 if self.chain.horizon else self._mean.solved
+
+        def sizes(steps: slice) -> PerBranch:
+            size = abs(self._td_errors(None, steps))
+            if np.ndim(solved):
+                size = size + abs(self._td_errors(self._mean.coarse, steps))
+            return size * (abs(self.trace) + abs(at(self.td, steps))) * abs(self.ratio * solved)
+
+        table = chain.backward(abs(self._factor) * solved, sizes)
+        if self.critic is not None:
+            table += abs(self.critic)
+        return table
+
+    def rough(self) -> Floats:
+        """The table of b, right to the last bits of its terms."""
+
+        def gain(steps: slice) -> Floats:
+            scale = self.ratio * (self.trace + at(self.td, steps))
+            return scale * self._td_errors(self.critic, steps)
+
+        table = self.chain.backward(self._factor, gain)
+        if self.critic is not None:
+            table += self.critic
+        return table
+
+    def correction(self, table: Floats, solved: PerBranch = 1.0) -> Floats:
+        """The table of b - ``table``, taken as 0 in a state where ``solved`` is."""
+
+        def gain(steps: slice) -> Floats:
+            errors = self._td_errors(table, steps)
+            residual = self._blend(errors, lambda t: self._above_critic(table, t), steps)
+            return residual * (self.ratio * solved)
+
+        return self.chain.backward(self._factor * solved, gain)
 
     @cached_property
-    def moments(self) -> Floats:
-        """The table of E[(1, Y, Y²)]."""
-        return self.sweeps.backward(self.move, [1, 0, 0])
+    def _factor(self) -> PerBranch:
+        return self.ratio * self.trace * self.chain.gamma
 
-    def at_start(self, shift: Floats) -> Floats:
-        """E[Z^n] for n = 0, 1, 2, where Z is Y_0 plus ``shift[S]`` at the first state."""
-        return np.einsum("s,snj,sj->n", self.chain.start, powers(shift), self.moments[0, :-1])
+    @cached_property
+    def _mean(self) -> _Mean:
+        chain = self.chain
+        chain.limit_tables(MAX_ENTRIES, "a gradient")
+        coarse, solved = self.rough(), 1.0
+        if chain.horizon is None and not chain.backward(self._factor, 1.0).max() < _LONG:
+            # Nearly all steps are near the most visited state. Measure from there: to reach it
+            # takes few steps, and the difference is what is earned on the way.
+            anchor = chain.forward(self._factor)[0, :-1].argmax()
+            coarse[0, :-1], solved = coarse[0, anchor], 1.0 * (chain.state != anchor)
+        return _Mean(coarse, self.correction(coarse, solved), solved)
 
-    def against_scores(self, shift: Floats, scores: Scores, power: int) -> Floats:
-        """``[3, *parameters]``: E[Z^n g^power], where g is the sum of the episode's scores."""
-        chain, begin = self.chain, self.chain.start[:, None, None] * powers(shift)
-        past = [self.sweeps.forward(self.move, begin[:, n]) for n in range(3)]
+    def _blend(self, errors: Floats, excess: PerStep, steps: slice) -> Floats:
+        """B_t - b_t, from b's own TD errors and its excess over the critic."""
+        if np.any(self.trace != 1):
+            errors = self.trace * errors - (1 - self.trace) * at(excess, steps)
+        if np.any(td := at(self.td, steps)):
+            errors = errors + td * self._td_errors(self.critic, steps)
+        return errors
 
-        def coefficients(steps: slice) -> tuple[Floats, Floats, Floats]:
-            move, before = self.move(steps), np.stack([chain.here(x, steps) for x in past], 2)
-            onward = np.einsum("tkij,tkj->tki", move, chain.after(self.moments, steps))
-            return move, onward, before
+    def _above_critic(self, table: Floats, steps: slice) -> Floats:
+        rows = table[steps] if self.critic is None else table[steps] - self.critic[steps]
+        return rows.take(self.chain.state, axis=1)
 
-        def pairs(steps: slice) -> tuple[Floats, Floats, Floats]:
-            move, onward, before = coefficients(steps)
-            return move, onward, before @ move
+    def _td_errors(self, table: Floats | None, steps: slice) -> Floats:
+        from varsim.kernels.scan import td_errors
 
-        own = (np.einsum("tkj,tknj->nk", *coefficients(steps)[1:]) for steps in chain.slabs())
-        weights = chain.by_pair(sum(own, np.zeros(())))
-        if power == 1:
-            return scores.sum(weights)
-        cross, _ = self.sweeps.pair_sums(scores, pairs)
-        return scores.sum_squares(weights) + 2 * cross.reshape(3, *scores.shape)
-
-
-def powers(
-    a: Floats, b: Floats | float = 1.0, noise: Floats | float = 0.0, weight: Floats | float = 1.0
-) -> Floats:
-    """``[..., 3, 3]``: from (1, Y, Y²) to the same of a + b * Y + noise * N(0, 1), on average."""
-    matrix, wa = np.zeros((*a.shape, 3, 3)), weight * a
-    matrix[..., 0, 0] = weight
-    matrix[..., 1, 0], matrix[..., 1, 1] = wa, weight * b
-    matrix[..., 2, 0] = wa * a + weight * noise**2
-    matrix[..., 2, 1], matrix[..., 2, 2] = wa * (2 * b), weight * b * b
-    return matrix
-
-
-def live(chain: Chain) -> Floats:
-    """``[K]``: the branches' probabilities, but 0 where no endless sum is needed or may exist."""
-    return chain.probability * (chain.visited[chain.state] if chain.horizon is None else 1)
+        chain = self.chain
+        reward = np.atleast_2d(chain.reward if self.reward is None else at(self.reward, steps))
+        if table is None:
+            return reward
+        out = np.empty((steps.stop - steps.start, len(chain.state)))
+        ends = plain_array(chain.state), plain_array(chain.successor)
+        rows = table[steps], chain.later(table, steps)
+        td_errors(plain_array(reward), float(chain.gamma), *rows, *ends, out)
+        return out

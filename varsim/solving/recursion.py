@@ -1,135 +1,145 @@
-"""The exact mean and variance of a ``Recursion``, by dynamic programming.
+"""The exact mean and variance of a ``Recursion``, each checked for rounding.
 
-X_t = B_t - V_t is a discounted sum of TD errors, and every weight is linear in it. The product of
-ratios W is a change of measure: a branch counts p * ratio in means, and p * ratio² in squares.
+``steps`` has the mean, and ``variance`` the variance. Without a horizon it may be infinite.
 """
 
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from varsim.common.arrays import Floats
 from varsim.common.errors import Diverges
-from varsim.dynamics.returns import Sum, live
-from varsim.dynamics.sweeps import Sweeps, require_tractable
-from varsim.estimators.branches import Branches
+from varsim.dynamics.chain import Chain
+from varsim.dynamics.components import MAX_ENTRIES, require_tractable
+from varsim.dynamics.rounding import EPSILON, nudged, shaken, vouch, vouch_sum
+from varsim.dynamics.truth import weighted_by_visits
 from varsim.estimators.forms import Recursion
 from varsim.policies import Scores
+from varsim.solving.steps import LinearStep
+from varsim.solving.variance import (
+    ACTIONS,
+    EVERY_EVENT,
+    NOISE,
+    TRANSITIONS,
+    Parts,
+    Variance,
+    has_many_arms,
+)
+
+_ROUNDED = "carry", "gain", "trace", "td", "ratio", "critic", "bootstrap", "offset", "reward_shift"
 
 
 def moments(form: Recursion, scores: Scores) -> tuple[Floats, Floats]:
-    """The mean and the variance of one draw. Without a horizon, a variance may be infinite."""
-    if form.estimand == "gradient":
+    """The mean and the variance of one draw."""
+    mean, parts = solve(form, scores, partial(_parts, [EVERY_EVENT]))
+    return mean, parts.sum(0)
+
+
+def variance_by_source(form: Recursion, scores: Scores) -> Floats:
+    """``[4, *estimate]``: the variance from the start, actions, transitions and noise."""
+    chain = form.chain
+    occurs = True, bool((np.diff(chain.pair) == 0).any()), bool(chain.reward_std.any())
+    events = [event for event, so in zip((ACTIONS, TRANSITIONS, NOISE), occurs, strict=True) if so]
+    _, found = solve(form, scores, partial(_parts, events if events[1:] else [EVERY_EVENT]))
+    parts = np.zeros((4, *found.shape[1:]))
+    parts[[True, *occurs]] = found
+    return parts
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def solve(
+    form: Recursion, scores: Scores, parts_of: Callable[[LinearStep], Parts]
+) -> tuple[Floats, Floats]:
+    """The mean, and the parts of the variance that ``parts_of`` computes."""
+    form.chain.limit_tables(MAX_ENTRIES, "exact moments; use simulate")
+    step = LinearStep(form, scores)
+    if form.estimand == "gradient" and not has_many_arms(step):
         require_tractable(form.chain, scores)
-    with np.errstate(over="ignore", invalid="ignore"):
-        try:
-            mean, variance = _Solver(form, scores).moments()
-        except Diverges:
-            # Whatever depends on how hard the diverging loops are damped is infinite.
-            (mean, low), (_, high) = (_Solver(form, scores, d).moments() for d in (0.25, 0.75))
-            variance = np.where(abs(high - low) > 1e-12 * (abs(high) + mean**2), np.inf, high)
-    return mean, np.maximum(variance, 0)  # rounding can leave a true 0 just below
+
+    def on(chain: Chain, step: LinearStep = step) -> LinearStep:
+        return step if chain is step.chain else LinearStep(replace(step.form, chain=chain), scores)
+
+    def again(trial: int) -> LinearStep:
+        return LinearStep(_shaken(form, trial), scores)
+
+    baseline = float(np.max(np.abs(0.0 if form.whole is None else form.whole)))
+    try:
+        mean, (terms, largest) = _mean(step), step.magnitudes(baseline)
+    except Diverges:
+        raise Diverges(
+            "horizon is None, and the estimator's mean is a sum over steps that does not converge, "
+            "as when episodes never end and gamma^t is left out; give a horizon"
+        ) from None
+    norms = 1.0 if form.estimand == "J" else scores.squared_norms.take(form.chain.pair)
+    top = largest * np.sqrt(np.max(norms))
+    mean = vouch_sum("the estimator's mean", mean, terms, top, lambda trial: _mean(again(trial)))
+
+    sizes: list[float] = []
+
+    def variances(step: LinearStep) -> Floats:
+        def on_chain(chain: Chain) -> Floats:
+            own = on(chain, step)
+            parts = parts_of(own)
+            if not np.isfinite(parts.variances).all():
+                raise ValueError("the estimate's second moment is past the range of float64")
+            sizes[:] = sizes or (parts.squares, _mean_square(own, largest**2 * norms, mean))
+            return parts.variances
+
+        return np.maximum(step.chain.despite_divergence(on_chain, mean**2), 0)
+
+    parts, (squares, scale) = variances(step), sizes
+    error = 8 * EPSILON * np.sqrt(scale)  # of the standard deviation
+    bound = error * (error + 2 * np.sqrt(parts[np.isfinite(parts)].sum())) + 8 * EPSILON * squares
+    return mean, vouch("the variance", parts, bound, scale, lambda trial: variances(again(trial)))
 
 
-class _Solver:
-    def __init__(self, form: Recursion, scores: Scores, damping: float | None = None) -> None:
-        self.form, self.chain, self.scores = form, form.chain, scores
-        self.sweeps, self.on = Sweeps(form.chain, damping), Branches(form)
+def _mean(step: LinearStep) -> Floats:
+    return _at_baseline(step, step.mean)
 
-    def moments(self) -> tuple[Floats, Floats]:
-        form = self.form
-        if form.estimand == "J":
-            mean, variance = self._of_value()
-        else:
-            mean, square = self._of_causal() if form.whole is None else self._of_whole(form.whole)
-            variance = square - mean**2
-        if not np.isfinite(variance).all():
-            raise ValueError("the estimate's second moment is past the range of float64")
-        return mean, variance
 
-    @cached_property
-    def first(self) -> Sum:
-        """X as it enters means."""
-        chain, on = self.chain, self.on
-        measure, decay, scale = live(chain) * on.ratio, on.trace * chain.gamma, on.trace + on.td
+def _parts(events: list[int], step: LinearStep) -> Parts:
+    variance, squares = Variance(step, events), []
 
-        def term(steps: slice) -> Floats:
-            return scale * on.td_errors(steps)
+    def at(baseline: float) -> Floats:
+        parts = variance.parts(step.returns.first(baseline))
+        squares.append(parts.squares)
+        return parts.variances
 
-        mean = self.sweeps.backward(
-            lambda _: (measure * decay)[None, :, None, None],
-            [0],
-            lambda steps: (measure * term(steps))[..., None],
-        )
-        return Sum(self.sweeps, measure, term, scale * chain.reward_std, decay, mean[..., 0])
+    return Parts(_at_baseline(step, at), max(squares))
 
-    @cached_property
-    def second(self) -> Sum:
-        """X as it enters squares."""
-        x = self.first
-        if np.all(self.on.ratio == 1):
-            return x
-        return Sum(x.sweeps, x.measure * self.on.ratio, x.term, x.noise, x.decay, x.centre)
 
-    def _level(self) -> tuple[float, Floats]:
-        """A number near B_0's mean, and what to add to Y_0 in each state to get the rest of B_0."""
-        expected = self.first.centre[0, :-1] + self.on.critic[0, :-1]
-        level = float(self.chain.start @ expected)
-        return level, expected - level
+def _at_baseline(step: LinearStep, moment: Callable[[float], Floats]) -> Floats:
+    """A moment is quadratic in a whole return's baseline, so three serve for every component's."""
+    chain, baseline = step.chain, step.form.whole
+    if baseline is None or step.form.estimand == "J":
+        return moment(0.0)
+    if np.ndim(baseline) == 0:
+        return moment(float(baseline))
+    visits = chain.forward(chain.gamma if chain.endless else 1.0)[: chain.rows, :-1].any(0)
+    moved = step.scores.sum_squares(visits[:, None] * chain.by_pair(chain.probability)) > 0
+    used = np.asarray(baseline)[moved] if moved.any() else np.zeros(1)
+    low, high = used.min(), used.max()
+    if not low < (middle := (low + high) / 2) < high:
+        return moment(low)
+    b, (first, second, third) = np.clip(baseline, low, high), map(moment, (low, middle, high))
+    left, right = (second - first) / (middle - low), (third - second) / (high - middle)
+    return second + (b - middle) * (left + (right - left) * ((b - low) / (high - low)))
 
-    def _of_value(self) -> tuple[Floats, Floats]:
-        level, shift = self._level()
-        (w, wz, _), (ww, wwz, wwzz) = self.first.at_start(shift), self.second.at_start(shift)
-        if self.second is self.first:  # W is 1
-            return level + wz, wwzz - wz**2
-        mean = level * w + wz
-        return mean, wwzz + level * (2 * wwz + level * ww) - mean**2
 
-    def _of_whole(self, baseline: float | Floats) -> tuple[Floats, Floats]:
-        level, shift = self._level()
-        gap = level - baseline
-        g, gz, _ = self.first.against_scores(shift, self.scores, 1)
-        gg, ggz, ggzz = self.second.against_scores(shift, self.scores, 2)
-        # On policy, E[g] is 0 exactly; its rounding error times a large gap would not be.
-        acting = self.chain.by_pair(self.first.measure)
-        on_policy = np.allclose(acting, self.scores.pi * acting.any(1, keepdims=True), 1e-13, 0)
-        return gz if on_policy else gz + gap * g, ggzz + gap * (2 * ggz + gap * gg)
+def _mean_square(step: LinearStep, sizes: Floats | float, mean: Floats) -> float:
+    """The sum of the squares of the terms that changes are taken between, at their largest."""
+    chain, gain = step.chain, step.on.gain if step.causal else 1.0
+    factor = step.ratio * (1.0 if step.form.whole is not None else step.carry)
+    terms = (step.ratio * gain) ** 2 * sizes + np.sum(mean**2)
+    return float(weighted_by_visits(chain, factor**2, lambda _: np.atleast_2d(terms)).sum())
 
-    def _of_causal(self) -> tuple[Floats, Floats]:
-        chain, on, x = self.chain, self.on, self.second
-        slope, noise = on.gain * chain.gamma, on.gain * chain.reward_std
-        once = self._visits(self.first.measure * on.carry)
-        twice = self._visits(x.measure * on.carry**2)
 
-        def weight(steps: slice) -> Floats:
-            """A step's weight is this + noise * N(0, 1) + slope * Y_{t+1}."""
-            advantage = on.td_errors(steps) + chain.gamma * chain.after(x.centre, steps)
-            return on.gain * advantage + on.offsets(steps)
-
-        def pairs(steps: slice) -> tuple[Floats, Floats, Floats]:
-            """For the pair (E[G], E[Y * G])."""
-            w, a = weight(steps), x.centred_term(steps)
-            one, y, yy = np.moveaxis(chain.after(x.moments, steps), -1, 0)
-            w_one, w_y = w * one + slope * y, w * y + slope * yy
-            inject = np.stack([w_one, a * w_one + x.decay * w_y + x.noise * noise * one], -1)
-            collect = np.stack(np.broadcast_arrays(w, slope), -1)
-            collect *= (chain.here(twice, steps) * x.measure * on.carry)[..., None]
-            move = x.move(steps)[..., :2, :2] * on.carry[:, None, None]
-            return move, inject * x.measure[:, None], collect[:, :, None]
-
-        linear, square = np.zeros((2, len(chain.state)))
-        for steps in chain.slabs():
-            w = weight(steps)
-            one, y, _ = np.moveaxis(chain.after(self.first.moments, steps), -1, 0)
-            linear += (chain.here(once, steps) * (w * one + slope * y)).sum(0)
-            one, y, yy = np.moveaxis(chain.after(x.moments, steps), -1, 0)
-            ww = (w * w + noise**2) * one + slope * (2 * w * y + slope * yy)
-            square += (chain.here(twice, steps) * ww).sum(0)
-        cross, _ = self.sweeps.pair_sums(self.scores, pairs)
-        own = self.scores.sum_squares(chain.by_pair(x.measure * square))
-        mean = self.scores.sum(chain.by_pair(self.first.measure * linear))
-        return mean, own + 2 * cross.reshape(self.scores.shape)
-
-    def _visits(self, factor: Floats) -> Floats:
-        move = factor[None, :, None, None]
-        return self.sweeps.forward(lambda _: move, self.chain.start[:, None])[..., 0]
+def _shaken(form: Recursion, trial: int) -> Recursion:
+    """Tables, unlike rewards and plain factors, have usually been rounded on their way here."""
+    tables = {name: x for name in _ROUNDED if np.ndim(x := getattr(form, name))}
+    if form.whole is not None:
+        tables["whole"] = form.whole
+    moved = {name: nudged(x, trial) for name, x in tables.items()}
+    return replace(form, chain=shaken(form.chain, trial), **moved)  # type: ignore[arg-type]

@@ -1,0 +1,211 @@
+"""Recursions along a chain that carry a number for each component of the score.
+
+The components are taken a vector's width at a time, as a block. A kernel takes one block through a
+range of steps; without a horizon, it gives the right-hand sides of linear systems.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from varsim.common.arrays import Floats, Ints, aligned, plain_array
+from varsim.common.errors import Intractable
+from varsim.common.progress import progress
+from varsim.common.tasks import run_tasks
+from varsim.dynamics.chain import Chain, PerBranch, PerStep, at
+from varsim.policies import Scores
+
+if TYPE_CHECKING:
+    from varsim.kernels.exact_pairs import Block, Edges
+
+MAX_WORK = 10**11  # steps x branches x parameters
+MAX_CARRIED = 5 * 10**7  # states x parameters
+MAX_ENTRIES = 2 * 10**7  # steps x states; a dozen such tables are held
+_STEPS_PER_SOLVE = 100  # what a linear system costs, roughly, in steps of a sweep
+_HELD = 2 * 10**7  # entries of the blocks that go through the steps together
+_SOLVED_TOGETHER = 16  # blocks
+_TASK = 10**6  # steps x branches x blocks
+_FEW = 32  # states, among which it does not pay to look for separate parts
+
+# From a range of steps, to a function that takes a block and its x[state, row, lane] through them.
+Stepper = Callable[[slice], Callable[["Block", Floats], Any]]
+Stage = tuple[PerBranch, Sequence[int]]  # rows of x, and the factor with which they recur
+
+
+def work(chain: Chain, scores: Scores) -> int:
+    """The size of such a recursion, to hold against ``MAX_WORK``."""
+    return (chain.horizon or _STEPS_PER_SOLVE) * len(chain.state) * scores.size
+
+
+def require_tractable(chain: Chain, scores: Scores) -> None:
+    for what, size, limit in (
+        ("steps x outcomes x parameters", work(chain, scores), MAX_WORK),
+        ("states x parameters", chain.shape[0] * max(scores.size, 100), MAX_CARRIED),
+        ("steps x states", chain.shape[0] * chain.rows, MAX_ENTRIES),
+    ):
+        if size > limit:
+            raise Intractable(
+                f"exact second moments are limited to {what} = {limit:.0e}, and here that is "
+                f"{size:.1e}; use simulate, with a baseline other than an optimal one"
+            )
+
+
+class Components:
+    """A policy's components in blocks, each with only the states that it can matter in.
+
+    States that no episode reaches are left out. A table's components skip the parts of the chain
+    that are not connected to their own state, such as other prompts.
+    """
+
+    def __init__(self, chain: Chain, scores: Scores) -> None:
+        require_tractable(chain, scores)
+        self.chain, self.scores, S = chain, scores, chain.shape[0]
+        small = S <= _FEW and chain.horizon is not None
+        self.states = np.arange(S) if small else np.flatnonzero(chain.visited)
+        self._parts = np.zeros(len(self.states), np.intp)
+        if scores.features is None and chain.horizon is not None and not small:
+            part = _connected(chain)[self.states]
+            order = np.argsort(part, kind="stable")
+            self.states, self._parts = self.states[order], part[order]
+        features = None if scores.features is None else scores.features[self.states]
+        self._ordered = Scores(scores.pi[self.states], features)
+
+    @property
+    def edges(self) -> "Edges":
+        from varsim.kernels.exact_pairs import Edges
+
+        chain, (S, A) = self.chain, self.chain.shape
+        rank = np.full(S + 1, S)
+        rank[self.states] = np.arange(len(self.states))
+        first = np.searchsorted(chain.state, np.arange(S + 1))
+        columns = first, chain.successor, rank[chain.successor], chain.pair % A, chain.probability
+        return Edges(*map(plain_array, columns))  # type: ignore[arg-type]
+
+    def places(self, block: "Block") -> Ints:
+        """The flattened parameters in a block's lanes, which may not fill them all."""
+        lanes = block.component + np.arange(block.psi.shape[2])
+        lanes, A = lanes[lanes < self._ordered.size], self.chain.shape[1]
+        return self.states[lanes // A] * A + lanes % A if self.scores.features is None else lanes
+
+    def sweep(
+        self, stepper: Stepper, stages: Sequence[Stage], *, back: bool = True
+    ) -> Iterator[tuple[slice, "Block", Floats, Any]]:
+        """For each range of steps and each block: these, its x after them, and what came out.
+
+        A stage's rows may depend on those of earlier stages.
+        """
+        from varsim.kernels.vectors import WIDTH
+
+        chain, rows = self.chain, sum(len(own) for _, own in stages)
+        slabs, firsts = chain.slabs()[:: -1 if back else 1], range(0, self._ordered.size, WIDTH)
+        with progress("Solving", len(slabs) * len(firsts)) as advance:
+            for blocks in self._batches(firsts, rows):
+                shapes = ((len(block.states) + 1, rows, WIDTH) for block in blocks)
+                xs = [aligned(n * rows * WIDTH).reshape(n, rows, WIDTH) for n, *_ in shapes]
+                for steps in slabs:
+                    step = partial(self._step, stepper(steps), steps, blocks)
+                    if chain.horizon is None:
+                        self._solve(step, stages, xs, back)
+                    found = step(xs if chain.horizon else [x.copy() for x in xs])
+                    for block, x, out in zip(blocks, xs, found, strict=True):
+                        yield steps, block, x, out
+                        advance()
+
+    def _batches(self, firsts: range, rows: int) -> Iterator[list["Block"]]:
+        blocks, held = [], 0
+        for first in firsts:
+            blocks.append(block := self._block(first, firsts.step))
+            held += len(block.states) * rows * firsts.step + block.psi.size
+            full = self.chain.horizon is None and len(blocks) == _SOLVED_TOGETHER
+            if full or held > _HELD or first == firsts[-1]:
+                yield blocks
+                blocks, held = [], 0
+
+    def _block(self, first: int, width: int) -> "Block":
+        from varsim.kernels.exact_pairs import Block
+
+        pairs, psi = self._ordered.block(first, first + width)
+        A = self.chain.shape[1]
+        padded = np.zeros((len(psi) // A, A, width))
+        padded[..., : psi.shape[1]] = psi.reshape(len(padded), A, -1)
+        own, parts = pairs.start // A, self._parts
+        begin = int(np.searchsorted(parts, parts[own]))
+        end = int(np.searchsorted(parts, parts[own + len(padded) - 1], "right"))
+        return Block(self.states[begin:end], begin, own - begin, padded, first)
+
+    def _step(
+        self, kernel: Callable[..., Any], steps: slice, blocks: list["Block"], xs: list[Floats]
+    ) -> list[Any]:
+        share = max(len(block.states) for block in blocks) / self.chain.shape[0]
+        each = int(_TASK / ((steps.stop - steps.start) * len(self.chain.state) * share)) + 1
+
+        def task(first: int) -> list[Any]:
+            return list(map(kernel, blocks[first : first + each], xs[first : first + each]))
+
+        found = run_tasks(task, range(0, len(blocks), each), label="Solving")
+        return [out for outs in found for out in outs]
+
+    def _solve(
+        self, step: Callable[..., Any], stages: Sequence[Stage], xs: list[Floats], back: bool
+    ) -> None:
+        """While a stage's rows are still 0, one step leaves their right-hand sides in them."""
+        for factor, rows in stages:
+            step(stepped := [x.copy() for x in xs])
+            own = np.stack([x[:-1, rows] for x in stepped], 1)
+            b = np.zeros((self.chain.shape[0], own[0].size))
+            b[self.states] = own.reshape(len(own), -1)
+            if b.any():
+                solved = self.chain.system(factor).solve(b, transpose=not back)[self.states]
+                for x, found in zip(xs, solved.reshape(own.shape).swapaxes(0, 1), strict=True):
+                    x[:-1, rows] = found
+
+
+def pair_sums(
+    chain: Chain, scores: Scores, factor: PerBranch, inject: PerStep, collect: PerStep, back: bool
+) -> tuple[Floats, Floats]:
+    """Sums over two different steps of an episode, of the product of their scores.
+
+    One step has the weight ``inject`` and the other ``collect``; that one is the earlier if
+    ``back``. Each step between them has ``factor``, and all have their probabilities. Returns the
+    sums at the collecting step's state: by component, as ``[S, A]`` for a table and ``[S, D]`` with
+    features, and by step, as ``[rows, S]``.
+    """
+    from varsim.kernels import exact_pairs
+
+    components, (S, A) = Components(chain, scores), chain.shape
+    edges, p = components.edges, chain.probability
+
+    def stepper(steps: slice) -> Callable[["Block", Floats], tuple[Floats, Floats]]:
+        shape = steps.stop - steps.start, len(p)
+        weights = [p * np.broadcast_to(at(x, steps), shape) for x in (inject, collect)]
+
+        def step(block: "Block", x: Floats) -> tuple[Floats, Floats]:
+            sums = np.zeros(block.psi.shape[::2]), np.zeros((shape[0], len(block.psi)))
+            spare = aligned(x.size).reshape(x.shape)
+            exact_pairs.pair_sums(edges, block, p * factor, *weights, back, x, spare, *sums)
+            return sums
+
+        return step
+
+    by_component = np.zeros((S, A if scores.features is None else scores.size))
+    by_step = np.zeros((chain.rows, S))
+    for steps, block, _, (lanes, totals) in components.sweep(stepper, [(factor, [0])], back=back):
+        own, places = block.states[block.own : block.own + len(lanes)], components.places(block)
+        by_step[steps, own] += totals
+        if scores.features is None:
+            by_component.ravel()[places] += lanes.sum(0)[: len(places)]
+        else:
+            by_component[own[:, None], places] += lanes[:, : len(places)]
+    return by_component, by_step
+
+
+def _connected(chain: Chain) -> Ints:
+    """``[S]``: a label that visited states share if a path joins them, in any direction."""
+    from scipy.sparse import csgraph, csr_array
+
+    S = chain.shape[0]
+    k = np.flatnonzero(chain.visited[chain.state] & (chain.successor < S))
+    graph = csr_array((np.ones(len(k)), (chain.state[k], chain.successor[k])), shape=(S, S))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.intp)

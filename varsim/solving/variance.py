@@ -1,0 +1,255 @@
+"""The variance of a ``Recursion``, as a sum of squares. W, Y, P and G are those of ``steps``.
+
+Reveal an episode event by event: the start state, and at each step the action, the outcome and the
+reward's noise. The changes in E[draw | what is known] are uncorrelated, so the variance is the sum
+of their mean squares. Unlike E[draw²] - E[draw]², that subtracts before it squares.
+
+1. Just before step t a draw is a G_t + c P_t + e Y_t + f W_t plus a constant, where a, c, e and f
+   come from the past. The step's events change the means of G, P, Y and W by dG, dP, dY and dW.
+
+2. a and c are the same for every component: a is the product of ratio * carry, and c is what the
+   return has been so far. A pass forward gives their second moments at each (t, s), which are
+   kept as the three numbers that make a sum of squares:
+
+       E[(a dG + c dP)²; s_t = s] = (alpha dG + beta dP)² + spread dP²
+
+3. e and f hold the earlier scores, so their terms are counted at the steps of those scores. A score
+   enters as psi (weight W' + slope Y'). It needs that bracket's variance, which comes from the
+   covariances of W' and Y', and twice its covariance with a G' + c P'.
+
+4. Covariances go back a step by the law of total covariance. For example, with no ratios or noise,
+
+       Cov(Y, G) = E[dY dG + decay * (carry * Cov(Y', G') + slope * psi * Var(Y'))].
+
+So there is one pass forward and one back for W and Y, on plain numbers, and one pass back that
+carries the means of G and P, and their covariances with W and Y, for each component. Counting only
+one kind of event in the changes gives that kind's part of the variance.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from varsim.common.arrays import Floats, aligned, divide_or_zero, others, plain_array
+from varsim.dynamics.components import Components, Stage
+from varsim.solving.steps import LinearStep
+
+if TYPE_CHECKING:
+    from varsim.kernels.exact_pairs import Block
+
+ACTIONS, TRANSITIONS, NOISE = 1, 2, 4
+EVERY_EVENT = ACTIONS + TRANSITIONS + NOISE
+MANY_ARMS = 256  # past which a problem of one step is solved in time proportional to its size
+
+
+class Parts(NamedTuple):
+    """The variance from the start state, and from each set of events."""
+
+    variances: Floats  # [1 + sets, *estimate]
+    squares: float  # the sum of the positive terms; others may cancel them
+
+
+class Variance:
+    """``events`` are sums of ACTIONS, TRANSITIONS and NOISE."""
+
+    def __init__(self, step: LinearStep, events: Sequence[int]) -> None:
+        self.step, self.chain, self.events = step, step.chain, events
+        self.general = step.weighted or (not step.causal and bool(step.unbalanced.any()))
+
+    def parts(self, gap: Floats) -> Parts:
+        """``gap[S]`` is the factor of P_0 in a draw, or for J of W_0."""
+        if self.step.form.estimand == "J":
+            return self._of_value(gap)
+        return self._of_one_step(gap) if has_many_arms(self.step) else self._of_gradient(gap)
+
+    def changes(self, steps: slice, events: int) -> list[Floats]:
+        """dY on each branch, and with ratios also dW."""
+        step, chain, innovation = self.step, self.chain, self.step.innovation(steps)
+        outcomes = [step.mean_of(innovation, step.decay, steps)]
+        if self.general:
+            outcomes.append(step.ratio * step.means_after(steps)[0] + 0 * innovation)
+        if events == NOISE:
+            return [0 * x for x in outcomes]
+
+        def given_action(x: Floats) -> Floats:
+            return chain.by_pair(step.outcome_shares * x).reshape(len(x), -1).take(chain.pair, 1)
+
+        def given_state(x: Floats) -> Floats:
+            return chain.by_state(chain.probability * x).take(chain.state, 1)
+
+        return [
+            (x if events & TRANSITIONS else given_action(x))
+            - (given_state(x) if events & ACTIONS else given_action(x))
+            for x in outcomes
+        ]
+
+    @cached_property
+    def covariances(self) -> list[list[Floats]]:
+        """For each set of events: the tables of its part in Var(Y), Cov(W, Y) and Var(W)."""
+        return [self._covariances(events) for events in self.events]
+
+    def _covariances(self, events: int) -> list[Floats]:
+        step, chain, square = self.step, self.chain, self.step.ratio**2
+
+        def noise(steps: slice) -> Floats | float:
+            W = step.means_after(steps)[0]
+            return square * (step.return_noise(steps) * W) ** 2 if events & NOISE else 0.0
+
+        def of_return(steps: slice) -> Floats:
+            return self.changes(steps, events)[0] ** 2 + noise(steps)
+
+        if not self.general:
+            return [chain.backward(step.decay**2, of_return)]
+        WW = chain.backward(square, lambda steps: self.changes(steps, events)[1] ** 2)
+
+        def of_both(steps: slice) -> Floats:
+            dY, dW = self.changes(steps, events)
+            return dY * dW + square * step.innovation(steps) * chain.after(WW, steps)
+
+        WY = chain.backward(square * step.decay, of_both)
+
+        def of_weighted_return(steps: slice) -> Floats:
+            x = step.innovation(steps)
+            through_W = (x * x + step.return_noise(steps) ** 2) * chain.after(WW, steps)
+            both = 2 * x * step.decay * chain.after(WY, steps)
+            return of_return(steps) + square * (through_W + both)
+
+        return [chain.backward(square * step.decay**2, of_weighted_return), WY, WW]
+
+    def past(self, gap: Floats) -> list[Floats]:
+        """The tables of alpha, beta and spread; of alpha alone, if P is not needed."""
+        step, chain, square = self.step, self.chain, self.step.ratio**2
+        aa = chain.forward(square * step.carry**2)
+        if step.causal:
+            return [np.sqrt(aa)]
+
+        def earned(steps: slice) -> Floats:
+            return square * step.decay * chain.here(aa, steps) * step.innovation(steps)
+
+        # Regress c on a: spread is the mean square of what is left.
+        slope = chain.forward(square * step.decay, chain.start * gap, earned)
+        slope, alpha = divide_or_zero(slope, aa * (aa > 1e-290)), np.sqrt(aa)
+
+        def left(steps: slice) -> Floats:
+            change = chain.here(slope, steps) - step.decay * chain.after(slope, steps)
+            a = chain.here(alpha, steps)
+            residual = a * (change + step.innovation(steps))
+            return square * (residual**2 + (a * step.return_noise(steps)) ** 2)
+
+        first = (np.sqrt(chain.start) * (gap - slope[0, :-1])) ** 2
+        return [alpha, alpha * slope, chain.forward(square, first, left)]
+
+    def _of_value(self, gap: Floats) -> Parts:
+        """Y and W take the places of G and P, and there are no scores."""
+        step, chain = self.step, self.chain
+        past = self.past(gap) if self.general else [np.sqrt(chain.forward(step.decay**2))]
+        parts = np.zeros(1 + len(self.events))
+        for steps in chain.slabs():
+            alpha, *rest = (chain.here(table, steps) for table in past)
+            for part, events in enumerate(self.events, 1):
+                dY, *dW = self.changes(steps, events)
+                change = alpha * dY + (rest[0] * dW[0] if dW else 0)
+                squares = change**2 + (rest[1] * dW[0] ** 2 if dW else 0)
+                if events & NOISE:
+                    noise = step.ratio * step.return_noise(steps) * step.means_after(steps)[0]
+                    squares += (alpha * noise) ** 2
+                parts[part] += squares.sum(0)[chain.counted] @ chain.probability[chain.counted]
+        if step.means is None:
+            first = step.returns.first(float(chain.start @ gap))
+        else:
+            first = gap * step.means[0][0, :-1] + step.means[1][0, :-1]
+        parts[0] = chain.start @ (first - chain.start @ first) ** 2
+        return Parts(parts, parts.sum())
+
+    def _of_one_step(self, gap: Floats) -> Parts:
+        """A draw is one score times its weight, and no component needs a pass of its own."""
+        step, chain, scores, only = self.step, self.chain, self.step.scores, slice(0, 1)
+        start, p = chain.start[:, None], chain.probability
+        x = step.ratio * (step.weight(only)[0] + (0 if step.causal else gap[chain.state]))
+        given_action = chain.by_pair(step.outcome_shares * x).take(chain.pair)
+        mean = scores.sum(chain.by_pair(p * x))
+
+        def mean_square(weight: Floats) -> Floats:
+            return start * scores.sum_squares(chain.by_pair(p * weight**2))
+
+        by_event = {
+            ACTIONS: mean_square(given_action) - start * mean**2,
+            TRANSITIONS: mean_square(x - given_action),
+            NOISE: mean_square(step.ratio * step.weight_noise(only)[0]),
+        }
+        parts = [sum(v for event, v in by_event.items() if event & e) for e in self.events]
+        first = start * others(chain.start)[:, None] * mean**2
+        return Parts(np.array([first, *parts]), mean_square(x).sum())
+
+    def _of_gradient(self, gap: Floats) -> Parts:
+        step, scores = self.step, self.step.scores
+        components, past = Components(self.chain, scores), self.past(gap)
+        edges, start = components.edges, self.chain.start[components.states]
+        before, after = np.append(0, start.cumsum()), np.append(start[::-1].cumsum()[::-1], 0)
+        parts, squares = np.zeros((1 + len(self.events), scores.size)), 0.0
+
+        def stepper(steps: slice) -> Callable[["Block", Floats], Floats]:
+            from varsim.kernels.exact_variance import step_back
+
+            coefficients = self._coefficients(steps, past)
+
+            def step_block(block: "Block", x: Floats) -> Floats:
+                sums = np.zeros((len(self.events), 2, x.shape[2]))
+                step_back(edges, block, coefficients, x, aligned(x.size).reshape(x.shape), sums)
+                return sums
+
+            return step_block
+
+        for steps, block, x, sums in components.sweep(stepper, self._stages()):
+            places = components.places(block)
+            parts[1:, places] += sums.sum(1)[:, : len(places)]
+            squares += sums[:, 0].sum()
+            if steps.start == 0:
+                means, inside = x[:-1, 0], start[block.rank : block.rank + len(block.states)]
+                if self.general and not step.causal:
+                    means = means + gap[block.states, None] * x[:-1, 1]
+                mean, outside = inside @ means, before[block.rank] + after[block.rank + len(inside)]
+                parts[0, places] = (inside @ (means - mean) ** 2 + outside * mean**2)[: len(places)]
+        return Parts(parts.reshape(-1, *scores.shape), squares)
+
+    def _stages(self) -> list[Stage]:
+        """The kernel's rows, in the order in which they depend on one another."""
+        step, sets = self.step, np.arange(len(self.events))
+        W, Y, G = step.ratio, step.ratio * step.decay, step.ratio * step.carry
+        if self.general:
+            covariances = (W * W, 3), (Y * W, 1), (W * G, 2), (Y * G, 0)
+            return [(W, [1]), (G, [0]), *((f, list(2 + 4 * sets + i)) for f, i in covariances)]
+        if step.causal:
+            return [(G, [0]), (Y * G, list(1 + sets))]
+        return [(G, [0]), (Y, list(2 + 2 * sets)), (Y * G, list(1 + 2 * sets))]
+
+    def _coefficients(self, steps: slice, past: list[Floats]) -> tuple[object, ...]:
+        from varsim.kernels.exact_variance import Coefficients
+
+        step, chain, ratio = self.step, self.chain, self.step.ratio
+        rows = np.zeros((3, steps.stop - steps.start, chain.shape[0] + 1))
+        rows[: len(past)] = [table[steps] for table in past]
+        means = np.zeros((2, 1, chain.shape[0] + 1))
+        means[0] = 1
+        if step.means is not None:
+            means = np.array([chain.later(table, steps) for table in step.means])
+        varying = step.innovation, step.weight, step.return_noise, step.weight_noise
+        return Coefficients(
+            not step.causal,
+            self.general,
+            plain_array(ratio),
+            *(ratio * x for x in (step.decay, step.carry, step.slope)),
+            *(ratio * x(steps) if step.weighted else x(steps) for x in varying),
+            means,
+            rows,
+            np.array(self.events),
+            np.array([self.changes(steps, events) for events in self.events]),
+            np.array([[chain.later(x, steps) for x in part] for part in self.covariances]),
+        )
+
+
+def has_many_arms(step: LinearStep) -> bool:
+    chain = step.chain
+    return chain.horizon == 1 and step.scores.features is None and chain.shape[1] > MANY_ARMS
