@@ -13,7 +13,7 @@ matplotlib.use("agg")
 # English that the notes themselves leave untranslated, names, and words of formulas.
 TERMS = """actor baseline critic episode logit logits on-policy off-policy prompt reward-to-go
 rollout softmax token n-step bootstrap V-trace CartPole Adam Sutton Barto Fisher compatible
-leave-one-out results json JavaScript log exp max min mean std Var Cov ddof eps"""
+leave-one-out results json JavaScript Tab log exp max min mean std Var Cov ddof eps"""
 
 
 @pytest.fixture(scope="session")

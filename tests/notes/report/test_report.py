@@ -127,6 +127,7 @@ def test_a_phone_gets_narrow_figures_row_labels_that_stay_and_a_way_back(opened)
     assert len(matching(opened, "img", "e.naturalWidth > 0 && box.right <= 390")) == len(FIGURES)
     opened.eval_on_selector_all(".scroll", "all => all.forEach(e => e.scrollLeft = 9999)")
     assert matching(opened, ".scroll tbody th", "box.left < 0 || box.right > 260") == []
+    assert matching(opened, "figure caption", "box.left < 0 || box.right > 390") == []
     opened.locator("article").last.scroll_into_view_if_needed()
     opened.click(".to-contents")
     assert matching(opened, "#contents", "Math.abs(box.top) < 60")

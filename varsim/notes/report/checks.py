@@ -55,11 +55,11 @@ _TOO_WIDE = Text("the samples are too few to tell", "样本不足，无法判断
 _DOUBTED = Text("the samples' standard errors cannot be trusted", "样本的标准误不可信")
 _UNRELIABLE = Text(" (unreliable)", "（不可信）")
 _ENTRY = Text(
-    "Shown: entry {entry}, which decides it; all {size} are judged.",
-    "{size} 个分量均已检验，表中是起决定作用的分量 {entry}。",
+    "Of {size} entries, {entry} is shown: it is the nearest to failing.",
+    "表中是 {size} 个分量中最接近不成立者：{entry}。",
 )
 _WIDEST = Text(
-    "Shown: entry {entry}, the furthest from it of {size}.",
+    "Of {size} entries, {entry} is shown: it is the furthest from the expected value.",
     "表中是 {size} 个分量中误差最大者：{entry}。",
 )
 
