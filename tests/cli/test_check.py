@@ -77,7 +77,7 @@ def test_a_changed_parameter_lets_a_claim_hold_or_break(varsim, line, status):
 
 
 def test_an_effect_that_vanishes_is_told_from_a_formula_that_fails(varsim):
-    assert "No exact equality fails" in varsim("check critic-bias --critic-error 0 --quick")[1]
+    assert "No equality fails" in varsim("check critic-bias --critic-error 0 --quick")[1]
     assert "disagrees" in varsim("check horizon-scaling -T 3 --reward-mean 1 --quick")[1]
 
 

@@ -53,6 +53,7 @@ _FINDINGS = {
 )
 _TOO_WIDE = Text("the samples are too few to tell", "样本不足，无法判断")
 _DOUBTED = Text("the samples' standard errors cannot be trusted", "样本的标准误不可信")
+_UNDEFINED = Text("undefined", "无定义")
 _UNRELIABLE = Text(" (unreliable)", "（不可信）")
 _ENTRY = Text(
     "Of {size} entries, {entry} is shown: it is the nearest to failing.",
@@ -112,6 +113,8 @@ def worded(check: Check, language: Language) -> WordedCheck:
 
 def _cells(check: Check, index: tuple[int, ...], language: Language) -> list[str]:
     def number(x: float) -> str:  # what is only rounding reads as 0
+        if np.isnan(x):
+            return _UNDEFINED[language]
         return typeset.number(0 if abs(x) < check.rounding[index] * 1e-3 else float(x), 6)
 
     expected = exact = interval = margin = ""

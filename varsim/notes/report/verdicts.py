@@ -60,9 +60,9 @@ _CORRECTED = Text(
     "成立的是这里表述的命题；讲义的原话需作上述更正。",
 )
 _VANISHES = Text(
-    "No exact equality fails. What fails is a bias or a gap that the claim expects: at these "
+    "No equality fails. What fails is a bias or a gap that the claim expects: at these "
     "parameters it vanishes, or goes the other way.",
-    "各等式的精确值都没有问题。不成立的是命题所预期的某个偏差或差距："
+    "各等式都没有被否定。不成立的是命题所预期的某个偏差或差距："
     "在这组参数下它消失了，或者方向相反。",
 )
 _DISAGREES = Text(
@@ -92,15 +92,16 @@ _SECOND_LOOK = Text(
 
 def conclusion(judged: Judgement) -> Text:
     """What follows from the verdict, and what to try if there is none."""
-    failed = [check for check in judged.evidence if check.exact_verdict == "refuted"]
+    failed = [check for check in judged.evidence if check.verdict == "refuted"]
     if judged.verdict == "confirmed":
         sentences = [_HOLDS, *[_CORRECTED] * bool(judged.corrections)]
     elif judged.verdict == "inconclusive":
         sentences = [_UNDECIDED, _DROP_QUICK if judged.quick else _NEARER]
-    elif not failed:
-        sentences = [_CONTRADICTED]
+    elif all(check.relation != "=" for check in failed):
+        sentences = [_VANISHES]
     else:
-        sentences = [_DISAGREES if any(check.relation == "=" for check in failed) else _VANISHES]
+        exactly = any(c.relation == "=" and c.exact_verdict == "refuted" for c in failed)
+        sentences = [_DISAGREES if exactly else _CONTRADICTED]
     sentences = [_SECOND_LOOK] * (judged.looks > 1) + sentences
     return Text(" ".join(each.en for each in sentences), "".join(each.zh for each in sentences))
 
