@@ -1,19 +1,20 @@
 """How kernels are compiled: once per machine, without the GIL, and with NaN left as it is."""
 
-import hashlib
 import sys
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 
 from varsim.common.progress import watched
+from varsim.kernels.cache import KernelCache
+
+if numba.config.DISABLE_JIT:  # vectors and wrapping integers have no meaning in plain Python
+    raise ImportError("NUMBA_DISABLE_JIT is set, but varsim's kernels must be compiled; unset it")
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_SHARED = ("jit", "vectors", "random", "walk", "ledger", "rule", "tapes")
 _OPTIONS = {
     "nogil": True,
     "error_model": "numpy",
@@ -46,18 +47,10 @@ def inlined(function: _Function) -> _Function:
 
 
 def _cached(function: _Function, **options: bool) -> _Function:
-    # numba's cache would miss an edit to a helper in another file, so their hash goes in its key.
-    function.__qualname__ += f"_{_source_hash()}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:  # nowhere to write
-        return numba.njit(**_OPTIONS, **options)(function)
-
-
-@cache
-def _source_hash() -> str:
-    shared = (Path(__file__).with_name(f"{name}.py") for name in _SHARED)
-    return hashlib.sha256(b"".join(path.read_bytes() for path in shared)).hexdigest()[:8]
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # nowhere to write, so each process compiles
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -1,7 +1,7 @@
-"""Chains of one state and at most sixteen branches, none of which terminates.
+"""Sample a ``Recursion`` on a chain of one state and few branches, none of which ends it early.
 
-Their steps are independent, so sixteen episodes can be drawn at once, and from their ends.
-``edges`` are the cumulative probabilities times 2^32: a word takes as many branches as it reaches.
+The steps are then independent. So episodes are drawn from their ends, sixteen at a time, with no
+rollout buffer: G_t is kept as a weight on each branch.
 """
 
 from typing import NamedTuple
@@ -9,138 +9,201 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from varsim.common.arrays import Bools, Floats
+from varsim.common.arrays import Bools, Floats, Ints
+from varsim.kernels.accumulator import Accumulator, close_set
+from varsim.kernels.centring import Grouping, centre
+from varsim.kernels.counting import Edges, is_above
 from varsim.kernels.jit import inlined, kernel, stage
-from varsim.kernels.ledger import Layout, Ledger, close_lanes
-from varsim.kernels.random import Generators, fill_normals, fill_words
-from varsim.kernels.rule import (
-    CARRY,
-    GAIN,
-    LAST_VALUE,
-    RATIO,
-    REWARD,
-    STD,
-    TD,
-    TRACE,
-    VALUE,
-    WHOLE,
-    Rule,
-    row,
-    scale,
-    step_back,
-    varies,
+from varsim.kernels.random import BLOCK, Generators, Words, fill_normals, fill_words
+from varsim.kernels.recursion import VALUE, Constants, episode_scale, step_back
+from varsim.kernels.vectors import (
+    WIDTH,
+    Reals,
+    Vector,
+    add,
+    convert,
+    lane_numbers,
+    load,
+    splat,
+    store,
+    take,
+    where,
 )
-from varsim.kernels.vectors import WIDTH, Vector, add, convert, load, look_up, splat, store, where
-from varsim.kernels.walk import Words
+
+_FEW = 6  # branches, up to which comparing is quicker than loading lane by lane
 
 
-class Room(NamedTuple):
-    """A stock of steps for sixteen lanes, which episodes use up one after another."""
+class BranchTables(NamedTuple):
+    """Each array of two axes is ``[time, K]``, with one column if all branches are alike.
 
-    words: Words  # [steps, WIDTH], flat, as are the next four
-    taken: Words
+    Time runs back from the last step, and the last row serves all earlier ones.
+    """
+
+    edges: Edges
+    pairs: Ints  # [K]
+    noisy: bool
+    first_value: float  # V_0
+    td_errors: Reals
+    std: Reals
+
+
+class Factors(NamedTuple):
+    """The tables that only a recursion which is not plain needs."""
+
+    gain: Reals
+    trace: Reals
+    td: Reals
+    offset: Reals
+    carry: Reals
+    ratio: Reals
+
+
+class Stock(NamedTuple):
+    """Steps for sixteen lanes, drawn ahead, which episodes use up one after another."""
+
+    branches: Words  # [BLOCK + SPARE], as are the next three
     noise: NDArray[np.float32]
-    weights: Floats
-    carries: Floats
-    G: Floats  # [A or one more, WIDTH], flat
+    weights: Reals
+    carries: Reals
+    G: Reals  # [episodes in a draw of the estimator, K rounded up to even, WIDTH], flat
+    scales: Floats  # [episodes in a draw of the estimator, WIDTH], flat, as is the next
+    lengths: NDArray[np.int32]
 
 
 @stage
-def _restock(edges: Words, generators: Generators, room: Room, noisy: bool) -> None:
-    size = len(room.taken)
-    fill_words(generators, room.words, size)
-    for k in range(len(edges)):  # `taken` stays 0 where there is no edge
-        for at in range(0, size, WIDTH):
-            before = load(room.taken, at) if k else splat(0, np.uint32)
-            store(room.taken, at, where(load(room.words, at) >= edges[k], k + 1, before))
+def _restock(edges: Edges, noisy: bool, generators: Generators, stock: Stock) -> None:
+    fill_words(generators, stock.branches, BLOCK)
+    for i in range(0, BLOCK, WIDTH):
+        branch = splat(0, np.int32)
+        for edge in edges:
+            branch += is_above(stock.branches, i, edge)
+        store(stock.branches, i, convert(branch, np.uint32))
     if noisy:
-        fill_normals(generators, room.noise, size)
+        fill_normals(generators, stock.noise, BLOCK)
 
 
 @inlined
-def _weigh(
-    rule: Rule, actions: Words, room: Room, first: int, stop: int, t: int, B: Vector, W: Vector
+def _look_up(table: Reals, back: int, branches: Words, i: int) -> Vector:
+    """A table's entries for the steps at ``i``, which come ``back`` before the last."""
+    row, K = np.uintp(min(back, len(table) - 1)), table.shape[1]
+    if K > _FEW:
+        return take(table, np.intp(row) * K, branches, i)
+    branch, found = load(branches, i), splat(table[row, 0], table.dtype)
+    if K > 1:  # outside the loop, as two is the commonest number
+        found = where(branch == 0, found, table[row, 1])
+    for k in range(2, K):
+        found = where(branch == k, table[row, np.uintp(k)], found)
+    return found
+
+
+@inlined
+def _carry_back(G: Vector, carry: Vector, weight: Vector, taken: Vector) -> Vector:
+    return carry * G + where(taken, weight, 0)
+
+
+@stage
+def _go_back(
+    c: Constants,
+    tables: BranchTables,
+    factors: Factors | None,  # numba compiles the loop for None without them
+    stock: Stock,
+    steps: range,
+    back: int,
+    G: int,
+    D: Vector,
+    W: Vector,
 ) -> tuple[Vector, Vector]:
-    """Go back from step t on the stock from ``first`` to ``stop``; actions go in ``words``."""
-    # The critic is indexed as if it were flat, so that one row can serve all steps.
-    table, constant = rule.table, np.float64(rule.kind == WHOLE)
-    gain, trace, std = table[GAIN, 0], table[TRACE, 0], splat(table[STD, 0], np.float64)
-    V = table[LAST_VALUE, 0] if t == rule.horizon - 1 else rule.critic[0, row(rule.critic, t + 1)]
-    for at in range(first, stop, WIDTH):
-        k, noise = load(room.taken, at), convert(load(room.noise, at), np.float64)
-        if varies(rule, STD):
-            std = look_up(table, STD * WIDTH, k)
-        reward, action = look_up(table, REWARD * WIDTH, k) + std * noise, look_up(actions, 0, k)
-        V, later_V = rule.critic[0, np.uintp(row(rule.critic, t))], V
-        if rule.plain:
-            advantage, B = step_back(reward, V, B, rule.gamma, trace)
-            weight = gain * advantage + constant
+    """Take D, W and the G at that index over some steps, from one ``back`` before the last."""
+    k, real = stock.branches, stock.G.dtype
+    carry, zero, fresh = splat(c.carry, real), splat(0, real), back == 0
+    one, other = (zero, zero) if fresh else (load(stock.G, G), load(stock.G, G + WIDTH))
+    for i in steps:
+        noise = convert(load(stock.noise, i), real)
+        delta = _look_up(tables.td_errors, back, k, i) + _look_up(tables.std, 0, k, i) * noise
+        if factors is None:
+            weight, D = step_back(delta, D, c.gamma, c.gain, c.trace, c.td, c.offset)
         else:
-            advantage, B = step_back(reward, V, B, rule.gamma, look_up(table, TRACE * WIDTH, k))
-            B += look_up(table, TD * WIDTH, k) * (reward + (rule.gamma * later_V - V))
-            W *= look_up(table, RATIO * WIDTH, k)
-            weight = look_up(table, GAIN * WIDTH, k) * advantage + constant
-            weight += look_up(rule.offset, row(rule.offset, t), action)
-            store(room.carries, at, look_up(table, CARRY * WIDTH, k))
-        store(room.weights, at, weight)
-        store(room.words, at, action)
-        t -= 1
-    return B, W
+            gain, trace = _look_up(factors.gain, 0, k, i), _look_up(factors.trace, 0, k, i)
+            td, offset = _look_up(factors.td, back, k, i), _look_up(factors.offset, back, k, i)
+            weight, D = step_back(delta, D, c.gamma, gain, trace, td, offset)
+            W, carry = W * _look_up(factors.ratio, 0, k, i), _look_up(factors.carry, 0, k, i)
+            store(stock.carries, i, carry)
+        store(stock.weights, i, weight)
+        one = _carry_back(one, carry, weight, load(k, i) == 0)
+        other = _carry_back(other, carry, weight, load(k, i) == 1)
+        back += 1
+    store(stock.G, G, one)
+    store(stock.G, G + WIDTH, other)
+
+    for branch in range(2, 0 if c.kind == VALUE else len(tables.pairs), 2):  # two fill the CPU
+        at = G + branch * WIDTH
+        one, other = (zero, zero) if fresh else (load(stock.G, at), load(stock.G, at + WIDTH))
+        for i in steps:
+            if factors is not None:
+                carry = load(stock.carries, i)
+            one = _carry_back(one, carry, load(stock.weights, i), load(k, i) == branch)
+            other = _carry_back(other, carry, load(stock.weights, i), load(k, i) == branch + 1)
+        store(stock.G, at, one)
+        store(stock.G, at + WIDTH, other)
+    return D, W
 
 
 @inlined
-def _collect(rule: Rule, room: Room, first: int, stop: int, fresh: bool) -> None:
-    """Take ``G`` back over the same steps, two actions at a time, as each waits on itself."""
-    zero, carry = splat(0, np.float64), splat(rule.table[CARRY, 0], np.float64)
-    for a in range(0, len(room.G) // WIDTH, 2):
-        one = zero if fresh else load(room.G, a * WIDTH)
-        other = zero if fresh else load(room.G, (a + 1) * WIDTH)
-        for at in range(first, stop, WIDTH):
-            action, weight = load(room.words, at), load(room.weights, at)
-            if not rule.plain:
-                carry = load(room.carries, at)
-            one = carry * one + where(action == a, weight, 0)
-            other = carry * other + where(action == a + 1, weight, 0)
-        store(room.G, a * WIDTH, one)
-        store(room.G, (a + 1) * WIDTH, other)
+def _add_to_bins(pairs: Ints, stock: Stock, G: int, scale: Vector, bins: Reals, first: int) -> None:
+    for k in range(len(pairs)):
+        add(bins, first + pairs[k] * WIDTH, scale * load(stock.G, G + k * WIDTH))
 
 
 @kernel
 def sample(
-    edges: Words,
-    actions: Words,  # [WIDTH]: each branch's
-    rule: Rule,
-    room: Room,
-    layout: Layout,
-    ledger: Ledger,
+    constants: Constants,
+    tables: BranchTables,
+    factors: Factors | None,
+    grouping: Grouping,
+    stock: Stock,
+    sums: Accumulator,
     generators: Generators,
     stop: Bools,
 ) -> None:
-    """Fill a ledger."""
-    size, used = len(layout.pi) * WIDTH, len(room.taken)
-    for draw in range(0, ledger.draws, WIDTH):
-        for _ in range(layout.batch):
-            B, W = splat(rule.table[LAST_VALUE, 0], np.float64), splat(1, np.float64)
-            left = rule.horizon
-            while left:
-                if used == len(room.taken):
+    """Fill an accumulator, with a draw in each lane."""
+    real, pairs, size, used = stock.G.dtype, tables.pairs, grouping.size, BLOCK
+    G_size = len(stock.G) // size
+    for draw in range(0, sums.draws, WIDTH):
+        wanted, member = lane_numbers() < min(sums.draws - draw, WIDTH), 0
+        for _ in range(sums.members):
+            G, D, W, back = member * G_size, splat(0, real), splat(1, real), 0
+            while back < constants.horizon:
+                if used == BLOCK:
                     if stop[0]:
                         return
-                    _restock(edges, generators, room, rule.noisy)
+                    _restock(tables.edges, tables.noisy, generators, stock)
                     used = 0
-                first, used = used, min(used + left * WIDTH, len(room.taken))
-                B, W = _weigh(rule, actions, room, first, used, left - 1, B, W)
-                _collect(rule, room, first, used, left == rule.horizon)
-                left -= (used - first) // WIDTH
-            factor = scale(rule, B, W)
-            if rule.kind == VALUE:
-                add(ledger.bins, 0, factor)
-                continue
-            for cell in range(0, size, WIDTH):
-                add(ledger.bins, cell, factor * load(room.G, cell))
-            for cell in range(0, len(ledger.bins) - size, WIDTH):
-                add(ledger.bins, size + cell, W * load(room.G, cell))
-        close_lanes(layout, ledger, ledger.bins, min(draw + WIDTH, ledger.draws))
+                count = min(constants.horizon - back, (BLOCK - used) // WIDTH)
+                steps = range(used, used + count * WIDTH, WIDTH)
+                if constants.plain:
+                    D, W = _go_back(constants, tables, None, stock, steps, back, G, D, W)
+                else:
+                    D, W = _go_back(constants, tables, factors, stock, steps, back, G, D, W)
+                used, back = used + count * WIDTH, back + count
+            scale = where(wanted, episode_scale(constants, D + tables.first_value, W), 0)
+
+            if constants.kind == VALUE:
+                add(sums.bins, 0, scale)
+            elif size == 1:
+                _add_to_bins(pairs, stock, G, scale, sums.bins, 0)
+                if len(sums.excess):
+                    second = len(sums.pi) * WIDTH
+                    _add_to_bins(pairs, stock, G, where(wanted, W, 0), sums.bins, second)
+            else:
+                store(stock.scales, member * WIDTH, convert(scale, np.float64))
+                member += 1
+                if member == size:
+                    centre(grouping, stock.scales, stock.lengths, 0)
+                    for j in range(size):
+                        scale = convert(load(stock.scales, j * WIDTH), real)
+                        _add_to_bins(pairs, stock, j * G_size, scale, sums.bins, 0)
+                    member = 0
+        close_set(sums, draw // WIDTH)
 
 
 @kernel

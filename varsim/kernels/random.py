@@ -4,6 +4,7 @@ Each lane runs its own SFC64 generator, the one in ``numpy.random.SFC64``.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +21,11 @@ from varsim.kernels.vectors import (
     view,
 )
 
+Words = NDArray[np.uint32]
 Generators = NDArray[np.uint64]  # [4, WIDTH]: every lane's state, between kernels
 State = tuple[Vector, Vector, Vector, np.uint64]  # the same in registers, with one counter
 
+BLOCK = 1024  # numbers to draw at a time, so that they stay in the first cache
 SPARE = 2 * WIDTH  # filling an array may write this far past the count asked for
 
 # Chebyshev interpolants, good to 5e-7: -2 log(1 + x) / x; and, in powers of x² for |x| <= 1,
@@ -69,14 +72,18 @@ def draw(state: State) -> tuple[State, Vector, Vector]:
 def normals(first: Vector, second: Vector) -> tuple[Vector, Vector]:
     """Two float32 vectors of standard normals from two of words, by Box and Muller's method.
 
-    The radius has 32 bits, so the tail ends at 6.76, beyond which lies a mass of 1.4e-11.
+    The radius has 31 bits, so the tail ends at 6.66, beyond which lies a mass of 2.7e-11.
     """
     # -2 log u, with u = 2^exponent * (1 + x) and 1 + x from sqrt(1/2) to sqrt(2)
-    bits = view(convert(first, np.float32) + 0.5, np.int32) - 0x3F3504F3
-    exponent = convert((bits >> 23) - 32, np.float32)
+    bits = view(convert(view(first >> 1, np.int32), np.float32) + 0.5, np.int32) - 0x3F3504F3
+    exponent = convert((bits >> 23) - 31, np.float32)
     x = view((bits & 0x7FFFFF) + 0x3F3504F3, np.float32) - 1
-    tail = LOG3 + x * (LOG4 + x * (LOG5 + x * (LOG6 + x * LOG7)))
-    radius = sqrt(exponent * (-2 * math.log(2)) + x * (LOG0 + x * (LOG1 + x * (LOG2 + x * tail))))
+    xx = x * x  # the even and the odd powers apart, so that neither waits long
+    even, odd = (
+        LOG1 + xx * (LOG3 + xx * (LOG5 + xx * LOG7)),
+        LOG0 + xx * (LOG2 + xx * (LOG4 + xx * LOG6)),
+    )
+    radius = sqrt(exponent * (-2 * math.log(2)) + x * odd + xx * even)
 
     # A point on the right half of the circle; the lowest bit mirrors it.
     angle = convert(view(second, np.int32), np.float32) * 2.0**-31
@@ -86,22 +93,25 @@ def normals(first: Vector, second: Vector) -> tuple[Vector, Vector]:
     return radius * sine, view(view(radius * cosine, np.uint32) ^ (second << 31), np.float32)
 
 
-@stage
-def fill_words(generators: Generators, words: NDArray[np.uint32], count: int) -> None:
+@inlined
+def _fill_bits(generators: Generators, array: NDArray[Any], count: int) -> None:
     state = resume(generators)
     for i in range(0, count, 2 * WIDTH):
         state, first, second = draw(state)
-        store(words, i, first)
-        store(words, i + WIDTH, second)
+        store(array, i, view(first, array.dtype))
+        store(array, i + WIDTH, view(second, array.dtype))
     suspend(generators, state)
+
+
+@stage
+def fill_words(generators: Generators, words: Words, count: int) -> None:
+    _fill_bits(generators, words, count)
 
 
 @stage
 def fill_normals(generators: Generators, noise: NDArray[np.float32], count: int) -> None:
-    state = resume(generators)
+    _fill_bits(generators, noise, count)  # apart, as the generators take all of AVX2's registers
     for i in range(0, count, 2 * WIDTH):
-        state, first, second = draw(state)
-        first, second = normals(first, second)
-        store(noise, i, first)
-        store(noise, i + WIDTH, second)
-    suspend(generators, state)
+        x, y = normals(view(load(noise, i), np.uint32), view(load(noise, i + WIDTH), np.uint32))
+        store(noise, i, x)
+        store(noise, i + WIDTH, y)

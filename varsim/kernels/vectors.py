@@ -3,7 +3,8 @@
 
 Kernels compute with them as with small NumPy arrays, and LLVM turns that into whatever vector
 instructions the CPU has. Both operands have the same element type, or one is a plain number,
-which takes the other's type. Nothing widens by itself, and no index is checked.
+which takes the other's type. Nothing widens by itself, and no index is checked unless
+``NUMBA_BOUNDSCHECK=1``.
 """
 
 import operator
@@ -15,11 +16,13 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
+from numpy.typing import NDArray
 
 from varsim.kernels.jit import inlined
 
 WIDTH, FOLD = 16, 4
 Vector = Any  # for annotations in kernels
+Reals = NDArray[Any]  # float32 or float64: numba compiles the same source for either
 
 _I1, _I32 = ir.IntType(1), ir.IntType(32)
 
@@ -76,9 +79,13 @@ def _call(builder, name, result, *arguments):
     )
 
 
-def _address(context, builder, kind, array, index=None):
-    data = context.make_array(kind)(context, builder, array).data
-    return data if index is None else builder.gep(data, [index])
+def _address(context, builder, kind, array, index, length=WIDTH):
+    """Where ``length`` entries of an array begin."""
+    array = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck and length:
+        for entry in index, builder.add(index, index.type(length - 1)):
+            cgutils.do_boundscheck(context, builder, entry, array.nitems)
+    return builder.gep(array.data, [index])
 
 
 def _halves(builder, x):
@@ -93,11 +100,15 @@ def _pack(builder, scalars):
     return vector
 
 
-def _gather(builder, first, places):
+def _gather(context, builder, kind, array, offset, indices):
     # Plain loads: the CPU's own gather is no quicker, and on some it is far slower.
-    lanes = (builder.extract_element(places, _I32(lane)) for lane in range(WIDTH))
-    addresses = (builder.gep(first, [builder.zext(i, ir.IntType(64))]) for i in lanes)
+    places = (builder.add(offset, builder.zext(i, offset.type)) for i in indices)
+    addresses = (_address(context, builder, kind, array, place, 1) for place in places)
     return _pack(builder, [builder.load(address) for address in addresses])
+
+
+def _lanes(builder, x):
+    return [builder.extract_element(x, _I32(lane)) for lane in range(WIDTH)]
 
 
 def _add_to(builder, address, x):
@@ -175,6 +186,17 @@ for _name, _symbol in {
     "ne": "!=",
 }.items():
     _define([getattr(operator, _name)], _comparison(_symbol), compares=True)
+
+
+@infer_global(operator.getitem)
+class _LaneTyping(AbstractTemplate):
+    def generic(self, kinds, _):
+        return kinds[0].dtype(*kinds) if isinstance(kinds[0], VectorType) else None
+
+
+@lower_builtin(operator.getitem, VectorType, types.Integer)
+def _lane(context, builder, signature, values):
+    return builder.extract_element(*values)
 
 
 # Making and converting
@@ -302,7 +324,7 @@ def load_where(_, array, index, mask):
 
     def emit(context, builder, signature, values):
         kind = context.get_value_type(signature.return_type)
-        address, zeros = _address(context, builder, array, *values[:2]), ir.Constant(kind, None)
+        address, zeros = _address(context, builder, array, *values[:2], 0), ir.Constant(kind, None)
         return _call(builder, "llvm.masked.expandload", kind, address, values[2], zeros)
 
     return VectorType(array.dtype)(array, types.intp, _MASK), emit
@@ -349,21 +371,22 @@ def add_each(_, array, index, floats):
 
     def emit(context, builder, signature, values):
         x = _pack(builder, cgutils.unpack_tuple(builder, values[2]))
-        _add_to(builder, _address(context, builder, array, *values[:2]), x)
+        _add_to(builder, _address(context, builder, array, *values[:2], len(floats)), x)
 
     return types.none(array, types.intp, types.UniTuple(array.dtype, len(floats))), emit
 
 
 @intrinsic
 def add_folded(_, array, index, x, y):
-    """Add lane i of ``x`` at ``index + i % FOLD``, and that of ``y`` FOLD further on."""
+    """Add lane i of ``x`` at ``index + i % FOLD`` of a float64 array, and ``y``'s FOLD on."""
 
     def emit(context, builder, signature, values):
         x, y = values[2:]
         while x.type.count > FOLD:
             x, y = (builder.fadd(*_halves(builder, z)) for z in (x, y))
         both = builder.shuffle_vector(x, y, _constant(range(2 * FOLD)))
-        _add_to(builder, _address(context, builder, array, *values[:2]), both)
+        both = builder.fpext(both, ir.VectorType(ir.DoubleType(), 2 * FOLD))
+        _add_to(builder, _address(context, builder, array, *values[:2], 2 * FOLD), both)
 
     return types.none(array, types.intp, x, x), emit
 
@@ -373,9 +396,21 @@ def gather(_, array, offset, index):
     """``array.flat[offset + index]`` for a vector of 32-bit indices below 2**31."""
 
     def emit(context, builder, signature, values):
-        return _gather(builder, _address(context, builder, array, *values[:2]), values[2])
+        return _gather(context, builder, array, *values[:2], _lanes(builder, values[2]))
 
     return VectorType(array.dtype)(array, types.intp, index), emit
+
+
+@intrinsic
+def take(_, array, offset, indices, index):
+    """``gather(array, offset, load(indices, index))``, but quicker: no lane is extracted."""
+
+    def emit(context, builder, signature, values):
+        first = _address(context, builder, indices, *values[2:])
+        places = (builder.load(builder.gep(first, [_I32(lane)])) for lane in range(WIDTH))
+        return _gather(context, builder, array, *values[:2], places)
+
+    return VectorType(array.dtype)(array, types.intp, indices, types.intp), emit
 
 
 @intrinsic
@@ -385,7 +420,7 @@ def look_up(_, array, offset, index):
     def emit(context, builder, signature, values):
         first, places = _address(context, builder, array, *values[:2]), values[2]
         if not _has_avx512(context):
-            return _gather(builder, first, places)
+            return _gather(context, builder, array, *values[:2], _lanes(builder, places))
         kind = context.get_value_type(signature.return_type)
         table = builder.load(builder.bitcast(first, kind.as_pointer()), align=1)
         if array.dtype == types.uint32:

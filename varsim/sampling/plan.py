@@ -1,8 +1,9 @@
 """Split a request into tasks, by the request alone: never by the workers or the CPU."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _FEWEST_GROUPS, _MOST_GROUPS = 32, 512
 _FEWEST_DRAWS = 32  # in a task, whose own mean centres its fourth moments
 
 
-class Sampler(ABC):
+class Sampler(Protocol):
     """Draws of one estimator on one problem, each the sum over a batch. It pickles."""
 
     cost: float  # the work in a draw

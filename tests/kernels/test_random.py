@@ -10,7 +10,7 @@ from scipy import stats
 import varsim as vs
 from varsim.kernels import random
 from varsim.kernels.vectors import WIDTH, load, store
-from varsim.sampling.walker import alias_links, edges
+from varsim.sampling.episodes import alias_table, ordered_edges
 
 FALSE_ALARM = 1e-9
 
@@ -51,11 +51,13 @@ def test_streams_and_lanes_start_apart():
 def test_normals_are_box_and_mullers_out_to_the_last_word():
     first, second = np.random.default_rng(0).integers(2**32, size=(2, 2**16), dtype=np.uint32)
     first[:33], second[:4] = 2 ** np.arange(33) - 1, [0, 1, 2**31, 2**32 - 1]
-    radius = np.sqrt(-2 * np.log((first.astype(np.float32) + np.float32(0.5)) / np.float64(2**32)))
+    radius = np.sqrt(
+        -2 * np.log(((first >> 1).astype(np.float32) + np.float32(0.5)) / np.float64(2**31))
+    )
     angle, mirror = second.view(np.int32) * (np.pi / 2**32), 1 - 2.0 * (second % 2)
     found = normals_from(first, second)
     np.testing.assert_allclose(found, radius * [np.sin(angle), mirror * np.cos(angle)], atol=5e-6)
-    assert np.hypot(*found).max() == pytest.approx(6.76, abs=0.005)
+    assert np.hypot(*found).max() == pytest.approx(6.66, abs=0.005)
 
 
 def test_rewards_are_independent_and_normal():
@@ -73,10 +75,12 @@ WEIGHTS = st.lists(st.sampled_from([0, 1e-7, 1]) | st.floats(0, 1), min_size=1, 
 @given(WEIGHTS.filter(lambda weights: sum(weights) > 1e-9))
 def test_tables_hold_each_probability_to_32_bits_and_never_draw_a_zero(weights):
     p, K = np.divide(weights, sum(weights)), len(weights)
-    other, keep = np.divmod(alias_links(p, np.array([0, K]), 0, K)[1, :K], 2**32)
-    by_alias = (keep + np.bincount(other.astype(int), 2.0**32 - keep, K)) / K / 2**32
-    bounds = [0, *edges(p).tolist(), *[2**32] * K]
-    for drawn in by_alias, np.diff(bounds[: K + 1]) / 2**32:
+    table = alias_table(p, np.array([0, K]), [K])
+    masses = np.column_stack([2.0**32 - table.shares, table.shares]).ravel()
+    by_alias = np.bincount(table.outcomes, masses, K) / K / 2**32
+    order, edges = ordered_edges(p)
+    by_edges = np.diff([-(2**31) - 1, *edges.tolist(), 2**31 - 1])[order.argsort()] / 2**32
+    for drawn in by_alias, by_edges:
         np.testing.assert_allclose(drawn, p, rtol=0, atol=2.0**-32 + 1e-15)
         assert not drawn[p == 0].any()
 

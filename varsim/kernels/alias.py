@@ -1,0 +1,71 @@
+"""Draw from discrete distributions in constant time, by Walker's alias method.
+
+A distribution over m outcomes is cut into m slots of equal mass, each of which holds its own outcome
+and at most one other, its alias. One random word picks a slot, and then one of the two.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varsim.common.arrays import Floats, Ints
+from varsim.kernels.jit import allocating, inlined
+from varsim.kernels.random import Words
+
+
+class AliasTable(NamedTuple):
+    """Distributions over runs of entries, where each entry says which one is drawn from next.
+
+    The last entry is the root: it is never drawn, and leads to the first draw.
+    """
+
+    successors: NDArray[np.uint64]  # [entries]: the run's first entry << 32 | its length, or 0
+    shares: Words  # [entries]: how much of its slot the entry keeps, times 2^32
+    outcomes: Words  # [entries, 2], flat: the slot's alias, and the entry itself
+
+
+@inlined
+def draw_after(table: AliasTable, entry: np.uint32, word: np.uint32) -> np.uint32:
+    run, half = table.successors[entry], np.uint64(32)
+    product = np.uint64(word) * np.uint32(run)  # its high half is the slot, and its low half a coin
+    slot = (run >> half) + (product >> half)
+    # An index, where a choice would be compiled to a jump that the CPU cannot predict.
+    return table.outcomes[slot + slot + np.uint64(np.uint32(product) < table.shares[slot])]
+
+
+@inlined
+def has_successors(table: AliasTable, entry: np.uint32) -> bool:
+    return table.successors[entry] != 0
+
+
+@inlined
+def root(table: AliasTable) -> np.uint32:
+    return np.uint32(len(table.successors) - 1)
+
+
+@allocating
+def fill_slots(table: AliasTable, probability: Floats, bounds: Ints) -> None:
+    """Vose's method, where entries ``bounds[i]`` to ``bounds[i + 1]`` are one distribution."""
+    mass, stacks = np.empty(len(probability)), np.empty(len(probability), np.int64)
+    for i in range(len(bounds) - 1):
+        first, stop = bounds[i], bounds[i + 1]
+        light, heavy = first, stop  # the tops of two stacks, which grow towards each other
+        for k in range(first, stop):
+            mass[k] = probability[k] * (stop - first)
+            table.outcomes[2 * k] = table.outcomes[2 * k + 1] = k
+            if mass[k] < 1:
+                stacks[light] = k
+                light += 1
+            else:
+                heavy -= 1
+                stacks[heavy] = k
+        while light > first and heavy < stop:
+            k, donor = stacks[light - 1], stacks[heavy]
+            table.shares[k], table.outcomes[2 * k] = int(mass[k] * 2.0**32), donor
+            mass[donor] -= 1 - mass[k]
+            if mass[donor] < 1:
+                stacks[light - 1] = donor
+                heavy += 1
+            else:
+                light -= 1

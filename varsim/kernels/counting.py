@@ -1,0 +1,95 @@
+"""Count how often independent draws take each branch, and add up normal deviates.
+
+Few branches are told apart by their ``edges``: a word, read as an int32, takes the branch whose
+number is the count of edges below it.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varsim.common.arrays import Bools, Floats, Ints
+from varsim.kernels.alias import AliasTable, draw_after, root
+from varsim.kernels.jit import inlined, kernel
+from varsim.kernels.random import BLOCK, Generators, Words, fill_normals, fill_words
+from varsim.kernels.vectors import WIDTH, Vector, add, convert, load, splat, store, total, view
+
+Edges = NDArray[np.int32]
+
+
+@inlined
+def is_above(words: Words, i: int, edge: np.int32) -> Vector:
+    """1 in the lanes that are, and 0 in the others."""
+    return convert(view(load(words, i), np.int32) > edge, np.int32)
+
+
+@inlined
+def _count_above(words: Words, count: int, edge: np.int32) -> Vector:
+    found = splat(0, np.int32)
+    for i in range(0, count, WIDTH):
+        found += is_above(words, i, edge)
+    return found
+
+
+@kernel
+def count_branches(
+    edges: Edges,
+    table: AliasTable,  # used in their place, unless it is empty
+    noisy: bool,
+    sizes: Ints,
+    sums: Floats,
+    words: Words,  # [BLOCK + SPARE], as is the next
+    noise: NDArray[np.float32],
+    generators: Generators,
+    stop: Bools,
+) -> None:
+    """Set ``sums[group, :, k]`` to the sums of 1, z and z² over a group's draws of branch k.
+
+    The noise z is independent of the branch, so it is drawn afterwards, a branch at a time.
+    """
+    for group in range(len(sizes)):
+        counts = sums[group, 0]
+        for left in range(sizes[group], 0, -BLOCK):
+            if stop[0]:
+                return
+            draws = min(left, BLOCK)
+            fill_words(generators, words, draws)
+            if len(table.shares):
+                for i in range(np.uintp(draws)):
+                    counts[draw_after(table, root(table), words[i])] += 1
+                continue
+            store(words, draws, splat(2**31, np.uint32))  # spare lanes are above no edge
+            counts[0] += draws
+            for k in range(len(edges)):
+                beyond = total(convert(_count_above(words, draws, edges[k]), np.float32))
+                counts[k] -= beyond
+                counts[k + 1] += beyond
+        for k in range(len(counts) if noisy else 0):
+            for left in range(int(counts[k]), 0, -BLOCK):
+                if stop[0]:
+                    return
+                draws, first = min(left, BLOCK), splat(0, np.float32)
+                fill_normals(generators, noise, draws)
+                store(noise, draws, second := first)
+                for i in range(0, draws, WIDTH):
+                    z = load(noise, i)
+                    first, second = first + z, second + z * z
+                sums[group, 1, k] += total(first)
+                sums[group, 2, k] += total(second)
+
+
+@kernel
+def sum_along(
+    edges: Edges, values: Floats, horizon: int, generators: Generators, words: Words, sums: Floats
+) -> None:
+    """Add to each of ``sums`` the ``values`` of the branches of ``horizon`` independent steps."""
+    segment = len(words) // WIDTH
+    for first in range(0, len(sums), WIDTH):
+        for left in range(horizon, 0, -segment):
+            steps = min(segment, left)
+            fill_words(generators, words, steps * WIDTH)
+            reached = splat(steps, np.int32)
+            for k in range(len(edges)):
+                beyond = _count_above(words, steps * WIDTH, edges[k])
+                add(sums, first, values[k] * convert(reached - beyond, np.float64))
+                reached = beyond
+            add(sums, first, values[len(edges)] * convert(reached, np.float64))

@@ -1,0 +1,213 @@
+"""Draw the episodes of a chain."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varsim.common.arrays import Floats, Ints, aligned
+from varsim.common.checks import MAX_HORIZON
+from varsim.dynamics import Chain
+from varsim.kernels import counting, episodes
+from varsim.kernels.alias import AliasTable, fill_slots
+from varsim.kernels.counting import Edges
+from varsim.kernels.episodes import FULL, MARGIN, RolloutBuffer
+from varsim.kernels.random import BLOCK, SPARE, Generators, Words, seeded
+from varsim.kernels.vectors import WIDTH
+
+MAX_STORED_STEPS = 5 * 10**7  # at 20 bytes each, and 16 more once they are padded
+PILOT = 2**62  # the stream of trial draws; a task's is its number
+_PILOT_EPISODES = 32
+_SHORT = 32  # steps an episode that a buffer has space for in any case
+_BLOCK_STEPS = 2**16  # large enough to hide Python, small enough to stay in the cache
+_WORD = 2.0**-32  # the probability of one random word
+_NOTICEABLE = 0.25  # standard deviations of the number of times that a branch is taken
+
+
+class Episodes(NamedTuple):
+    """Episodes laid end to end, without padding."""
+
+    lengths: Ints  # [episodes]
+    branches: Words  # [steps]
+    rewards: Floats  # [steps], noise included
+
+
+class Walker:
+    """A chain's tables for drawing episodes, built when they are first needed."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain, ends = chain, chain.successor == chain.shape[0]
+        # An episode that gets past MAX_HORIZON is refused.
+        self.horizon = 1 if ends.all() else min(chain.max_steps or np.inf, MAX_HORIZON + 1)
+        self.can_end = self.horizon > 1 and bool(ends.any())  # before the horizon
+        self.noisy = bool(chain.reward_std.any())
+        self._capacity = min(self.horizon, _SHORT) if self.can_end else self.horizon
+        if self.horizon > MAX_HORIZON and not self.can_end:
+            raise _too_long()
+
+    @property
+    def has_independent_steps(self) -> bool:
+        """Whether there is one state, with few branches, and every episode lasts to the horizon."""
+        return self.chain.shape[0] == 1 and not self.can_end and len(self.chain.state) <= WIDTH
+
+    @cached_property
+    def table(self) -> AliasTable:
+        """With entries for the K branches, for starting in each state, and the root."""
+        chain, K, S = self.chain, len(self.chain.state), self.chain.shape[0]
+        bounds = np.append(np.searchsorted(chain.state, np.arange(S + 1)), [K + S])
+        leads_to = np.concatenate([chain.successor, np.arange(S), [S]])
+        runs = bounds[:-1] << 32 | np.diff(bounds)
+        successors = runs[leads_to]
+        successors[:K] *= chain.successor < S
+        return alias_table(np.append(chain.probability, chain.start), bounds, successors)
+
+    def mean_length(self, seed: int) -> float:
+        """Roughly the steps in an episode, to size the work by."""
+        if not self.can_end:
+            return self.horizon
+        starts = self.starts(np.random.default_rng(seed), _PILOT_EPISODES)
+        length = float(self._record(starts, seeded(seed, PILOT))[0].lengths.mean())
+        self._capacity = min(max(self._capacity, int(3 * length)), self.horizon)
+        return length
+
+    def starts(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Ints:
+        """Start states."""
+        return self._start_edges.searchsorted(rng.random(shape), "right")
+
+    def episodes(self, starts: Ints, generators: Generators) -> Episodes:
+        """One episode from each of the states ``starts``."""
+        return self._episodes(starts, generators, self._pay, self.noisy)
+
+    def sum_along(self, values: Floats, n: int, generators: Generators) -> Floats:
+        """``[n]``: the sum of the finite ``values[K]`` over the branches of each of n episodes."""
+        if self.has_independent_steps:
+            order, edges = self.edges
+            words, sums = aligned(4 * BLOCK, np.uint32), aligned(n + -n % WIDTH)
+            counting.sum_along(edges, values[order], self.horizon, generators, words, sums)
+            return sums[:n]
+        rng, sums = np.random.default_rng(generators[:3].ravel()), np.empty(n)
+        pay, done, block = np.column_stack([values, np.zeros(len(values))]), 0, WIDTH
+        while done < n:
+            starts = self.starts(rng, min(block, n - done))
+            lengths, _, terms = self._episodes(starts, generators, pay, noisy=False)
+            sums[done : done + len(starts)] = np.add.reduceat(terms, lengths.cumsum() - lengths)
+            done, block = done + len(starts), max(int(_BLOCK_STEPS / lengths.mean()), WIDTH)
+        return sums
+
+    @cached_property
+    def edges(self) -> tuple[Ints, Edges]:
+        """For a chain of one state: an order of the branches, and the edges between them."""
+        return ordered_edges(self.chain.probability)
+
+    def require_resolution(self, count: int) -> None:
+        """Refuse so many episodes that a branch would be seen not to come up at its rate.
+
+        A draw takes one 32-bit word, so a small probability is off by up to 2^-32.
+        """
+        chain = self.chain
+        if count * self.horizon * _WORD < _NOTICEABLE:
+            return
+        p = np.append(chain.probability, chain.start)
+        error = np.minimum(p, _WORD)
+        with np.errstate(divide="ignore", invalid="ignore"):  # the draws until it would show
+            allowed = np.fmax(_NOTICEABLE / error, p * (_NOTICEABLE / error) ** 2)
+        if count * self.horizon <= allowed.min():
+            return
+        limits = allowed / np.maximum(np.append(self._visits[chain.state], chain.start > 0), 1e-9)
+        if count > limits.min():
+            raise ValueError(
+                f"n is too large: {count:,} trajectories cannot draw an outcome of probability "
+                f"{p[limits.argmin()]:.2g} at its rate, since probabilities are rounded to "
+                f"{_WORD:.1e}; sample at most {limits.min():.2g} trajectories, or use exact"
+            )
+
+    def with_buffer(
+        self, attempt: Callable[[RolloutBuffer, Generators], int], count: int, start: Generators
+    ) -> tuple[RolloutBuffer, int]:
+        """Repeat the same draws in ever larger buffers, until the attempt's result is not FULL."""
+        capacity, generators = self._capacity, start.copy()
+        if self.can_end:  # the episodes may well be shorter than that
+            capacity = max(min(capacity, MAX_STORED_STEPS // count), 1)
+        while (found := attempt(buffer := self._buffer(count, capacity), generators)) == FULL:
+            if buffer.bounds[MAX_HORIZON + 1 :].any():
+                raise _too_long()
+            generators[:], most = start, max(MAX_STORED_STEPS // count, capacity + 1)
+            capacity = min(2 * capacity, self.horizon, most)
+        self._capacity, start[:] = max(self._capacity, capacity), generators
+        return buffer, found
+
+    def _buffer(self, count: int, capacity: int) -> RolloutBuffer:
+        """For ``count`` episodes of ``capacity`` steps on average."""
+        require_storable(count, capacity)
+        size = count * (capacity + 1) + MARGIN
+        return RolloutBuffer(
+            branches=aligned(size, np.uint32),
+            episodes=np.empty(size, np.uint32),
+            bounds=np.zeros(min(size, self.horizon) + 1, np.intp),
+            lengths=np.empty(count, np.int32),
+            latest=aligned(count + SPARE, np.uint32),
+        )
+
+    def _record(self, starts: Ints, generators: Generators) -> tuple[RolloutBuffer, int]:
+        def attempt(buffer: RolloutBuffer, generators: Generators) -> int:
+            buffer.latest[: len(starts)] = len(self.chain.state) + starts
+            return episodes.record(self.table, generators, buffer, self.horizon)
+
+        return self.with_buffer(attempt, len(starts), generators)
+
+    def _episodes(self, starts: Ints, generators: Generators, pay: Floats, noisy: bool) -> Episodes:
+        buffer, longest = self._record(starts, generators)
+        lengths = buffer.lengths.astype(np.intp)
+        ends, noise = lengths.cumsum(), aligned(noisy * (BLOCK + SPARE), np.float32)
+        steps = np.empty(ends[-1], np.uint32), np.empty(ends[-1])
+        episodes.unpack(buffer, longest, pay, generators, noise, ends - lengths, *steps)
+        return Episodes(lengths, *steps)
+
+    @cached_property
+    def _pay(self) -> Floats:
+        return np.column_stack([self.chain.reward, self.chain.reward_std])
+
+    @cached_property
+    def _start_edges(self) -> Floats:
+        edges = self.chain.start.cumsum()
+        return edges / edges[-1]
+
+    @property
+    def _visits(self) -> Floats:
+        """``[S]``: the expected visits in an episode, or a bound where those are hard to find."""
+        chain = self.chain
+        if chain.endless or chain.rows * chain.shape[0] > MAX_STORED_STEPS:
+            return np.full(chain.shape[0], self.horizon)
+        return chain.occupancy(chain.probability)[: chain.rows, :-1].sum(0)  # type: ignore[no-any-return]
+
+
+def require_storable(count: int, steps: int) -> None:
+    """Refuse to hold ``count`` episodes of ``steps`` steps at once, if that passes the limit."""
+    if count * steps > MAX_STORED_STEPS:
+        raise ValueError(
+            f"{count:,} episodes of up to {steps:,} steps pass the limit of "
+            f"{MAX_STORED_STEPS:,} steps stored at once"
+        )
+
+
+def alias_table(probability: Floats, bounds: Ints, successors: ArrayLike) -> AliasTable:
+    """Entries ``bounds[i]`` to ``bounds[i + 1]`` are one distribution."""
+    words = (np.zeros(k * len(probability), np.uint32) for k in (1, 2))
+    table = AliasTable(np.asarray(successors).astype(np.uint64), *words)
+    fill_slots(table, probability, bounds)
+    return table
+
+
+def ordered_edges(probability: Floats) -> tuple[Ints, Edges]:
+    """The outcomes from the likeliest down, and the last word that takes each but the last."""
+    order = np.argsort(-probability, kind="stable")  # so that the first has a word to its name
+    words = np.minimum(np.rint(probability[order[:-1]].cumsum() / _WORD), 2**32)
+    return order, (words - 1 - 2**31).astype(np.int32)
+
+
+def _too_long() -> ValueError:
+    return ValueError(
+        f"horizon is None, and an episode passed the limit of {MAX_HORIZON:,} steps; give a horizon"
+    )

@@ -1,0 +1,88 @@
+"""The sampler of a ``Recursion`` on a chain of one state, whose steps are independent."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from varsim.common.arrays import Bools, Floats, aligned
+from varsim.kernels import one_state
+from varsim.kernels.one_state import BranchTables, Factors, Stock
+from varsim.kernels.random import BLOCK, SPARE, seeded
+from varsim.kernels.recursion import VALUE
+from varsim.kernels.vectors import WIDTH
+from varsim.sampling.accumulation import Accumulation
+from varsim.sampling.plan import Sampler
+from varsim.sampling.precision import choose_precision
+from varsim.sampling.request import SamplingRequest
+from varsim.statistics.summary import Groups
+
+_MAX_GROUP = 4096  # episodes; sixteen such groups keep their weights at once
+
+
+class OneStateSampler(Sampler):
+    """Draws sixteen episodes at a time, from their last steps to their first."""
+
+    @staticmethod
+    def suits(request: SamplingRequest) -> bool:
+        small = request.scores.pi.size <= WIDTH and request.grouping.size <= _MAX_GROUP
+        return small and request.walker.has_independent_steps
+
+    def __init__(self, request: SamplingRequest) -> None:
+        self._constants, self._grouping = request.constants, request.grouping
+        self._steps, self.shift = request.members * request.walker.horizon, request.shift
+        scores = None if request.kind == VALUE else request.scores
+        self._accumulation = Accumulation(
+            scores, request.members, self._steps, request.baselines[1]
+        )
+        assert not self._accumulation.sparse
+        self._real, self._tables = choose_precision(request), _tables(request)
+        order, edges = request.walker.edges
+        first_value = float(request.branches.critic[0, 0])
+        self._branches = edges, request.form.chain.pair[order], request.walker.noisy, first_value
+
+        self.width, self.lanes = self._accumulation.width, self._accumulation.lanes
+        self.cost = (self._steps + 3 * request.members) / 4 + self._accumulation.cost
+
+    def sample(
+        self, seed: int, key: int, draws: int, groups: int, stop: Bools
+    ) -> tuple[Groups, int]:
+        real = self._real if groups < draws else np.float64
+        td_errors, std, *rest = (x.astype(real, order="C") for x in self._tables)
+        tables = BranchTables(*self._branches, td_errors, std)
+        factors = Factors(*rest) if real is np.float64 else None  # float32 is for plain ones
+        sums = self._accumulation.open(draws, groups, real=real)
+        given = (
+            self._constants,
+            tables,
+            factors,
+            self._grouping,
+            self._stock(len(tables.pairs), real),
+        )
+        one_state.sample(*given, sums.accumulator, seeded(seed, key), stop)
+        return sums.groups(), draws * self._steps
+
+    def _stock(self, K: int, real: DTypeLike) -> Stock:
+        episodes = WIDTH * self._grouping.size
+        return Stock(
+            branches=aligned(BLOCK + SPARE, np.uint32),
+            noise=aligned(BLOCK + SPARE, np.float32),
+            weights=aligned(BLOCK, real),
+            carries=aligned(BLOCK, real),
+            G=aligned(episodes * (K + K % 2), real),
+            scales=np.empty(episodes),
+            lengths=np.full(episodes, self._constants.horizon, np.int32),
+        )
+
+
+def _tables(request: SamplingRequest) -> list[Floats]:
+    """The tables of ``BranchTables``, in its order."""
+    chain, on, given = request.form.chain, request.branches, request.coefficients
+    order, shift = request.walker.edges[0], request.form.reward_shift
+    timed = len(on.critic) > 1 or (shift is not None and len(shift) > 1)
+    td_errors = on.td_errors(slice(0 if timed else max(chain.rows - 2, 0), chain.rows))
+    names = "gain", "trace", "td", "offset", "carry", "ratio"
+    by_branch = [given[name].take(chain.pair, axis=1, mode="clip") for name in names]
+    tables = (
+        x[: request.walker.horizon][::-1, order]
+        for x in (td_errors, chain.reward_std[None], *by_branch)
+    )
+    return [x if np.ptp(x, axis=1).any() else x[:, :1] for x in tables]
