@@ -46,6 +46,14 @@ class Measurement(Result):
         The gradient, or J, that the estimator aims at.
     n : int
         The number of estimates that were sampled.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> setting = vs.experiments.standard_setting()
+    >>> found = vs.experiments.Budget(0, False).measure(*setting, vs.Reinforce(), n=1000)
+    >>> print(abs(found.bias.exact).max() < 1e-12)
+    True
     """
 
     shown = ("mean", "total_variance", "truth", "n")

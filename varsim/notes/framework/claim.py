@@ -33,6 +33,13 @@ class Correction:
         A case that shows it, if possible one to work out on paper.
     checks : sequence of Check
         The example's numbers, which count towards the claim's verdict.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> (correction,) = vs.check("batch-coupling", quick=True).corrections
+    >>> correction.notes.en
+    'The mean return is an unbiased baseline.'
     """
 
     notes: Text
@@ -46,7 +53,21 @@ Argument = Iterator[Setup | Check | Correction]
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A statement, and how to judge it. ``claim`` makes one, and describes its fields."""
+    """A statement, and how to judge it. ``claim`` makes one, and describes its fields.
+
+    Attributes
+    ----------
+    argue : callable
+        The generator that turns the experiments' results into checks.
+    id, experiments, section, rank, notes, title, statement, assumptions, expected, sampled
+        As in ``claim``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.claims.all_claims()["optimal-baseline"].place
+    '§6, 3.16–3.18'
+    """
 
     argue: Callable[..., Argument]
     id: str
@@ -123,6 +144,13 @@ class Judgement:
     corrections : tuple of Correction
     looks : int
         2 if the usual samples were inconclusive, and these checks are on more.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> judged = vs.claims.all_claims()["dynamics-cancel"].check()
+    >>> judged.verdict, [check.verdict for check in judged.planted]
+    ('confirmed', ['refuted'])
     """
 
     claim: Claim
@@ -181,14 +209,37 @@ def claim(id: str, *experiments: Experiment, **wording: Any) -> Callable[[Any], 
     Returns
     -------
     callable
-        A decorator that gives a ``Claim``. docs/claims.md has a whole example.
+        A decorator that gives a ``Claim``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> from varsim.common.text import Text
+    >>> says = Text("The dynamics cancel", "环境动态会被消去")
+    >>> words = {"title": says, "statement": says, "assumptions": Text("None", "无")}
+    >>> @vs.claims.claim("mine", vs.experiments.two_worlds, section="3", rank=2, notes="", **words)
+    ... def mine(result):
+    ...     yield vs.claims.identity(says, result.gradients, result.score_sums)
+    >>> mine.check().verdict
+    'confirmed'
     """
     return partial(Claim, id=id, experiments=experiments, **wording)
 
 
 @cache
 def all_claims() -> dict[str, Claim]:
-    """Every claim of every topic, by its id, in the notes' order."""
+    """Every claim of every topic, by its id, in the notes' order.
+
+    Returns
+    -------
+    dict of str to Claim
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> next(iter(vs.claims.all_claims()))
+    'score-mean-zero'
+    """
     found = collect("claims", Claim)
     ordered = sorted(found, key=lambda each: (list(SECTIONS).index(each.section), each.rank))
     return {each.id: each for each in ordered}

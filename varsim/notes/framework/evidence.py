@@ -27,7 +27,23 @@ _WORST_FIRST: tuple[Verdict, ...] = ("refuted", "inconclusive", "confirmed")
 
 
 def worst(verdicts: Iterable[Verdict | None]) -> Verdict:
-    """The least favourable of ``verdicts``: refuted, then inconclusive, then confirmed."""
+    """The least favourable of ``verdicts``: refuted, then inconclusive, then confirmed.
+
+    Parameters
+    ----------
+    verdicts : iterable of str or None
+        None, for numbers that are not judged, is passed over.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.claims.worst(["confirmed", None, "inconclusive"])
+    'inconclusive'
+    """
     return min(filter(None, verdicts), key=_WORST_FIRST.index, default="confirmed")
 
 
@@ -61,6 +77,13 @@ class Check:
         For a planted error, the check that it repeats.
     judged : bool
         False for numbers that are only shown.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> check = vs.check("score-mean-zero", quick=True).checks[0]
+    >>> check.relation, check.exact_verdict, check.sampled_verdict
+    ('=', 'confirmed', 'confirmed')
     """
 
     what: Text

@@ -27,7 +27,19 @@ _PLURALS = {"horizon": "horizons", "batch": "batches"}
 
 
 class Within(NamedTuple):
-    """The limits of a number, or of each entry of a tuple. The annotated type says which."""
+    """The limits of a number, or of each entry of a tuple. The annotated type says which.
+
+    Parameters
+    ----------
+    low, high : float
+        The least and the greatest value.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> from typing import Annotated
+    >>> Sizes = Annotated[tuple[int, ...], vs.experiments.Within(2, 1024)]
+    """
 
     low: float = -(10**9)
     high: float = 10**9
@@ -49,6 +61,16 @@ def experiment(function: Callable[_Parameters, _Result]) -> Callable[_Parameters
 
     Beside ``Within``, an annotation may hold a function of all the arguments by name, which raises
     if they do not fit together.
+
+    Parameters
+    ----------
+    function : callable
+        An experiment, whose parameters are keywords with defaults.
+
+    Returns
+    -------
+    callable
+        The same experiment. A command can now refuse its options without running it.
 
     Examples
     --------

@@ -18,10 +18,18 @@ class Explanation(Judgement):
 
     Attributes
     ----------
+    claim, parameters, quick, setups, checks, planted, corrections, looks
+        As in ``Judgement``.
     seed : int
         The ``rng`` that repeats it.
     lang : {"en", "zh"}
         The language that it is shown in.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> print(vs.check("dynamics-cancel"))  # doctest: +ELLIPSIS
+    The dynamics cancel...Verdict: confirmed...
     """
 
     seed: int = 0
