@@ -16,6 +16,8 @@ PACKAGE = Path(__file__).resolve().parents[2] / "varsim"
 FOLDER = PACKAGE / "plotting" / "font"
 NOTO = "/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc"
 LATIN_MODERN = "/usr/share/texmf/fonts/opentype/public/lm-math/latinmodern-math.otf"
+# Less common characters and signs that a lecturer's own titles are likely to hold.
+TECHNICAL = "熵阈耦鞅赝酉弈悖佯阱骰甄冗瞬†‡→←⇒∂∇≈≠≤≥²³"
 
 
 def span(first: str, last: str) -> set[str]:
@@ -28,7 +30,7 @@ def for_words() -> set[str]:
     codes = (bytes([row, cell]) for row in rows for cell in range(0xA1, 0xFF))
     common = "".join(code.decode("gb2312", errors="ignore") for code in codes)
     source = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
-    return {*span(" ", "ſ"), *"−–—", *common, *source}
+    return {*span(" ", "ſ"), *"−–—", *TECHNICAL, *common, *source}
 
 
 def for_formulas() -> set[str]:

@@ -11,7 +11,9 @@ import varsim as vs
 from varsim.common.text import Text
 from varsim.common.typeset import to_plain
 from varsim.experiments import Estimate
-from varsim.tables import TABLES, Contents, Sheet
+from varsim.notes.framework.tables.cells import Contents
+from varsim.notes.framework.tables.sheet import Sheet
+from varsim.tables import TABLES
 
 AWKWARD = r"<b>a_b</b> | 5% & $x$ #1 {~^} \input{x}"
 

@@ -18,6 +18,7 @@ from PIL import Image
 import varsim as vs
 from varsim.common.text import Text
 from varsim.common.typeset import to_plain
+from varsim.plotting.definition import figure
 from varsim.plotting.style import LOOKS
 from varsim.plotting.wording import check_formulas, own_words
 from varsim.statistics.estimate import Estimate
@@ -30,7 +31,7 @@ def name() -> str:
     return "a label"
 
 
-@vs.figures.figure(name, section="1", title=Text("A pair", "一对"))
+@figure(name, section="1", title=Text("A pair", "一对"))
 def pair(label, left, right):
     left.axes("$x$", "y", title="Left title", foot="Left foot.")
     left.line([1, 2], [3, 4], label)
@@ -149,13 +150,13 @@ def test_the_theme_sets_chinese_and_leaves_no_trace(tmp_path, caplog):
     pyplot.get_backend()
     before = dict(matplotlib.rcParams)
     with vs.figures.theme(lang="zh", style="slides"):
-        figure, ax = pyplot.subplots()
+        own, ax = pyplot.subplots()
         ax.set(title="方差与基线", xlabel="时域 $T$")
         other = threading.Thread(target=pair.render, args="a", kwargs={"formats": []})
         other.start()
         other.join(30)
         assert not other.is_alive()
-    figure.savefig(tmp_path / "own.png")
+    own.savefig(tmp_path / "own.png")
     assert pyplot.imread(tmp_path / "own.png").shape[:2] == (1080, 1920) and caplog.text == ""
 
     first, second = vs.figures.theme(), vs.figures.theme(style="slides")  # as on two threads

@@ -11,6 +11,7 @@ from varsim.common import checks
 from varsim.common.output import check_writable, write_files
 from varsim.common.typeset import to_plain
 from varsim.notes.framework.lab import Lab
+from varsim.plotting.style import Style
 from varsim.tables import TABLES
 
 
@@ -25,6 +26,9 @@ def table(
         Path | None, Parameter(help="Also write all three formats to tables/ in this folder.")
     ] = None,
     lang: options.Lang = "en",
+    style: Annotated[
+        Style, Parameter(help="With slides, also write the table as a PNG; by default to figures/.")
+    ] = "paper",
     seed: options.Seed = 0,
     quick: options.Quick = False,
     **settings: parameters.Option,
@@ -33,11 +37,12 @@ def table(
     chosen = TABLES[checks.choice("table", name.replace("_", "-"), TABLES)]
     lab = Lab(seed, quick, parameters.overrides(settings, chosen.experiments))
     lab.vet(*chosen.experiments)
+    out = out or (Path("figures") if style == "slides" else None)
     if out is not None:
         check_writable(out / "tables")
     sheet = chosen(*map(lab.run, chosen.experiments), lang=lang)
     if out is not None:
-        write_files(out, sheet.files())
+        write_files(out, sheet.files(style))
     if format == "md":  # a terminal cannot typeset formulas
         print(sheet.markdown(to_plain) if sys.stdout.isatty() else sheet.markdown(), end="")
     else:

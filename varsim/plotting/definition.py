@@ -158,8 +158,9 @@ def figure(*experiments: Callable[..., Any], section: str, title: Text) -> _Defi
     --------
     >>> import varsim as vs
     >>> from varsim.common.text import Text
+    >>> from varsim.plotting.definition import figure
     >>> name = Text("After an update", "更新之后")
-    >>> @vs.figures.figure(vs.experiments.weighted_likelihood, section="10", title=name)
+    >>> @figure(vs.experiments.weighted_likelihood, section="10", title=name)
     ... def after(update, panel):
     ...     panel.axes("advantage", "probability")
     ...     panel.points(update.advantages, update.after)

@@ -28,7 +28,9 @@ _TEXT_INK = 20  # covering text is this much worse than covering a line
 class _Wish(NamedTuple):
     label: Annotation
     subject: Line2D | None  # None: anywhere that there is room
-    along: float  # the best place on the subject, from 0 at its start to 1 at its end
+    along: (
+        float | None
+    )  # the best place on the subject, if any: from 0 at its start to 1 at its end
 
 
 class Labeller(Artist):
@@ -44,7 +46,7 @@ class Labeller(Artist):
         self.set_in_layout(False)
         ax.add_artist(self)
 
-    def add(self, text: str, colour: str, subject: Line2D | None, along: float = 1.0) -> None:
+    def add(self, text: str, colour: str, subject: Line2D | None, along: float | None) -> None:
         label = self._ax.annotate(
             text, (0.5, 0.5), (0.5, 0.5), "axes fraction", "axes fraction",
             {"arrowstyle": "-", "color": colour, "shrinkA": 0, "shrinkB": 4},
@@ -104,7 +106,8 @@ class Labeller(Artist):
             anchors, outward = path[(along * (len(path) - 1)).round().astype(int)], _SIDES[side]
             centres = anchors + outward * (half + (gaps / np.hypot(*outward.T))[:, None])
             others = ink - grid.trace(wish.subject)
-            cost = 1.2 * gaps + 12 * np.abs(along - wish.along) + 0.1 * side
+            astray = 0 if wish.along is None else np.abs(along - wish.along)
+            cost = 1.2 * gaps + 12 * astray + 0.1 * side
 
         low, high = centres - half, centres + half
         covered = grid.totals(ink, low - 1, high + 1)

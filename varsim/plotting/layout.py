@@ -22,7 +22,8 @@ Draw = Callable[..., tuple[Text, Text]]  # panels -> the title and the foot line
 
 _METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _CROSSED = Text(
-    "{foot} Crossed points have intervals that cannot be trusted.", "{foot}打叉的点，其区间不可信。"
+    "{foot} Crossed points have intervals that cannot be trusted.",
+    "{foot}打叉的点，其置信区间不可信。",
 )
 
 
@@ -49,7 +50,7 @@ def compose(
     with settings(size.type):
         figure = new_figure(figsize=size.inches, dpi=size.dpi)
         # About the room that the layout will leave, for labels to be wrapped to.
-        room = {"left": 0.11, "right": 0.98, "bottom": 0.2, "top": 0.86}
+        room = {"left": 0.11, "right": 0.98, "bottom": 0.2, "top": 0.86 if n == 1 else 0.78}
         axes = figure.subplots(*((n, 1) if narrow else (1, n)), squeeze=False, gridspec_kw=room)
         panels = {
             i: Panel(ax, options.lang, size.type, colours)

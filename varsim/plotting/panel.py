@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # figures can be listed without loading matplotlib
 COLUMNS = ("panel", "series", "mark", "x", "y", "low", "high", "reliable")
 
 _BAR_HEIGHT = 0.36
+_HATCHES = ("xx", "", "//", "..")
 _ROW = 2.4  # ems, for a bar with its label above it
 
 
@@ -88,6 +89,18 @@ class Panel:
         """Set the title after the axes have been named."""
         self.heading = title
 
+    def blank(self) -> None:
+        """Do without axes, for a drawing that takes their whole room."""
+        self.ax.set(xticks=[], yticks=[], frame_on=False)
+        self.ems *= (1.08, 1.05)
+
+    def make_room_for(self, title: str, foot: str) -> None:
+        """Count a long title and foot line against the height that this lone panel will get."""
+        across, down = self.ax.figure.bbox.size / (self.type_size * self.ax.figure.dpi / 72)
+        for text, size in ((title, 1.3), (foot, 0.8)):
+            down -= 1.25 * size * (wrap(text, (across - 1.2) / size).count("\n") + 1)
+        self.ems[1] = (down - 3.6) / 1.05
+
     def line(
         self,
         x: ArrayLike,
@@ -141,6 +154,22 @@ class Panel:
         if y.exact is not None:
             self.line(x, y.exact, label, series=series, along=along)
         self.points(x, y, label if y.exact is None else None, series=series, along=along)
+
+    def cloud(self, x: Floats, y: Floats, label: Label, *, series: int = 0) -> None:
+        """Many single draws, as small dots."""
+        look = self.look(series)
+        small = {"markersize": 3.5 * self._stroke, "markeredgewidth": 0, "alpha": 0.55}
+        (dots,) = self.ax.plot(x, y, look.marker, color=look.colour, **small)
+        self._label(label, look.colour, dots, None)
+        self.record(label, "draw", x, y)
+
+    def steps(self, edges: Floats, heights: Floats, label: Label, *, series: int = 0) -> None:
+        """A histogram. Its rows in the CSV file hold the middle of each bin."""
+        colour, x, y = self.look(series).colour, edges.repeat(2), np.pad(heights.repeat(2), 1)
+        (outline,) = self.ax.plot(x, y, color=colour, linewidth=1.3 * self._stroke)
+        self.ax.fill_between(x, y, color=colour, alpha=0.25, linewidth=0)
+        self._label(label, colour, outline, 0.5)
+        self.record(label, "bin", (edges[1:] + edges[:-1]) / 2, heights)
 
     def arrows(
         self, x: Floats, start: Floats, end: Floats, label: Label, *, series: int = 0
@@ -202,7 +231,7 @@ class Panel:
             _arrays(values.best if isinstance(values, Estimate) else values, series),
         )
         everything = np.array([lengths, *(sampled.interval() if sampled else ())])
-        tips = np.fmax.reduce(everything)
+        tips = np.fmax.reduce(np.where(np.isfinite(everything), everything, np.nan))
         texts = (
             [number(value, 3) for value in lengths]
             if captions is None
@@ -210,17 +239,19 @@ class Panel:
         )
         rows = np.arange(len(labels))
         ax.set(ylim=(len(labels) - 0.6, -0.8), yticks=[])
-        height = self._name_bars(labels, shown=not (same_rows and self.follows))
+        height, size = self._name_bars(labels, shown=not (same_rows and self.follows))
         self._bar_limits(everything, texts)
         base = ax.get_xlim()[0] if ax.get_xscale() == "log" else 0.0
+        if (lengths < 0).any():
+            ax.vlines(0 * rows, rows - height / 2, rows + height / 2, GREY, linewidth=self._stroke)
         for row, label in enumerate(labels):
-            look = self.look(int(kinds[row]))
+            look, length = self.look(int(kinds[row])), np.nan_to_num(lengths[row] - base, posinf=0)
             ax.barh(
-                row, lengths[row] - base, height, left=base, facecolor=(look.colour, 0.45),
+                row, length, height, left=base, facecolor=(look.colour, 0.45),
                 edgecolor=look.colour, hatch="///" if kinds[row] == 1 else None,
             )  # fmt: skip
             tip = np.fmax(tips[row], base), row
-            self._beside(texts[row], tip, "data", (0.55, 0), "center_baseline", 0.95)
+            self._beside(texts[row], tip, "data", (0.55, 0), "center_baseline", 0.95 * size)
             self.record(label, "bar", None, lengths[row])
             if sampled:
                 one = sampled[row]
@@ -229,6 +260,37 @@ class Panel:
             self._whiskers(sampled.interval(), (rows, rows), INK)
             self._dots(sampled.value, rows, Look(INK, "-", "o"), sampled.reliable)
         ax.grid(False)
+
+    def stacked_bars(
+        self,
+        labels: Sequence[Label],
+        parts: Floats,
+        names: Sequence[Label],
+        *,
+        totals: Estimate | None = None,
+        captions: Sequence[Label] | None = None,
+        same_rows: bool = False,
+    ) -> None:
+        """``bars`` of the sums of ``parts[bar, part]``, on a linear axis, split into them."""
+        lengths = parts.sum(1) if totals is None else totals
+        self.bars(labels, lengths, captions=captions, same_rows=same_rows)
+        whole: list[Any] = [*self.ax.patches]
+        for bar in whole:
+            bar.set(facecolor="none", linewidth=0)
+        for i, name in enumerate(names):
+            colour = self.look(i).colour
+            self.ax.barh(
+                range(len(labels)), parts[:, i], whole[0].get_height(), parts[:, :i].sum(1),
+                facecolor=(colour, 0.45), edgecolor=colour, hatch=_HATCHES[i % len(_HATCHES)],
+                label=self.text(name),
+            )  # fmt: skip
+            for label, part in zip(labels, parts[:, i], strict=True):
+                self.record(label, to_plain(self.text(name)), None, part)
+        self.ax.legend(
+            loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.6, frameon=False,
+            ncols=len(names) if self.ems[0] > 26 else 2, columnspacing=1, handletextpad=0.4,
+            handlelength=1.4, prop={"family": families(), "size": 0.9 * self.type_size},
+        )  # fmt: skip
 
     def record(self, name: Label, mark: str, *columns: ArrayLike | None) -> None:
         """Add rows of ``x, y, low, high`` to the CSV file, for what was drawn on ``ax`` itself."""
@@ -271,7 +333,7 @@ class Panel:
         return self._names.get(series, "")
 
     def _label(
-        self, label: Label | None, colour: str, subject: Line2D | None, along: float = 1.0
+        self, label: Label | None, colour: str, subject: Line2D | None, along: float | None = 1.0
     ) -> None:
         if label is not None:
             self._labeller.add(self.text(label, 0.62 * self.ems[0]), colour, subject, along)
@@ -301,8 +363,11 @@ class Panel:
             solid_capstyle="butt",
         )
 
-    def _name_bars(self, labels: Sequence[Label], shown: bool) -> float:
-        """Write labels above their bars, or left of many on a slide. Returns the bars' height."""
+    def _name_bars(self, labels: Sequence[Label], shown: bool) -> tuple[float, float]:
+        """Write labels above their bars, or left of many on a slide.
+
+        Returns the height of a bar, and the size of type that a row has room for.
+        """
         ax, room = self.ax, 0.95 * self.ems[1] / len(labels)  # in ems, for a bar with its label
         if room < _ROW and self.ems[0] > 36:
             lines = 2 if room > 2.1 else 1
@@ -315,21 +380,21 @@ class Panel:
             ax.tick_params(axis="y", length=0, pad=0.5 * self.type_size)
             ax.set_ylim(len(labels) - 0.4, -0.6)
             self.ems[0] -= fit * widest
-            return 0.6
+            return 0.6, min(1.0, room / 1.1)
         self.wanted_height = _ROW * len(labels) / 0.95
-        room = max(room, _ROW) if self.can_grow else room
+        size = 1.0 if self.can_grow else min(1.0, room / _ROW)
         for row, name in enumerate(map(self.text, labels if shown else ())):
-            fit = min(1.0, room / 2.1, self.ems[0] / max(width(name), 1))
+            fit = min(size, self.ems[0] / max(width(name), 1))
             place = 0, row - _BAR_HEIGHT / 2
             self._beside(name, place, ax.get_yaxis_transform(), (0.3, 0.12), "bottom", fit)
-        return _BAR_HEIGHT
+        return _BAR_HEIGHT, size
 
     def _bar_limits(self, values: Floats, captions: list[str]) -> None:
         """Leave room for its caption after each bar; ``values`` has a column for each."""
         log = self.ax.get_xscale() == "log"
         scaled = np.ma.masked_invalid(np.ma.log10(values) if log else values)
         least = scaled.min() if scaled.count() else 0
-        low = np.floor(least - 0.3) if log else least * (scaled[0].min() < 0)
+        low = np.floor(least - 0.3) if log else 1.1 * least * (scaled[0].min() < 0)
         tips = scaled.max(0).filled(low).clip(low if log else 0)
         shares = np.maximum(0.4, 1 - (np.array([*map(width, captions)]) + 1) / self.ems[0])
         limits = np.array([low, low + (((tips - low) / shares).max() or 1)])

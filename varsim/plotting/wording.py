@@ -10,6 +10,14 @@ from varsim.plotting.style import settings
 # Pandoc's rule, which leaves prices alone: no space just inside a sign, and no digit after.
 _OWN_FORMULA = re.compile(r"(?<!\\)(\$(?=\S)[^$]*[^\s\\$]\$)(?!\d)")
 
+# The parts of a variance, in the order of ``variance_split``.
+SOURCE_NAMES = (
+    Text("start state", "初始状态"),
+    Text("actions", "动作"),
+    Text("transitions", "状态转移"),
+    Text("reward noise", "奖励噪声"),
+)
+
 
 def verbatim(text: str) -> Text:
     """A name from a user's data, such as a state's, shown exactly as it is."""

@@ -5,14 +5,6 @@ from varsim.notes.bias.tables import methods as methods
 from varsim.notes.cartpole.tables import cartpole_updates as cartpole_updates
 from varsim.notes.critics.tables import estimands as estimands
 from varsim.notes.framework.exhibits import TABLES as TABLES
-from varsim.notes.framework.tables.cells import CLOSED_FORM as CLOSED_FORM
-from varsim.notes.framework.tables.cells import EXACT as EXACT
-from varsim.notes.framework.tables.cells import PRINTED as PRINTED
-from varsim.notes.framework.tables.cells import SAMPLED as SAMPLED
-from varsim.notes.framework.tables.cells import Contents as Contents
-from varsim.notes.framework.tables.definition import Table as Table
-from varsim.notes.framework.tables.definition import table as table
-from varsim.notes.framework.tables.sheet import Sheet as Sheet
 from varsim.notes.horizon.tables import batch as batch
 from varsim.notes.horizon.tables import horizon as horizon
 from varsim.notes.importance.tables import weights as weights

@@ -10,11 +10,11 @@ from varsim.statistics.estimate import Estimate
 
 # The headings of the columns that most tables share.
 PRINTED = Text("In the notes", "讲义数值")
-CLOSED_FORM = Text("Closed form", "闭式解")
+CLOSED_FORM = Text("Closed form", "公式值")
 EXACT = Text("Exact", "精确值")
 SAMPLED = Text("Sampled (95%)", "采样值（95%）")
 
-UNRELIABLE = Text(" † This interval cannot be trusted.", "† 表示该区间不可信。")
+UNRELIABLE = Text(" † This interval cannot be trusted.", "† 表示该置信区间不可信。")
 
 # An Estimate shows its sampled value and 95% interval. An array holds one number.
 Cell = Label | float | Floats | Estimate | None

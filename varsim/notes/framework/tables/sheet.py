@@ -12,6 +12,10 @@ from varsim.common.typeset import to_plain
 from varsim.common.wrapping import wrap
 from varsim.notes.framework.tables import markup
 from varsim.notes.framework.tables.cells import UNRELIABLE, Cell, Contents, show
+from varsim.plotting.columns import draw_columns
+from varsim.plotting.options import Options
+from varsim.plotting.panel import Panel
+from varsim.plotting.style import Format, Style
 from varsim.statistics.estimate import Estimate
 
 _INTERVAL = (Text("low", "下限"), Text("high", "上限"), Text("reliable", "是否可信"))
@@ -90,13 +94,33 @@ class Sheet:
         foot = markup.hypertext(note)
         return f'<div class="scroll" {region}>{grid}</div>\n<p class="note">{foot}</p>'
 
-    def files(self) -> dict[str, bytes]:
-        """The table's files, in a folder of their own since a figure may share its name."""
-        return {
-            f"tables/{self.name}.md": self.markdown().encode(),
-            f"tables/{self.name}.tex": self.latex().encode(),
-            f"tables/{self.name}.csv": csv_bytes(self.csv()),
+    def files(
+        self, style: Style = "paper", formats: Iterable[Format] = ("png",)
+    ) -> dict[str, bytes]:
+        """The table's files, in a folder of their own since a figure may share its name.
+
+        In the slides style it is also a slide, in each of ``formats``.
+        """
+        files = {
+            "md": self.markdown().encode(),
+            "tex": self.latex().encode(),
+            "csv": csv_bytes(self.csv()),
         }
+        if style == "slides":
+            from varsim.plotting.layout import compose, encode
+
+            files |= encode(compose(self.draw, 1, Options(self.lang, style)).figure, formats)
+        return {f"tables/{self.name}.{suffix}": content for suffix, content in files.items()}
+
+    def draw(self, panel: Panel) -> tuple[Text, Text]:
+        """Set the table on a panel, and return its title and note."""
+        title, header, rows, note = self.marked_up(str)
+        panel.make_room_for(title, note)
+        cells, right = [header, *rows], [kind == "number" for kind in self.kinds()]
+        if len(header) > 2 * len(cells):  # turned, a wide table fits in larger type
+            cells, right = [*map(list, zip(*cells, strict=True))], [False] + [True] * len(rows)
+        draw_columns(panel, cells, right)
+        return Text(title, title), Text(note, note)
 
     def marked_up(self, mark: Callable[[str], str]) -> tuple[str, list[str], list[list[str]], str]:
         """The title, header, rows and note, with ``mark`` applied to each piece of wording."""
