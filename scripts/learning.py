@@ -4,24 +4,23 @@ import varsim as vs
 
 LANG = "en"  # or "zh"
 STYLE = "paper"  # or "slides"
+TITLE = None  # or your own, such as r"Variance against $\lambda$"; "" for none
+PANEL = None  # or one alone, from 0 to 2
 SEED = 0
 
-UPDATES = 400
-BANDITS = 500  # Sutton and Barto's Figure 2.5 has 2,000, and 1,000 updates
+UPDATES = 1000
+BANDITS = 2000
+QUICK = False  # True makes fewer and shorter runs, while you try things out
 
-# The right-hand panel. One logit chooses in both steps; its action pays 1, and then -1.5.
-MDP = vs.problems.two_steps([1.0, 0.0], [-1.5, 0.0], gamma=0.5)
-POLICY = vs.Softmax([0.0], features=[[[1.0], [0.0]], [[1.0], [0.0]]])  # or None: a uniform table
-ESTIMATORS = {
-    "unbiased": vs.RewardToGo(baseline="value"),
-    "no outer discount": vs.RewardToGo(baseline="value", outer_discount=False),
-}
-STEP_SIZE = 0.5
+# The right-hand panel. By default one logit chooses in two steps; its action pays 1, then -1.5.
+MDP = None  # or vs.problems.chain(), ...
+POLICY = None  # its own, or uniform on yours
+ESTIMATORS = None  # with and without gamma^t; or {"plain": vs.Reinforce(), "TD": vs.TD(0.0)}
+STEP_SIZE = 0.2
 
-bandit = vs.experiments.gradient_bandit(runs=BANDITS, updates=UPDATES, rng=SEED)
-corridor = vs.experiments.corridor(corridor_runs=300, rng=SEED)
-biased = vs.experiments.biased_ascent(
-    mdp=MDP, policy=POLICY, estimators=ESTIMATORS, step_size=STEP_SIZE, updates=UPDATES, rng=SEED
-)
-ax = vs.figures.learning(bandit, corridor, biased, lang=LANG, style=STYLE)
+bandit = vs.experiments.gradient_bandit(runs=BANDITS, updates=UPDATES, rng=SEED, quick=QUICK)
+corridor = vs.experiments.corridor(rng=SEED, quick=QUICK)
+yours = {"mdp": MDP, "policy": POLICY, "estimators": ESTIMATORS, "step_size": STEP_SIZE}
+biased = vs.experiments.biased_ascent(**yours, updates=UPDATES, rng=SEED, quick=QUICK)
+ax = vs.figures.learning(bandit, corridor, biased, lang=LANG, style=STYLE, title=TITLE, panel=PANEL)
 vs.figures.save(ax, "learning.png")

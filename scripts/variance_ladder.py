@@ -4,18 +4,16 @@ import varsim as vs
 
 LANG = "en"  # or "zh"
 STYLE = "paper"  # or "slides"
+TITLE = None  # or your own, such as r"Variance against $\lambda$"; "" for none
 SEED = 0
 
-MDP = vs.problems.three_states(horizon=30, gamma=0.99)  # or vs.problems.gridworld(), ...
-POLICY = None  # uniform; or vs.Softmax.from_probabilities([[0.6, 0.4], [0.7, 0.3], [0.45, 0.55]])
-ESTIMATORS = {  # or None, for the five of `varsim figure variance-ladder`
-    "REINFORCE": vs.Reinforce(),
-    "reward-to-go": vs.RewardToGo(),
-    "reward-to-go − V(s)": vs.RewardToGo(baseline="value"),
-    "GAE, λ = 0.5": vs.GAE(critic="value", lam=0.5),
-    "TD": vs.TD(critic="value"),
-}
+MDP = None  # the three-state problem, which scripts/problem.py draws; or vs.problems.chain(), ...
+POLICY = None  # its own, or uniform on yours; or vs.Softmax.from_probabilities([[0.9, 0.1]] * 3)
+SETTING = {"horizon": 30, "gamma": 0.9, "stay": 0.95}  # at stay 0 and gamma 0.99, the step matters
+ESTIMATORS = None  # the ladder; or {"plain": vs.Reinforce(), r"$\delta_t$": vs.TD("value")}
 
-result = vs.experiments.variance_ladder(mdp=MDP, policy=POLICY, estimators=ESTIMATORS, rng=SEED)
-ax = vs.figures.variance_ladder(result, lang=LANG, style=STYLE)
+result = vs.experiments.variance_ladder(
+    mdp=MDP, policy=POLICY, estimators=ESTIMATORS, **SETTING, rng=SEED
+)
+ax = vs.figures.variance_ladder(result, lang=LANG, style=STYLE, title=TITLE)
 vs.figures.save(ax, "variance-ladder.png")

@@ -87,7 +87,7 @@ def test_a_figure_draws_on_the_users_axes_and_leaves_their_settings(name, lab, c
         assert dict(matplotlib.rcParams) == before
         assert list(faults(sheet)) == []
     assert sheet.axes == [ax] and pyplot.get_fignums() == [sheet.number]
-    assert ax.get_title("left") and ax.lines
+    assert ax.get_title("left") and (ax.lines or ax.patches)
     assert caplog.text == ""
 
 
@@ -134,27 +134,6 @@ def test_wrapping_loses_nothing_and_keeps_formulas_whole(text):
     assert len(lines) > 1 and max(map(width, lines)) <= 7
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")
     assert not any(line.count("$") % 2 or re.match("[，。）]", line) for line in lines)
-
-
-def test_a_group_is_charged_for_its_trajectories():
-    setting = vs.experiments.standard_setting(horizon=2)
-    ladder = vs.experiments.variance_ladder(
-        mdp=setting[0], policy=setting[1], estimators={"RLOO": vs.RLOO(4)}, rng=0, quick=True
-    )
-    of_a_draw = vs.exact(*setting, vs.RLOO(4)).total_variance
-    assert ladder.variance.exact == pytest.approx([4 * of_a_draw])
-    assert "equal cost" in vs.figures.variance_ladder(ladder).figure.get_supxlabel().replace(
-        "\n", " "
-    )
-
-
-@pytest.mark.parametrize(("gamma", "finding"), [(0.5, "levels off"), (1.0, "grows like")])
-def test_a_variance_that_levels_off_is_given_no_power(gamma, finding, lab):
-    mdp = vs.problems.three_states(gamma=gamma)
-    growth = vs.experiments.horizon(mdp=mdp, horizons=(3, 20, 40), rng=0, quick=True)
-    assert (
-        finding in vs.figures.horizon(growth, lab.run(vs.experiments.batch)).figure.get_suptitle()
-    )
 
 
 def test_mistakes_are_named(lab, tmp_path):

@@ -7,13 +7,13 @@ from varsim.notes.framework.exhibits import FIGURES as FIGURES
 from varsim.notes.groups.figures import groups as groups
 from varsim.notes.horizon.figures import horizon as horizon
 from varsim.notes.importance.figures import weights as weights
+from varsim.notes.introduction.figures import credit as credit
+from varsim.notes.introduction.figures import estimates as estimates
+from varsim.notes.introduction.figures import problem as problem
 from varsim.notes.learning.figures import learning as learning
 from varsim.notes.likelihood.figures import weighted_likelihood as weighted_likelihood
 from varsim.notes.optimal_baseline.figures import optimal_baseline as optimal_baseline
 from varsim.notes.remedies.figures import variance_ladder as variance_ladder
 from varsim.notes.trust_regions.figures import surrogate as surrogate
-from varsim.plotting.definition import Figure as Figure
-from varsim.plotting.definition import figure as figure
 from varsim.plotting.definition import save as save
-from varsim.plotting.panel import Panel as Panel
 from varsim.plotting.style import theme as theme

@@ -17,8 +17,8 @@ from varsim.notes.framework.parameters import (
     experiment,
 )
 from varsim.notes.framework.setting import standard_setting
-from varsim.notes.framework.tradeoff import Tradeoffs, describe, weigh_up
-from varsim.notes.framework.variations import blurred_critic, chosen_setting, shifted
+from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
+from varsim.notes.framework.variations import blurred_critic, chosen_setting, describe, shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate
@@ -39,39 +39,87 @@ def bias_ledger(
     rng: Any = None,
     quick: bool = False,
 ) -> Tradeoffs:
-    """The bias of each of ``estimators``, which are given by their labels.
+    """The bias of several estimators on one problem.
 
-    By default V-trace takes one shortcut after another: a critic that is off by ``critic_error``,
-    with traces of ``lam``; the smaller gamma ``discount``; capped ratios on data that are ``lag``
-    logits stale; and a critic too coarse to tell states apart.
+    By default each takes one more shortcut than the last: bootstrapping, a wrong critic, another γ,
+    stale data, capped ratios, and a critic that ignores the state.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    lam : float
+        The λ of bootstrapping, from TD at 0 to Monte Carlo at 1.
+    critic_error : float
+        The share of the way to its mean over states by which the critic is shrunk.
+    discount : float
+        The γ that replaces the problem's.
+    lag : float
+        How much higher the old policy's logit of action 0 is.
+    mdp : MDP, optional
+        Your own problem, in place of the default.
+    policy : Softmax, optional
+        The policy; on your own problem, by default the uniform one.
+    estimators : dict, optional
+        Your own estimators, by their labels.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Tradeoffs
+        Each estimator's mean and variance. Its ``bias``, ``scale`` and ``angle`` compare the mean
+        with the true gradient.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> print(vs.experiments.bias_ledger(rng=0, quick=True).biased[:3])
+    [False False  True]
     """
     mdp, policy = chosen_setting(mdp, policy, horizon=horizon, gamma=gamma)
     if estimators is None:
-        stale = shifted(policy, lag)
-
-        def v_trace(behavior: Softmax, error: float, gamma: float) -> Estimator:
-            critic = blurred_critic(mdp.replace(gamma=gamma), policy, error)
-            return vs.VTrace(behavior, critic, trace_cap=lam, discount=gamma)
-
-        labels = [
-            Text("REINFORCE, with the whole return", "REINFORCE（整条轨迹回报）"),
-            Text(
-                "with bootstrapping, on a critic {error:.0%} off",
-                "加上自举（critic 误差 {error:.0%}）",
-            ).format(error=critic_error),
-            Text(r"and $\gamma$ changed to {g:g}", r"再把 $\gamma$ 改为 {g:g}").format(g=discount),
-            Text("and clipped ratios, on stale data (V-trace)", "再用旧数据并裁剪比值（V-trace）"),
-            Text("and a critic that cannot tell states apart", "再改用分不清状态的近似 critic"),
-        ]
-        entries = [
-            vs.Reinforce(),
-            v_trace(policy, critic_error, mdp.gamma),
-            v_trace(policy, critic_error, discount),
-            v_trace(stale, critic_error, discount),
-            v_trace(stale, 1, discount),
-        ]
-        estimators = dict(zip(labels, entries, strict=True))
+        estimators = _shortcuts(mdp, policy, lam, critic_error, discount, lag)
     return weigh_up(Budget(rng, quick), mdp, policy, estimators, steps=4e7)
+
+
+def _shortcuts(
+    mdp: MDP, policy: Softmax, lam: float, error: float, discount: float, lag: float
+) -> dict[Text, Estimator]:
+    """V-trace, with one argument changed at each rung."""
+    start = Text("Reward-to-go minus the exact $V$", "后续回报减去精确的 $V$")
+    changes: dict[Text, dict[str, Any]] = {
+        start: {"behavior": policy, "error": 0, "discount": mdp.gamma, "cap": None, "lam": 1.0},
+        Text(r"with bootstrapping, $\lambda={lam:g}$", r"加上自举，$\lambda={lam:g}$"): {
+            "lam": lam
+        },
+        Text("and $V$ shrunk {error:.0%} to its mean", "再把 $V$ 向均值收缩 {error:.0%}"): {
+            "error": error
+        },
+        Text(r"and $\gamma$ changed to {g:g}", r"再把 $\gamma$ 改为 {g:g}"): {"discount": discount},
+        Text("and stale data, with ratios (V-trace)", "再改用旧数据，按比值加权（V-trace）"): {
+            "behavior": shifted(policy, lag)
+        },
+        Text("and the ratios capped at 1", "再把比值截断到 1"): {"cap": 1.0},
+        Text("and a $V$ that ignores the state", "再改用不看状态的 $V$"): {"error": 1.0},
+    }
+    now: dict[str, Any] = {}
+    rungs: dict[Text, Estimator] = {}
+    for label, change in changes.items():
+        now |= change
+        critic = blurred_critic(mdp.replace(gamma=now["discount"]), policy, now["error"])
+        rungs[label.format(lam=lam, error=error, g=discount)] = vs.VTrace(
+            now["behavior"],
+            critic,
+            rho_cap=now["cap"],
+            trace_cap=now["lam"],
+            discount=now["discount"],
+        )
+    return rungs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +127,9 @@ class BiasSources(Result):
     shown = ("biases",)
 
     biases: dict[str, Estimate]  # lengths, as shares of the gradient's
+    runs: dict[str, Tradeoffs]  # each of one estimator
     setting: Text
+    lam: float
     critic_error: float
     discount: float
     lag: float
@@ -89,21 +139,56 @@ class BiasSources(Result):
 @experiment
 def bias_sources(
     *,
-    horizon: Horizon = 4,
-    gamma: Share = 0.9,
-    critic_error: Annotated[float, Within()] = 0.5,
-    discount: Share = 0.5,
+    horizon: Horizon = 30,
+    gamma: Share = 0.99,
+    lam: Share = 0.5,
+    critic_error: Annotated[float, Within()] = 0.4,
+    discount: Share = 0.97,
     lag: Lag = 1.0,
     batch: Annotated[int, Within(2, 1024)] = 4,
     rng: Any = None,
     quick: bool = False,
 ) -> BiasSources:
-    """Each source of bias on its own."""
+    """Each source of bias on its own, in the setting of ``bias_ledger``.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    lam : float
+        The λ of bootstrapping, from TD at 0 to Monte Carlo at 1.
+    critic_error : float
+        The share of the way to its mean over states by which the critic is shrunk.
+    discount : float
+        The γ that replaces the problem's.
+    lag : float
+        How much higher the old policy's logit of action 0 is.
+    batch : int
+        The episodes in a batch or a group.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    BiasSources
+        By source, the length of the bias as a share of the gradient's.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> sources = vs.experiments.bias_sources(horizon=4, rng=0, quick=True)
+    >>> print(sources.biases["same batch"].exact.round(6))
+    0.25
+    """
     mdp, policy = standard_setting(horizon=horizon, gamma=gamma)
     V, Q = (blurred_critic(mdp, policy, critic_error, of=of) for of in "VQ")
     old = shifted(policy, lag)
     sources = {
-        "bootstrap": vs.TD(V),
+        "bootstrap": vs.GAE(V, lam),
         "myopia": vs.RewardToGo(discount=discount),
         "outer discount": vs.RewardToGo(outer_discount=False),
         "uncorrected": vs.ImportanceWeighted(old, "none"),
@@ -116,11 +201,12 @@ def bias_sources(
     }
     budget = Budget(rng, quick)
     # One at a time, so that the one without exact moments leaves the others theirs.
-    biases = {
-        name: weigh_up(budget, mdp, policy, {name: estimator}, steps=8e6).bias[0]
+    runs = {
+        name: weigh_up(budget, mdp, policy, {name: estimator}, steps=8e6)
         for name, estimator in sources.items()
     }
-    return BiasSources(biases, describe(mdp), critic_error, discount, lag, batch)
+    biases, setting = {name: run.bias[0] for name, run in runs.items()}, describe(mdp, policy)
+    return BiasSources(biases, runs, setting, lam, critic_error, discount, lag, batch)
 
 
 @experiment
@@ -132,7 +218,34 @@ def methods(
     rng: Any = None,
     quick: bool = False,
 ) -> Tradeoffs:
-    """The notes' methods on one problem. The old policy is ``lag`` logits from the present one."""
+    """The notes' line of methods, on one problem.
+
+    Weighted likelihood is the estimator with a baseline, read another way.
+
+    Parameters
+    ----------
+    horizon : int
+        The number of steps T.
+    gamma : float
+        The discount.
+    lag : float
+        How much higher the old policy's logit of action 0 is.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    quick : bool
+        Draw a sixteenth of the samples.
+
+    Returns
+    -------
+    Tradeoffs
+        Each method's mean and total variance.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> print(vs.experiments.methods(rng=0, quick=True).biased.any())
+    False
+    """
     mdp, policy = standard_setting(horizon=horizon, gamma=gamma)
     each = {
         "REINFORCE": vs.Reinforce(),
@@ -140,6 +253,6 @@ def methods(
         "reward-to-go": vs.RewardToGo(),
         "baseline": vs.RewardToGo("value"),
         "importance": vs.ImportanceWeighted(shifted(policy, lag)),
-        "weighted likelihood": vs.QWeighted("advantage"),
+        "weighted likelihood": vs.RewardToGo("value"),
     }
     return weigh_up(Budget(rng, quick), mdp, policy, each, steps=2e7)

@@ -7,17 +7,19 @@ from varsim.notes.framework.tables.definition import table
 from varsim.notes.framework.tradeoff import Tradeoffs
 
 _DISCOUNT = Text("Discounting", "折扣")
-_OFF_POLICY = Text("Off-policy data", "off-policy 数据")
+_OFF_POLICY = Text("Off-policy data", "离策略数据")
 _APPROXIMATION = Text("Approximation", "函数逼近")
 _COUPLING = Text("Batch coupling", "批内耦合")
 _WORDS = {
     "bootstrap": (
         Text("Bootstrapping", "自举"),
-        Text("TD puts a wrong $V$ in place of later rewards", "TD 用不准的 $V$ 顶替之后的奖励"),
+        Text("GAE puts a wrong $V$ in place of later rewards", "GAE 用不准的 $V$ 代替之后的奖励"),
     ),
     "myopia": (
         _DISCOUNT,
-        Text(r"A smaller $\gamma$ slights what pays later", r"调小 $\gamma$，看轻远期回报"),
+        Text(
+            r"Another $\gamma$ misjudges what pays later", r"改变 $\gamma$，远期奖励的权重随之改变"
+        ),
     ),
     "outer discount": (
         _DISCOUNT,
@@ -35,7 +37,7 @@ _WORDS = {
     ),
     "wrong baseline": (
         _APPROXIMATION,
-        Text("The wrong $V$ is only a baseline, and harmless", "不准的 $V$ 只作 baseline，无害"),
+        Text("The wrong $V$ is only a baseline", "不准的 $V$ 只用作基线"),
     ),
     "wrong Q": (_APPROXIMATION, Text("A wrong $Q$ is the weight", "以不准的 $Q$ 为权重")),
     "surrogate": (
@@ -44,7 +46,7 @@ _WORDS = {
     ),
     "same batch": (
         _COUPLING,
-        Text("The baseline is the batch's own mean return", "baseline 取本批的平均回报"),
+        Text("The baseline is the batch's own mean return", "基线取本批的平均回报"),
     ),
     "standardised": (
         _COUPLING,
@@ -59,41 +61,62 @@ _WORDS = {
     title=Text("The sources of bias", "偏差的来源"),
 )
 def bias_sources(r: experiments.BiasSources) -> Contents:
+    """The notes' sources of bias, each with its size, and how far it is only a rescaling.
+
+    Parameters
+    ----------
+    r : BiasSources
+        The result of ``vs.experiments.bias_sources``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.bias_sources(horizon=4, rng=0, quick=True)
+    >>> markdown = vs.tables.bias_sources(result).markdown()
+    """
+    finding = Text("The sources of bias, one at a time", "逐项看偏差的来源")
+    if r.runs["bootstrap"].biased[0] and not r.runs["wrong baseline"].biased[0]:
+        finding = Text(
+            "A wrong $V$ biases a bootstrap, but not a baseline",
+            "不准的 $V$ 用于自举会带来偏差，只作基线则不会",
+        )
     return Contents(
-        finding=Text(
-            "Bias is the price of a shortcut; a wrong baseline alone costs none",
-            "偏差是走捷径的代价；仅仅 baseline 不准并不产生偏差",
-        ),
+        finding,
         header=[
             Text("Source", "来源"),
             Text("Mechanism", "机制"),
-            Text("Exact bias, %", "精确偏差 %"),
+            Text("Exact bias, %", "相对偏差的精确值（%）"),
             SAMPLED,
+            Text("Scale", "缩放倍数"),
+            Text("Turn, °", "偏转角（°）"),
         ],
         rows=[
             [
                 *_WORDS[name],
                 None if bias.exact is None else round(100 * float(bias.exact), 7),
                 100 * bias,
+                float(f"{r.runs[name].scale.best[0]:.3g}"),
+                round(r.runs[name].angle[0], 1),
             ]
             for name, bias in r.biases.items()
         ],
         note=Text(
-            r"{problem}. A bias's length, as a share of the true gradient's. "
-            r"Critics are shrunk {error:.0%} to their mean, the smaller $\gamma$ is {discount:g}, "
-            "the old policy is {lag:g} away in logits, and a batch has {batch} episodes.",
-            r"{problem}。表中是偏差长度占真实梯度长度的比例。"
-            r"critic 向均值收缩了 {error:.0%}，调小后的 $\gamma$ 为 {discount:g}，"
+            "{problem}. A bias is a share of the true gradient's length. The scale is the mean's "
+            "part along the gradient; with a turn near 0°, the bias is only a rescaling. Both are "
+            "sampled where the bias has no exact value. Critics are shrunk {error:.0%} to their "
+            r"mean, $\lambda={lam:g}$, the other $\gamma$ is {discount:g}, the old policy is "
+            "{lag:g} away in logits, and a batch has {batch} episodes.",
+            "{problem}。相对偏差是偏差与真实梯度的长度之比。缩放倍数是期望沿真实梯度方向的分量；"
+            "偏转角接近 0° 时，偏差只是缩放。没有精确值的行，这两列为采样值。"
+            r"critic 向均值收缩 {error:.0%}，$\lambda={lam:g}$，$\gamma$ 改为 {discount:g}，"
             "旧策略的 logit 相差 {lag:g}，每批 {batch} 条轨迹。",
-        ).format(
-            problem=r.setting, error=r.critic_error, discount=r.discount, lag=r.lag, batch=r.batch
-        ),
+        ).format(problem=r.setting, error=r.critic_error, **vars(r)),
     )
 
 
 _METHODS = {
     "REINFORCE": (
-        Text("REINFORCE", "REINFORCE"),
+        Text("REINFORCE (Williams, 1992)", "REINFORCE（Williams，1992）"),
         Text(
             "A gradient without a model, from the score function",
             "借助得分函数，不用模型也能求梯度",
@@ -101,36 +124,56 @@ _METHODS = {
         Text("Every score carries the whole return", "每个得分项都乘上整条回报"),
     ),
     "theorem": (
-        Text("The policy gradient theorem", "策略梯度定理"),
+        Text(
+            "The policy gradient theorem (Sutton et al., 2000)", "策略梯度定理（Sutton 等，2000）"
+        ),
         Text("The weight can be $Q$ itself", "权重可以就取 $Q$"),
         Text("$Q$ is exact here, but has to be learnt", "此处 $Q$ 是精确的，实际中要靠估计"),
     ),
     "reward-to-go": (
-        Text("Reward-to-go", "因果性（reward-to-go）"),
+        Text("Reward-to-go", "因果性（后续回报）"),
         Text("Drops the rewards that came before the action", "删去动作之前的奖励"),
         Text("Later rewards are as noisy as ever", "之后的奖励噪声依旧"),
     ),
     "baseline": (
-        Text("A baseline", "Baseline"),
-        Text("Subtracts $V(s)$, as a control variate", "减去 $V(s)$，作为控制变量"),
+        Text("A baseline (Greensmith et al., 2004)", "基线（Greensmith 等，2004）"),
+        Text("Subtracts $V_t(s)$, as a control variate", "减去 $V_t(s)$，作为控制变量"),
         Text("$V$ has to be learnt, and is not the best choice", "$V$ 需要估计，且并非最优"),
     ),
     "importance": (
         Text("Importance sampling", "重要性采样"),
         Text("Reuses an old policy's episodes", "复用旧策略的轨迹"),
-        Text("The variance is exponential in $T$", "方差随 $T$ 指数增长"),
+        Text(
+            "The weights' variance can grow exponentially with $T$", "权重的方差可随 $T$ 指数增长"
+        ),
     ),
     "weighted likelihood": (
         Text("Weighted likelihood", "加权最大似然"),
         Text("Imitates its own actions, each by its advantage", "按优势加权，模仿自己的动作"),
-        Text("The advantages, exact here, have to be learnt", "此处优势是精确的，实际中要靠估计"),
+        Text(
+            "It is the estimator with a baseline, read another way",
+            "它就是带基线的估计量，只是换了视角",
+        ),
     ),
 }
 
 
 @table(experiments.methods, section="10", title=Text("The line of methods", "方法溯源"))
 def methods(r: Tradeoffs) -> Contents:
-    variance, bias = r.variance, r.bias.best.round(9)
+    """The notes' line of methods, each with the variance that it leaves.
+
+    Parameters
+    ----------
+    r : Tradeoffs
+        The result of ``vs.experiments.methods``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.methods(rng=0, quick=True)
+    >>> latex = vs.tables.methods(result, lang="zh").latex()
+    """
+    variance, bias = r.variance, r.bias_length.best * r.biased
     return Contents(
         finding=Text(
             "The methods aim at the same gradient, and differ in their variance",
@@ -150,7 +193,8 @@ def methods(r: Tradeoffs) -> Contents:
         ],
         note=Text(
             "{problem}. The exact bias and total variance of one trajectory's estimate, and that "
-            "variance from {n:,} trajectories.",
-            "{problem}。单条轨迹估计的精确偏差与总方差，以及由 {n:,} 条轨迹测得的方差。",
+            "variance from {n:,} trajectories. The authors are those whom the notes cite.",
+            "{problem}。单条轨迹估计的精确偏差与总方差，以及由 {n:,} 条轨迹测得的方差。"
+            "作者与年份依讲义所引。",
         ).format(problem=r.setting, n=r.n),
     )

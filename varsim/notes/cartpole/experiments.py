@@ -15,6 +15,7 @@ from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.parameters import (
     Share,
     Within,
+    defaults,
     experiment,
 )
 from varsim.statistics.estimate import Estimate
@@ -36,6 +37,7 @@ class CartPole(Result):
     runs: int
     gamma: float
     step_sizes: Floats  # [algorithm, training]
+    tuned: bool  # whether they were tuned for these settings, or only for the default ones
     episodes: Floats  # [point]: the middle of each stretch of episodes
     curves: Estimate  # [algorithm, training, point]: the episodes' length
     score: Estimate  # [algorithm, training]: the same over the whole run
@@ -125,6 +127,7 @@ def cartpole(
         runs=runs,
         gamma=gamma,
         step_sizes=np.array([[t.step_size for t in pair] for pair in trained]),
+        tuned=bool(sweep) or settings.items() <= defaults(cartpole).items(),
         episodes=np.array([1 + stretch.mean() for stretch in stretches]),
         curves=Estimate.mean_of(np.stack([lengths[..., s].mean(-1) for s in stretches], -1)),
         score=Estimate.mean_of(lengths.mean(-1)),

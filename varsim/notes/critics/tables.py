@@ -10,7 +10,7 @@ from varsim.notes.framework.tradeoff import lengths
 from varsim.statistics.estimate import Estimate
 
 _GRADIENT = Text("The policy gradient", "策略梯度")
-_RETURN = Text("$Q$, by the return $G_t$", "$Q$ 的 MC 估计 $G_t$")
+_RETURN = Text("$Q$, by the return $G_t$", "$Q$ 的蒙特卡洛估计 $G_t$")
 
 
 @table(
@@ -23,20 +23,38 @@ _RETURN = Text("$Q$, by the return $G_t$", "$Q$ 的 MC 估计 $G_t$")
 def estimands(
     r: experiments.Estimands, critics: experiments.Critics, fit: experiments.CompatibleFit
 ) -> Contents:
+    """What is unbiased and when, with the error on each side of each condition.
+
+    Parameters
+    ----------
+    r : Estimands
+        The result of ``vs.experiments.estimands``.
+    critics : Critics
+        The result of ``vs.experiments.critics``.
+    fit : CompatibleFit
+        The result of ``vs.experiments.compatible_critic``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> results = [run(rng=0, quick=True) for run in vs.tables.estimands.experiments]
+    >>> html = vs.tables.estimands(*results).html()
+    """
+
     def off(estimate: Estimate, truth: np.ndarray) -> Estimate:
         return lengths(Estimate.stack([estimate - truth]))[0] / (np.linalg.norm(truth) or 1.0)
 
     rows = [
         (
             _GRADIENT,
-            Text("On-policy, with any baseline $b(s)$", "on-policy，baseline 取任意 $b(s)$"),
+            Text("On-policy, with any baseline $b(s)$", "同策略，基线取任意 $b(s)$"),
             r.gradient.bias[0],
             Text("Stale episodes, without weights", "旧轨迹不加权直接使用"),
             r.gradient.bias[1],
         ),
         (
             _RETURN,
-            Text("The rollout runs from $t$ to the end", "rollout 从 $t$ 起一直到结束"),
+            Text("The episode runs from $t$ to the end", "轨迹从 $t$ 起一直到结束"),
             off(r.reward_to_go, r.Q),
             Text("Past rewards are counted in", "把过去的奖励也算进来"),
             off(r.whole_return, r.Q),
@@ -50,9 +68,9 @@ def estimands(
         ),
         (
             Text("$A$, by $G_t-b$", "$A$ 的估计 $G_t-b$"),
-            Text("The baseline is $V$", "baseline 恰为 $V$"),
+            Text("The baseline is $V_t(s)$", "基线恰为 $V_t(s)$"),
             off(r.minus_value, r.A),
-            Text("The baseline is {b:g}", "baseline 取常数 {b:g}").format(b=r.baseline),
+            Text("The baseline is {b:g}", "基线取常数 {b:g}").format(b=r.baseline),
             off(r.minus_baseline, r.A),
         ),
         (
@@ -66,7 +84,7 @@ def estimands(
         ),
         (
             Text("The gradient, by a fitted advantage", "用拟合优势的梯度"),
-            Text("Least squares on the scores", "在得分特征上做最小二乘（compatible）"),
+            Text("Least squares on the scores", "在得分函数上做最小二乘（相容 critic）"),
             fit.critics.bias[0],
             Text("Least squares on other features", "在其他特征上做最小二乘"),
             fit.critics.bias[1],
@@ -81,7 +99,7 @@ def estimands(
             Text("Estimate of", "估计对象"),
             Text("Unbiased if", "何时无偏"),
             error,
-            Text("Biased if", "何时有偏"),
+            Text("Not assured if", "何时没有保证"),
             Text("Its error, % (95%)", "此时的误差 %（95%）"),
         ],
         rows=[
@@ -93,6 +111,6 @@ def estimands(
             "the truth's; $Q$ and $A$ are taken at $t={t}$. "
             "An interval that holds 0 shows no bias.",
             "{problem}。误差是采样均值与真值之差的长度占真值长度的比例；$Q$ 与 $A$ 取在 $t={t}$。"
-            "区间包含 0 表示未测出偏差。",
+            "置信区间包含 0 表示未测出偏差。",
         ).format(problem=r.gradient.setting, t=r.step),
     )

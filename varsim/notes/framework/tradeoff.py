@@ -6,14 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from varsim.common.arrays import Floats
+from varsim.common.arrays import Bools, Floats
 from varsim.common.results import Result
 from varsim.common.text import Text
+from varsim.estimators import draw_cost
 from varsim.estimators.forms import Estimator
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.variations import describe
+from varsim.plotting.wording import check_formulas
 from varsim.policies import Softmax
 from varsim.problems import MDP
+from varsim.statistics.bias import is_biased
 from varsim.statistics.estimate import Estimate
+
+SLIGHT = 3  # degrees: a mean that is turned by less points the gradient's way
+_SMALLEST_GRADIENT = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +41,7 @@ class Tradeoffs(Result):
     @property
     def size(self) -> float:
         """The length of the true gradient, which biases are given as shares of."""
-        if (size := float(np.linalg.norm(self.truth))) < 1e-12:
+        if (size := float(np.linalg.norm(self.truth))) < _SMALLEST_GRADIENT:
             raise ValueError("the true gradient is 0 here, so a bias cannot be a share of it")
         return size
 
@@ -47,6 +54,59 @@ class Tradeoffs(Result):
         """The length of each bias, as a share of the gradient's."""
         return self.bias_length / self.size
 
+    @property
+    def has_gradient(self) -> bool:
+        return bool(np.linalg.norm(self.truth) >= _SMALLEST_GRADIENT)
+
+    @property
+    def biased(self) -> Bools:
+        """Whether each mean is shown to differ from the gradient."""
+        size = np.linalg.norm(self.truth) + np.sqrt(np.nan_to_num(self.variance.best, posinf=0))
+        return is_biased(self.bias_length, size)
+
+    @property
+    def scale(self) -> Estimate:
+        """Each mean's part along the gradient, as a multiple of the gradient."""
+        along = self.mean * (self.truth / self.size**2)
+        # The entries share their samples, so their errors are added up and not in squares.
+        value, se, exact = (_flat(x).sum(1) for x in (along.value, along.se, along.best))
+        length = self.bias_length
+        return Estimate(
+            value, se, length.dof, length.reliable, None if along.exact is None else exact
+        )
+
+    @property
+    def across(self) -> Estimate:
+        """The length of each mean's part across the gradient, as a share of the gradient's."""
+        mean = self.mean
+        value, best = (
+            x - np.multiply.outer(scale, self.truth)
+            for x, scale in ((mean.value, self.scale.value), (mean.best, self.scale.best))
+        )
+        exact = None if mean.exact is None else best
+        return lengths(Estimate(value, mean.se, mean.dof, mean.reliable, exact)) / self.size
+
+    @property
+    def angle(self) -> Floats:
+        """The degrees by which each mean is turned from the gradient."""
+        return np.degrees(np.arctan2(self.across.best, self.scale.best)).round(5)
+
+    @property
+    def variance_at_scale(self) -> Estimate:
+        """The variance once each mean's scale is brought to 1; NaN unless that scale is above 0."""
+        scale = self.scale
+        positive = (scale.best > 0) & is_biased(scale, 1)
+        scale = scale * np.where(positive, 1, np.nan)
+        return self.variance / scale.apply(np.square, 2 * scale.value)
+
+    @property
+    def rescaled(self) -> Bools:
+        """Whether each bias is shown to be a change of length, and next to none of direction."""
+        across = self.across
+        most = across.interval()[1] if across.exact is None else across.exact
+        slight = most < np.minimum(np.tan(np.radians(SLIGHT)) * self.scale.best, self.bias.best / 4)
+        return self.biased & slight
+
 
 def weigh_up(
     budget: Budget, mdp: MDP, policy: Softmax, estimators: Mapping[Any, Estimator], *, steps: float
@@ -54,7 +114,7 @@ def weigh_up(
     """Measure each estimator on about so many ``steps``."""
     estimators = labelled(estimators)
     n = float(f"{max(steps / (mdp.horizon or 100), 2e4):.2g}")  # a round number, for captions
-    sizes = [getattr(estimator, "size", 1) for estimator in estimators.values()]
+    sizes = [draw_cost(mdp, policy, estimator) for estimator in estimators.values()]
     runs = [
         budget.measure(mdp, policy, estimator, n=n / size)
         for estimator, size in zip(estimators.values(), sizes, strict=True)
@@ -62,21 +122,17 @@ def weigh_up(
     mean = Estimate.stack(run.mean for run in runs)
     variance = Estimate.stack(run.total_variance for run in runs) * sizes
     names, grouped = tuple(estimators), max(sizes) > 1
-    return Tradeoffs(names, mean, variance, runs[0].truth, budget.draws(n), describe(mdp), grouped)
+    setting = describe(mdp, policy)
+    return Tradeoffs(names, mean, variance, runs[0].truth, budget.draws(n), setting, grouped)
 
 
 def labelled(estimators: Mapping[Any, Estimator]) -> dict[Any, Estimator]:
     """A caller's estimators by their labels, checked."""
     if not isinstance(estimators, Mapping) or not estimators:
         raise TypeError('estimators must map labels to estimators, as in {"plain": vs.Reinforce()}')
+    for label in estimators:
+        check_formulas("a label of estimators", label)
     return dict(estimators)
-
-
-def describe(mdp: MDP) -> Text:
-    """The problem in a few words, for a caption."""
-    return Text(
-        r"{S} states, $T={T}$, $\gamma={gamma:g}$", r"{S} 个状态，$T={T}$，$\gamma={gamma:g}$"
-    ).format(S=mdp.shape[0], T=mdp.horizon or r"\infty", gamma=mdp.gamma)
 
 
 def lengths(vectors: Estimate) -> Estimate:
@@ -86,12 +142,13 @@ def lengths(vectors: Estimate) -> Estimate:
     is on the safe side, whatever the correlations and even at a length of 0.
     """
 
-    def flat(x: Any) -> Any:
-        return x.reshape(len(x), -1)
-
     def length(x: Floats) -> Floats:
-        return np.linalg.norm(flat(x), axis=1)
+        return np.linalg.norm(_flat(x), axis=1)
 
     exact = None if vectors.exact is None else length(vectors.exact)
-    dof, reliable = flat(vectors.dof).min(1), flat(vectors.reliable).all(1)
+    dof, reliable = _flat(vectors.dof).min(1), _flat(vectors.reliable).all(1)
     return Estimate(length(vectors.value), length(vectors.se), dof, reliable, exact)
+
+
+def _flat(x: Any) -> Any:
+    return x.reshape(len(x), -1)

@@ -9,7 +9,7 @@ import numpy as np
 import varsim as vs
 from varsim.common.arrays import Floats
 from varsim.common.results import Result
-from varsim.estimators import GRPO, RLOO, BatchMean, FittedBaseline
+from varsim.estimators import GRPO, RLOO, BatchMean, FittedBaseline, draw_cost
 from varsim.estimators.forms import Estimator
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.parameters import (
@@ -94,6 +94,8 @@ class PromptWeights(Result):
     weights: Estimate  # [estimator, pass rate]
     grid: Floats  # a fine one, for the exact engine alone
     exact_weights: Floats  # [estimator, grid]
+    at_half: Floats  # [estimator], exact
+    limits: Floats  # [estimator, 2]: as the pass rate goes to 0, and to 1
 
 
 @experiment
@@ -139,7 +141,7 @@ def groups(
         estimators = {f"RLOO (G = {sizes[0]})": RLOO(sizes[0])}
         estimators |= {f"GRPO (G = {G})": GRPO(G, eps=0.0) for G in sizes}
     names, chosen = zip(*labelled(estimators).items(), strict=True)
-    sizes = tuple(getattr(each, "size", 1) for each in chosen)
+    sizes = tuple(draw_cost(*_prompt(0.5), each) for each in chosen)
 
     def weight(estimator: Estimator, G: int, p: float) -> Estimate:
         # Rare passes, or rare failures, need more responses for the same relative error.
@@ -151,9 +153,11 @@ def groups(
         for estimator, G in zip(chosen, sizes, strict=True)
     )
     grid = np.linspace(min(rates[0], 0.02), max(rates[-1], 0.98), 49)
-    prompts = [_prompt(p) for p in grid]
+    prompts = [_prompt(p) for p in (*grid, 0.5, 1e-7, 1 - 1e-7)]
     exact = np.array([[vs.exact(*prompt, each).scale for prompt in prompts] for each in chosen])
-    return PromptWeights(names, sizes, rates, weights, grid, exact)
+    return PromptWeights(
+        names, sizes, rates, weights, grid, exact[:, :-3], exact[:, -3], exact[:, -2:]
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from varsim.common.text import Text
-from varsim.common.typeset import literal, number
+from varsim.common.typeset import number
 from varsim.notes.groups import experiments
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
+from varsim.plotting.wording import own_words
 
 
 @figure(
@@ -17,6 +18,19 @@ from varsim.plotting.panel import Panel
     ),
 )
 def groups(r: experiments.PromptWeights, panel: Panel) -> tuple[Text, Text]:
+    """The weight that each group estimator gives a prompt, against its pass rate.
+
+    Parameters
+    ----------
+    r : PromptWeights
+        The result of ``vs.experiments.groups``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.groups(sizes=(4,), rng=0, quick=True)
+    >>> ax = vs.figures.groups(result)
+    """
     panel.axes(
         Text("The prompt's pass rate", "题目的通过率"),
         Text("Weight: mean ÷ true gradient", "权重：期望 ÷ 真实梯度"),
@@ -26,20 +40,23 @@ def groups(r: experiments.PromptWeights, panel: Panel) -> tuple[Text, Text]:
         panel.points(r.pass_rates, r.weights[i], series=i)
     panel.ax.set(xlim=(0, 1), ylim=(min(0, r.exact_weights.min()), None))
 
-    middle = r.exact_weights[:, abs(r.grid - 0.5).argmin()]
-    ends = r.exact_weights[:, [0, -1]].min(1) / np.where(middle == 0, np.inf, middle)
-    if ends.max() > 1.01:
-        name = r.names[ends.argmax()]
-        finding = Text(
-            "{name} gives very hard and very easy prompts "
-            "{times} times the weight of middling ones",
-            "{name} 给极难、极易题目的权重是中等题的 {times} 倍",
-        ).format(
-            name=name if isinstance(name, Text) else literal(str(name)), times=number(ends.max(), 2)
-        )
-    else:
-        finding = Text("The weight that each estimator gives a prompt", "各估计量赋予一道题的权重")
-    return finding, Text(
-        "Groups of G responses, rewarded 0 or 1. Lines: exact. Points: sampled, 95% intervals.",
-        "每组 G 个回答，奖励为 0 或 1。线：精确值；点：采样值，附 95% 区间。",
+    setting = Text(
+        "Groups of G responses, rewarded 0 or 1. Lines: exact. Points: sampled, "
+        "with 95% intervals.",
+        "每组 G 个回答，奖励为 0 或 1。线：精确值；点：采样值，附 95% 置信区间。",
     )
+    middle = np.where(r.at_half > 0, r.at_half, np.inf)[:, None]
+    ends = (r.exact_weights[:, [0, -1]] / middle).round(6)
+    if ends.max() < 1.05:
+        return Text(
+            "The weight that each estimator gives a prompt", "各估计量赋予一道题的权重"
+        ), setting
+    i, end = np.unravel_index(ends.argmax(), ends.shape)
+    finding = Text(
+        "{name} weighs a prompt {times} times as much at a pass rate of {rate:g} as at 0.5",
+        "{name} 给通过率 {rate:g} 的题目的权重，是通过率 0.5 时的 {times} 倍",
+    ).format(name=own_words(r.names[i]), rate=r.grid[-end], times=number(ends[i, end], 2))
+    return finding, setting + Text(
+        " As the pass rate goes to {end}, that factor goes to {limit}.",
+        "通过率趋于 {end} 时，这个倍数趋于 {limit}。",
+    ).format(end=end, limit=number(r.limits[i, end] / r.at_half[i], 2))

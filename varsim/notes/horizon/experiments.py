@@ -11,6 +11,7 @@ import varsim as vs
 from varsim import closed_forms
 from varsim.common.arrays import Bools, Floats
 from varsim.common.results import Result
+from varsim.common.text import Text
 from varsim.estimators import Estimator, ImportanceWeighted, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.parameters import (
@@ -20,7 +21,7 @@ from varsim.notes.framework.parameters import (
     experiment,
 )
 from varsim.notes.framework.setting import Setting, noise_setting, standard_setting
-from varsim.notes.framework.variations import chosen_setting
+from varsim.notes.framework.variations import chosen_setting, describe
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
 from varsim.statistics.estimate import Estimate
@@ -41,6 +42,12 @@ class Growth(Result):
     variance: Estimate
     closed_form_exponent: float | None
     exponent: Estimate | None
+    slopes: Floats  # of log variance against log T, from each horizon to the next
+
+    @property
+    def power(self) -> int | None:
+        """2 or 3, if the variance grows like that power of T between the two longest horizons."""
+        return next((k for k in (2, 3) if (abs(self.slopes[-1:] - k) < 0.15).any()), None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +57,7 @@ class HorizonSweep(Result):
     horizons: tuple[int, ...]
     reward_std: float
     reward_mean: float
-    custom: bool  # the next two are on the caller's problem, and exact values stand for formulas
+    custom: Text | None  # the caller's problem: the next two are on it, and have no formulas
     reward_to_go: Growth
     whole_return: Growth
     # Where the assumptions fail:
@@ -121,10 +128,11 @@ def horizon(
         )
         formula = variance.best if formula is None else formula
         if len(T) == 1 or not (variance.value > 0).all():
-            return Growth(formula, variance, None, None)
+            return Growth(formula, variance, None, None, np.empty(0))
         slope = _slope_weights(T)
         fitted = (variance.log() * slope).sum()
-        return Growth(formula, variance, float(slope @ np.log(formula)), fitted)
+        slopes = np.diff(np.log(formula)) / np.diff(np.log(T))
+        return Growth(formula, variance, float(slope @ np.log(formula)), fitted, slopes)
 
     def correlated(steps: int) -> Setting:
         return toys.lasting_luck(horizon=steps), Softmax([0.0], toys.plus_minus_features(2))
@@ -142,7 +150,9 @@ def horizon(
     formula = partial(closed_forms.reward_to_go_variance, T, reward_std=reward_std)
     whole = closed_forms.whole_return_variance(T, reward_std=reward_std, reward_mean=reward_mean)
     levelling = closed_forms.discounted_variance(T, 0.9, reward_std=reward_std)
-    if custom := mdp is not None or policy is not None:
+    custom = None
+    if mdp is not None or policy is not None:
+        custom = describe(*own(T[-1]), horizon=False)
         to_go, naive = (growth(None, own, e, 2e5) for e in (RewardToGo(), Reinforce()))
     else:
         to_go = growth(formula(reward_mean=reward_mean), asked, RewardToGo(), 1.2e7)
@@ -175,6 +185,7 @@ class BatchSweep(Result):
 
     horizons: tuple[int, ...]
     batches: tuple[int, ...]
+    reward_mean: float
     reward_std: float
     closed_form: Floats  # [T, B]
     variance: Estimate  # [T, B]
@@ -250,6 +261,7 @@ def batch(
     return BatchSweep(
         horizons=T,
         batches=B,
+        reward_mean=reward_mean,
         reward_std=reward_std,
         closed_form=formula[:, None] / np.array(B),
         variance=variance,

@@ -10,10 +10,11 @@ from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
 
 _VARIANCE = Text("Variance of the estimate", "梯度估计的方差")
-_TO_GO = Text("reward-to-go", "reward-to-go")
-_WHOLE = Text("whole return", "整条轨迹回报")
+_TO_GO = Text("reward-to-go", "后续回报")
+_WHOLE = Text("whole return", "整条回报")
 _WITH_FORMULA = Text("{name}, ${formula}$", "{name}，${formula}$")
-_LIMIT = Text("; small batches only", "；只对较小的批做了采样")
+_LIMIT = Text(" Only small batches were drawn.", "只对较小的批量做了采样。")
+_NEUTRAL = Text("Variance against the horizon", "方差与时域的关系")
 
 
 @figure(
@@ -25,44 +26,66 @@ _LIMIT = Text("; small batches only", "；只对较小的批做了采样")
 def horizon(
     growth: HorizonSweep, batch: BatchSweep, left: Panel, right: Panel
 ) -> tuple[Text, Text]:
+    """Figure 2: the variance against the horizon T, and against the batch size B.
+
+    Parameters
+    ----------
+    growth : HorizonSweep
+        The result of ``vs.experiments.horizon``.
+    batch : BatchSweep
+        The result of ``vs.experiments.batch``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> growth = vs.experiments.horizon(horizons=(3, 10), rng=0, quick=True)
+    >>> batch = vs.experiments.batch(horizons=(10,), batches=(1, 10), rng=0, quick=True)
+    >>> ax = vs.figures.horizon(growth, batch)
+    """
     left.axes(Text("Horizon $T$", "时域 $T$"), _VARIANCE, xlog=True, ylog=True)
     right.axes(Text("Batch size $B$", "批量 $B$"), _VARIANCE, xlog=True, ylog=True)
-    right.title(Text("A batch divides it by $B$", "批平均使方差按 $1/B$ 下降"))
+    right.title(Text("A batch of $B$ divides the variance by $B$", "批平均使方差按 $1/B$ 下降"))
+    finding = Text("Variance against the horizon and the batch size", "方差与时域、批量的关系")
     if growth.custom:
-        return _on_own_problem(growth, batch, left, right)
+        return _on_own_problem(growth, batch, left, right) or finding, _own_setting(growth.custom)
     _against_horizon(growth, left)
     _against_batch(batch, right)
-    power = 3 if growth.reward_mean else 2
-    finding = Text(
-        "Variance grows like $T^{power}$ with the horizon, and a batch only divides it by $B$",
-        "方差随时域按 $T^{power}$ 增长，而批量只能把它除以 $B$",
-    )
+    if power := growth.reward_to_go.power:
+        finding = Text(
+            "Variance grows like $T^{power}$ with the horizon, and a batch only divides it by $B$",
+            "方差随时域按 $T^{power}$ 增长，增大批量只能按 $1/B$ 降低方差",
+        ).format(power=power)
+    rewards = Text(r"$\mu={mean:g}$ and $\sigma={std:g}$", r"$\mu={mean:g}$，$\sigma={std:g}$")
+    own, batched = (rewards.format(mean=r.reward_mean, std=r.reward_std) for r in (growth, batch))
     setting = Text(
-        r"One state, scores ±1, independent rewards with $\mu={mean:g}$ and $\sigma={std:g}$. "
-        "Lines: closed forms. Points: sampled, with 95% intervals{limit}.",
-        r"单状态，得分为 ±1，各步奖励独立，$\mu={mean:g}$，$\sigma={std:g}$。"
-        "线：闭式解；点：采样值，附 95% 区间{limit}。",
-    )
-    return finding.format(power=power), setting.format(
-        mean=growth.reward_mean, std=growth.reward_std, limit=_LIMIT if batch.derived.any() else ""
-    )
+        "One state, scores ±1, independent rewards with {rewards}. "
+        "Lines: formulas. Points: sampled, with 95% intervals.{limit}",
+        "单状态，得分函数取 ±1，各步奖励独立，{rewards}。"
+        "线：公式值；点：采样值，附 95% 置信区间。{limit}",
+    ).format
+    limit = _LIMIT if batch.derived.any() else ""
+    left.foot, right.foot = setting(rewards=own, limit=""), setting(rewards=batched, limit=limit)
+    if own != batched:
+        own = Text("{a} (right: {b})", "{a}（右图：{b}）").format(a=own, b=batched)
+    return finding, setting(rewards=own, limit=limit)
 
 
 def _against_horizon(growth: HorizonSweep, panel: Panel) -> None:
-    curves = [(growth.reward_to_go, _TO_GO), (growth.whole_return, _WHOLE)]
+    to_go, whole = growth.reward_to_go, growth.whole_return
     if growth.reward_mean:
-        title = Text("Rewards with a mean: cubic growth", "奖励均值不为零：三次增长")
-        curves.append((growth.shifted_with_baseline, Text("with $V(s)$", "减去 $V(s)$")))
+        by_step = Text("minus $V_t$, by the step", "减去随时刻变化的 $V_t$")
+        curves = [(to_go, _TO_GO), (whole, _WHOLE), (growth.shifted_with_baseline, by_step)]
     else:
-        title = Text("Quadratic, if rewards have mean 0", "奖励均值为零时，方差二次增长")
+        cubic = Text(r"$\mu=1$: like $T^3$", r"$\mu=1$ 时按 $T^3$ 增长")
         curves = [
-            (curve, _WITH_FORMULA.format(name=name, formula=latex))
-            for (curve, name), latex in zip(
-                curves, (r"\sigma^2T(T+1)/2", r"\sigma^2T^2"), strict=True
-            )
+            (to_go, _WITH_FORMULA.format(name=_TO_GO, formula=r"\sigma^2T(T+1)/2")),
+            (whole, _WITH_FORMULA.format(name=_WHOLE, formula=r"\sigma^2T^2")),
+            (growth.shifted, cubic if growth.shifted.power == 3 else formula(r"\mu=1")),
         ]
-        curves.append((growth.shifted, Text("rewards of mean 1: cubic", "奖励均值为 1：三次")))
-    panel.title(title)
+    title = Text(
+        r"With $\mu={mean:g}$, variance grows like $T^{k}$", r"$\mu={mean:g}$ 时方差按 $T^{k}$ 增长"
+    )
+    panel.title(title.format(mean=growth.reward_mean, k=to_go.power) if to_go.power else _NEUTRAL)
     for series, (curve, label) in enumerate(curves):
         panel.line(growth.horizons, curve.closed_form, label, series=series)
         panel.points(growth.horizons, curve.variance, series=series)
@@ -78,29 +101,30 @@ def _against_batch(batch: BatchSweep, panel: Panel) -> None:
 
 def _on_own_problem(
     growth: HorizonSweep, batch: BatchSweep, left: Panel, right: Panel
-) -> tuple[Text, Text]:
-    """No formula applies, and no batch was drawn on this problem."""
-    to_go, sizes = growth.reward_to_go, np.array(batch.batches)
-    left.title(Text("One trajectory", "单条轨迹"))
-    left.curve(growth.horizons, to_go.variance, _TO_GO)
-    left.curve(growth.horizons, growth.whole_return.variance, _WHOLE, series=1)
-    for i, (T, variance) in enumerate(
-        list(zip(growth.horizons, to_go.variance.best, strict=True))[::-2]
-    ):
-        right.line(sizes, variance / sizes, formula(f"T={T}"), series=3 + i)
-    finding = Text("Variance against the horizon and the batch size", "方差与时域、批量的关系")
-    horizons, last = np.array(growth.horizons), to_go.variance.best[-1]
-    if np.isclose(to_go.variance.best[2 * horizons <= horizons[-1]][-1:], last, 0.01, 0).any():
-        finding = Text(  # as under a discount, where a fitted power would mislead
+) -> Text | None:
+    """No formula applies, and no batch was drawn on this problem. Returns a finding, if any."""
+    to_go, sizes, T = growth.reward_to_go, np.array(batch.batches), growth.horizons
+    left.title(Text("The variance of one trajectory's estimate", "单条轨迹估计的方差"))
+    left.curve(T, to_go.variance, _TO_GO)
+    left.curve(T, growth.whole_return.variance, _WHOLE, series=1)
+    for i, (steps, variance) in enumerate([*zip(T, to_go.variance.best, strict=True)][::-2]):
+        right.line(sizes, variance / sizes, formula(f"T={steps}"), series=3 + i)
+    slopes = to_go.slopes[-2:]
+    if (abs(slopes[-1:]) < 0.05).any():
+        return Text(  # as under a discount, where a fitted power would mislead
             "With reward-to-go, the variance here levels off at {level}",
-            "在这个问题上，reward-to-go 的方差趋于 {level}，不再增长",
-        ).format(level=number(last, 3))
-    elif to_go.exponent is not None:
-        finding = Text(
-            "With reward-to-go, the variance here grows like $T^{{{power:z.1f}}}$",
-            "在这个问题上，reward-to-go 的方差随时域按 $T^{{{power:z.1f}}}$ 增长",
-        ).format(power=to_go.exponent.best)
-    return finding, Text(
-        "Lines: exact. Points: sampled, with 95% intervals. Right: reward-to-go.",
-        "线：精确值；点：采样值，附 95% 区间。右图为 reward-to-go。",
-    )
+            "在这个问题上，用后续回报时方差趋于 {level}，不再增长",
+        ).format(level=number(to_go.variance.best[-1], 3))
+    if len(slopes) == 2 and slopes.min() > 0.5 and np.ptp(slopes) < 0.1 * slopes.max():
+        return Text(
+            "With reward-to-go, the variance here grows like $T^{{{power:.1f}}}$ from $T={T}$ on",
+            "在这个问题上，用后续回报时方差从 $T={T}$ 起按 $T^{{{power:.1f}}}$ 增长",
+        ).format(power=slopes.mean(), T=T[-3])
+    return None
+
+
+def _own_setting(problem: Text) -> Text:
+    return Text(
+        "{problem}. Lines: exact. Points: sampled, with 95% intervals. Batches: reward-to-go.",
+        "{problem}。线：精确值；点：采样值，附 95% 置信区间。批量图为后续回报。",
+    ).format(problem=problem)

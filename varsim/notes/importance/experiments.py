@@ -31,7 +31,7 @@ from varsim.statistics.estimate import Estimate
 _PARTICLES = 10**10  # they are kept as counts, so their number costs nothing
 _LARGEST_LOG = 600
 _PLAIN_STEPS = 1e9  # at the longest horizon
-_TAIL_LEVELS = np.array([0.5, 0.1, 0.03, 0.01, 0.003, 1e-3, 3e-4, 1e-4])
+_TAIL_LEVELS = np.array([0.99, 0.9, 0.5, 0.1, 0.03, 0.01, 0.003, 1e-3, 3e-4, 1e-4])
 
 _Variance = Annotated[float, Within(1e-4, 100)]
 _Horizons = Annotated[tuple[int, ...], Ascending(1, 10**4)]
@@ -71,6 +71,12 @@ class WeightMoments(SecondMoments):
     mean: Estimate  # of W, by particles
     ratio_std: Estimate  # of a single step's ratio
     n: int  # trajectories for plain sampling
+    mixing: SecondMoments  # on two states, where the ratios depend on the state
+    particle_count: int
+
+    @property
+    def log_closed_form(self) -> Floats:
+        return closed_forms.log_weight_second_moment(self.horizons, self.v)
 
     @property
     def log_formula(self) -> Floats:
@@ -108,7 +114,8 @@ def weights(
     Returns
     -------
     WeightMoments
-        The logs of E[W²] by each route.
+        The logs of E[W²] by each route, on one state. Its ``mixing`` has them for two states, where
+        the ratios depend on the state.
 
     Examples
     --------
@@ -125,7 +132,23 @@ def weights(
     one_step = _by_particles(toys.pure_noise(horizon=1), *policies, budget)[1]
     variance = one_step.apply(np.expm1, np.exp(one_step.value))
     std = variance.apply(np.sqrt, 0.5 / np.sqrt(variance.value))
-    return WeightMoments(horizons, v, particles[:, 1], plain[:, 1], particles[:, 0], std, n)
+    mixing, count = _mixing(v, horizons, budget), budget.draws(_PARTICLES)
+    return WeightMoments(
+        horizons, v, particles[:, 1], plain[:, 1], particles[:, 0], std, n, mixing, count
+    )
+
+
+def _mixing(v: float, horizons: tuple[int, ...], budget: Budget) -> SecondMoments:
+    """Action a leads to state a. Ratios have variance v in state 0, the start, and none in 1.
+
+    On one state, resampling does nothing, and particles only multiply the steps' sampled means.
+    Here a step's ratio decides whether the next one varies, so no such product holds.
+    """
+    target, behavior = (Softmax(np.vstack([each.logits, [0, 0]])) for each in policies_apart(v))
+    moves = np.tile(np.eye(2), (2, 1, 1))
+    problems = (MDP(moves, np.zeros((2, 2)), horizon=T) for T in horizons)
+    particles = Estimate.stack(_by_particles(mdp, target, behavior, budget) for mdp in problems)
+    return SecondMoments(horizons, v, particles[:, 1])
 
 
 @experiment
@@ -188,8 +211,13 @@ class EffectiveSamples(Result):
     horizons: tuple[int, ...]  # those of the grid that the rest are for
     ranks: tuple[int, ...]
     shares: Estimate  # [horizon, rank]: of a batch's total weight, in its largest `rank` weights
-    log_thresholds: Floats  # [horizon, level], from the median up
+    log_thresholds: Floats  # [horizon, level], rising
     tail: Estimate  # [horizon, level]: the share of weights that reach the threshold
+
+    @property
+    def log_median(self) -> Floats:
+        """``[horizon]``."""
+        return self.log_thresholds[:, _TAIL_LEVELS.tolist().index(0.5)]
 
 
 @experiment

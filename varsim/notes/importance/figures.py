@@ -17,55 +17,92 @@ from varsim.plotting.panel import Panel
 def weights(
     r: experiments.EffectiveSamples, tail: Panel, shares: Panel, ess: Panel
 ) -> tuple[Text, Text]:
+    """Figure 3: the long tail of importance weights.
+
+    The panels show the weights' distribution, the share that the largest hold, and the effective
+    sample size beside N / E[W²].
+
+    Parameters
+    ----------
+    r : EffectiveSamples
+        The result of ``vs.experiments.effective_samples``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.effective_samples(horizons=(5, 20), batch=100, rng=0)
+    >>> ax = vs.figures.weights(result, panel=2)
+    """
+    T, median = r.horizons[-1], r.log_median[-1]
+    ratios = Text("Ratios of variance $v={v:g}$. ", "单步比值的方差 $v={v:g}$。")
+    setting = Text(
+        "{ratios}Points: means over batches of $N$ = {N:,}, with 95% intervals.",
+        "{ratios}点：多批样本（每批 $N$ = {N:,} 条）的均值，附 95% 置信区间。",
+    ).format(ratios="" if r.v is None else ratios.format(v=r.v), N=r.batch)
     tail.axes(
-        Text("Powers of ten above the median", "比中位数大几个数量级"),
-        Text("Share of weights that large", "达到该值的权重占比"),
-        title=Text("The weights grow a long tail", "权重的尾部越来越长"),
+        Text(r"The weight, as $\log_{10}W$", r"权重的对数 $\log_{10}W$"),
+        Text("Share of trajectories with at least that weight", "权重不低于该值的轨迹比例"),
+        title=Text(
+            "At $T={T}$ the median weight is {median}", "$T={T}$ 时权重的中位数为 {median}"
+        ).format(T=T, median=_exp(median)),
+        foot=setting,
         ylog=True,
     )
+    tail.rule(Text("the mean, 1", "期望为 1"), x=0)
     shares.axes(
         Text("The $k$ largest of {N:,}", "{N:,} 个权重中最大的 $k$ 个").format(N=r.batch),
         Text("Share of the total weight", "占总权重的比例"),
-        title=Text("The largest take over", "少数权重独大"),
+        title=Text(
+            "At $T={T}$ the largest holds {share}%", "$T={T}$ 时最大的权重占 {share}%"
+        ).format(T=T, share=number(100 * r.shares.value[-1, 0], 2)),
+        foot=setting,
         xlog=True,
     )
     for i, horizon in enumerate(r.horizons):
-        # Weights of 0 have no place on a log scale: if the median is one, start after them.
-        seen, label = (
-            np.isfinite(r.log_thresholds[i]) & (r.tail.value[i] > 0),
-            formula(f"T={horizon}"),
-        )
-        powers = r.log_thresholds[i, seen] / np.log(10)
+        seen = np.isfinite(r.log_thresholds[i]) & (r.tail.value[i] > 0)  # 0 has no logarithm
         for panel, x, y, along in (
-            (tail, powers - powers[:1], r.tail[i, seen], 1.0),
+            (tail, r.log_thresholds[i, seen] / np.log(10), r.tail[i, seen], 0.7),
             (shares, r.ranks, r.shares[i], 0.5),
         ):
-            panel.line(x, y.value, label, series=i, along=along)
+            panel.line(x, y.value, formula(f"T={horizon}"), series=i, along=along)
             panel.points(x, y, series=i)
 
+    seeming, log_true = r.ess.value[-1], np.log(r.batch) - r.log_second_moment[-1]
+    title = Text("The effective sample size", "有效样本数随时域的变化")
+    finding = Text(
+        "After {T:,} steps, {N:,} weighted trajectories are worth {true} unweighted ones",
+        "连乘 {T:,} 步后，{N:,} 条加权轨迹相当于 {true} 条不加权的轨迹",
+    )
+    if np.log(max(r.ess.interval()[0][-1], 1)) > log_true + np.log(2):
+        title = Text("A batch overrates its own worth", "样本高估了有效样本数")
+        finding = Text(
+            "After {T:,} steps, {N:,} weighted trajectories appear to be worth {seeming}; "
+            "the formula gives {true}",
+            "连乘 {T:,} 步后，{N:,} 条加权轨迹看似相当于 {seeming} 条，按公式只有 {true} 条",
+        )
+        setting = Text(
+            "{setting} A batch's own effective size is too high, because the rare large weights "
+            r"that make up $\mathbb{{E}}[W^2]$ are almost never drawn.",
+            "{setting}由样本算出的有效样本数偏高，"
+            r"因为决定 $\mathbb{{E}}[W^2]$ 的罕见大权重几乎抽不到。",
+        ).format(setting=setting)
     ess.axes(
         Text("Horizon $T$", "时域 $T$"),
-        Text("Effective sample size", "有效样本数 ESS"),
-        title=Text("Few samples count", "有效样本数崩塌"),
+        Text("Effective sample size", "有效样本数"),
+        title=title,
+        foot=setting,
         xlog=True,
         ylog=True,
     )
     limit = formula(r"N/\mathbb{E}[W^2]" if r.v is None else "N(1+v)^{-T}")
-    T = np.geomspace(1, r.grid[-1], 200)
-    logs = np.interp(T, r.grid, r.log_second_moment)  # all but straight in T
-    ess.line(T, r.batch * np.exp(-np.minimum(logs, 600)), limit, series=5, along=0.3)
-    ess.points(r.grid, r.ess, Text("sampled", "采样值"), series=3)
-    ess.ax.set_ylim(0.5, 2 * r.batch)
+    steps = np.geomspace(1, T, 200)
+    logs = np.interp(steps, r.grid, r.log_second_moment)  # all but straight in T
+    ess.line(steps, r.batch * np.exp(-np.minimum(logs, 600)), limit, series=5, along=0.3)
+    ess.points(r.grid, r.ess, Text("as it appears", "由样本算出"), series=3)
+    ess.ax.set_ylim(0.1, 2 * r.batch)
+    return finding.format(T=T, N=r.batch, seeming=number(seeming, 2), true=_exp(log_true)), setting
 
-    finding = Text(
-        "After {T:,} steps, {N:,} weighted trajectories are worth {ess} unweighted ones",
-        "连乘 {T:,} 步之后，{N:,} 条加权轨迹只相当于 {ess} 条有效样本",
-    ).format(T=r.grid[-1], N=r.batch, ess=number(r.ess.value[-1], 2))
-    ratios = Text("Ratios of variance $v={v:g}$. ", "单步比值的方差 $v={v:g}$。")
-    setting = Text(
-        "{ratios}Points: means over batches of $N$ = {N:,}, with 95% intervals. A batch's own "
-        "effective size cannot fall below 1, so it flatters long horizons.",
-        "{ratios}点：多批样本（每批 $N$ = {N:,} 条）的均值，附 95% 区间。"
-        "由一批样本算出的有效样本数不会低于 1，因此步数多时偏高。",
-    )
-    return finding, setting.format(ratios="" if r.v is None else ratios.format(v=r.v), N=r.batch)
+
+def _exp(log: float) -> str:
+    """A number from its logarithm, also where float64 could not hold it."""
+    return f"$10^{{{log / np.log(10):.0f}}}$" if -np.inf < log < -700 else number(np.exp(log), 2)

@@ -1,7 +1,7 @@
 """The notes' table of E[W²], beside what particles and plain sampling make of it."""
 
 from varsim.common.text import Text
-from varsim.common.typeset import formula
+from varsim.common.typeset import formula, number
 from varsim.notes.framework.tables.cells import CLOSED_FORM, EXACT, PRINTED, Contents
 from varsim.notes.framework.tables.definition import table
 from varsim.notes.importance import experiments
@@ -15,9 +15,23 @@ _PRINTED = {(0.1, 10): 2.6, (0.1, 100): 1.4e4, (0.1, 1000): 3e41}  # by v and T
     title=Text("The second moment of importance weights", "重要性权重的二阶矩"),
 )
 def weights(r: experiments.WeightMoments) -> Contents:
-    logs = r.log_formula
-    closed, particles, plain = map(r.readable, (logs, r.particles, r.plain))
-    variances = r.formula_variance
+    """E[W²] as printed, by formula, exact and sampled; and where ratios depend on the state.
+
+    Parameters
+    ----------
+    r : WeightMoments
+        The result of ``vs.experiments.weights``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.weights(horizons=(10,), rng=0, quick=True)
+    >>> markdown = vs.tables.weights(result).markdown()
+    """
+    logs = r.log_closed_form
+    closed, particles, plain, mixing = map(
+        r.readable, (logs, r.particles, r.plain, r.mixing.particles)
+    )
     if (abs(r.plain.value - logs) > 1).any():
         finding = Text(
             "{moment} grows as the formula says, and plain sampling cannot see it",
@@ -35,22 +49,33 @@ def weights(r: experiments.WeightMoments) -> Contents:
             Text("Particles (95%)", "粒子法（95%）"),
             Text("Plain sampling (95%)", "普通采样（95%）"),
             formula(r"\mathrm{Var}[W]"),
+            Text("Two states: exact", "两状态：精确值"),
+            Text("Two states: particles (95%)", "两状态：粒子法（95%）"),
         ],
         rows=[
             [
                 T,
                 _PRINTED.get((r.v, T)) if r.in_range else None,
                 *(closed[i], particles.exact[i], particles[i], plain[i]),
-                variances[i] if r.in_range else None,
+                closed[i] - 1 if r.in_range else None,
+                *(mixing.exact[i], mixing[i]),
             ]
             for i, T in enumerate(r.horizons)
         ],
         note=Text(
-            r"Ratios of variance $v={v:g}$; the closed form is $(1+v)^T$, and $\mathrm{{Var}}[W]$ "
-            r"is 1 less. Plain sampling averages $W^2$ over {n:,} trajectories. Particles are "
-            r"resampled by $\rho^2$ at each step, and use no formula.",
-            r"单步比值的方差 $v={v:g}$；闭式解为 $(1+v)^T$，$\mathrm{{Var}}[W]$ 比它小 1。"
-            r"普通采样对 {n:,} 条轨迹的 $W^2$ 取平均；"
-            r"粒子法每步按 $\rho^2$ 重采样，不使用任何公式。",
-        ).format(v=r.v, n=r.n),
+            r"One state, with ratios of variance $v={v:g}$: the closed form is $(1+v)^T$, and "
+            r"$\mathrm{{Var}}[W]$ is 1 less. "
+            "Plain sampling averages $W^2$ over {n:,} trajectories. "
+            r"The {particles} particles are counts by state, resampled by $\rho^2$ at each step. "
+            "On one state resampling does nothing: they multiply the steps' sampled means, which "
+            "is the formula's own factoring, and no test of it. With two states it matters: action "
+            "$a$ leads to state $a$, and ratios vary as before in the first state and are 1 in the "
+            "other.",
+            r"单状态，单步比值的方差 $v={v:g}$：公式为 $(1+v)^T$，$\mathrm{{Var}}[W]$ 比它小 1。"
+            "普通采样对 {n:,} 条轨迹的 $W^2$ 取平均。{particles} 个粒子按状态计数，"
+            r"每步按 $\rho^2$ 重采样。"
+            "单状态时重采样不起作用，粒子法只是把各步的样本均值相乘，与公式的分解相同，"
+            "不能算作对它的检验。"
+            "两状态时重采样才起作用：动作 $a$ 通向状态 $a$，比值在初始状态同上，在另一状态恒为 1。",
+        ).format(v=r.v, n=r.n, particles=number(r.particle_count)),
     )

@@ -9,7 +9,7 @@ import numpy as np
 import varsim as vs
 from varsim import learning
 from varsim.common import checks
-from varsim.common.arrays import Floats, Ints
+from varsim.common.arrays import Bools, Floats, Ints
 from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.common.typeset import Label
@@ -20,7 +20,8 @@ from varsim.notes.framework.parameters import (
     experiment,
 )
 from varsim.notes.framework.tradeoff import labelled
-from varsim.notes.framework.variations import chosen_setting
+from varsim.notes.framework.variations import chosen_setting, describe
+from varsim.statistics.bias import is_biased
 from varsim.statistics.estimate import Estimate
 
 _QUICK_SHORTENING = 5  # a quick run makes this many times fewer updates
@@ -35,6 +36,7 @@ class GradientBandit(Result):
     shown = ("step_sizes", "final")
 
     step_sizes: tuple[float, ...]
+    reward_mean: float
     runs: int
     steps: Ints  # [record]
     best_arm: Estimate  # [baseline: none or the average, step size, record]: its probability
@@ -108,7 +110,7 @@ def gradient_bandit(
             shares.append(pi.reshape(runs, -1, 10)[np.arange(runs), :, means.argmax(1)])
             diverged += training.diverged
     best_arm = Estimate.mean_of(np.stack(shares, 1).reshape(runs, 2, len(step_sizes), -1))
-    return GradientBandit(step_sizes, runs, training.steps, best_arm, tuple(diverged))
+    return GradientBandit(step_sizes, reward_mean, runs, training.steps, best_arm, tuple(diverged))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,6 +125,8 @@ class Ascent(Result):
     deciles: Floats  # [estimator, the first, the median and the last, record]
     exact: Floats  # [record]: J along the true gradient
     diverged: tuple[tuple[learning.Divergence, ...], ...]  # [estimator]
+    biased: Bools  # [estimator]: whether it is known to be, at the first policy
+    setting: Text
 
     @property
     def final(self) -> Estimate:
@@ -264,7 +268,20 @@ def _ascent(
         deciles=np.array([np.quantile(training.J, [0.1, 0.5, 0.9], 0) for training in trained]),
         exact=trained[0].exact.mean,
         diverged=tuple(training.diverged for training in trained),
+        biased=np.array([_known_biased(mdp, policy, each) for each in estimators.values()]),
+        setting=describe(mdp),
     )
+
+
+def _known_biased(mdp: "vs.MDP", policy: "vs.Softmax", estimator: "vs.Estimator") -> bool:
+    try:
+        moments = vs.exact(mdp, policy, estimator)
+    except vs.Intractable:
+        return False
+    size = np.linalg.norm(moments.gradient) + np.sqrt(
+        np.nan_to_num(moments.total_variance, posinf=0)
+    )
+    return bool(is_biased(np.linalg.norm(moments.bias), size))
 
 
 def _updates(updates: int, quick: bool) -> int:

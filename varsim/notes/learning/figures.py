@@ -5,6 +5,7 @@ from varsim.common.typeset import number
 from varsim.notes.learning import experiments
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
+from varsim.plotting.wording import own_words
 
 _UPDATES = Text("Updates", "更新次数")
 _BANDIT = (
@@ -29,14 +30,42 @@ def learning(
     middle: Panel,
     right: Panel,
 ) -> tuple[Text, Text]:
+    """What variance and bias do to training: on bandits, a corridor, and a biased estimator.
+
+    Parameters
+    ----------
+    bandit : GradientBandit
+        The result of ``vs.experiments.gradient_bandit``.
+    corridor : Ascent
+        The result of ``vs.experiments.corridor``.
+    biased : Ascent
+        The result of ``vs.experiments.biased_ascent``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> bandit = vs.experiments.gradient_bandit(runs=8, updates=10, rng=0)
+    >>> corridor = vs.experiments.corridor(corridor_runs=8, corridor_updates=10, rng=0)
+    >>> biased = vs.experiments.biased_ascent(runs=8, updates=10, rng=0)
+    >>> ax = vs.figures.learning(bandit, corridor, biased, panel=2)
+    """
     none, average = bandit.final.value.max(1)
+    of_bandits = Text(
+        "After Sutton and Barto's Figure 2.5: "
+        "means of {n:,} bandits whose arms pay about {mean:g}, "
+        "with 95% bands. The title takes the best step size of each.",
+        "仿 Sutton 与 Barto 的图 2.5：{n:,} 个赌博机（各臂奖励约为 {mean:g}）的均值，"
+        "附 95% 置信区间。"
+        "标题中各取最好的步长。",
+    ).format(n=bandit.runs, mean=bandit.reward_mean)
     left.axes(
         _UPDATES,
         Text("Chance of the best arm", "选中最优臂的概率"),
         title=Text(
-            "Ten arms: {average:.0%} against {none:.0%}",
-            "十臂赌博机：{average:.0%} 对 {none:.0%}",
+            "Ten arms: {average:.0%} with a baseline, {none:.0%} without",
+            "十臂赌博机：有基线 {average:.0%}，无基线 {none:.0%}",
         ).format(none=none, average=average),
+        foot=of_bandits + included(len(bandit.diverged)),
     )
     for baseline, (label, series) in enumerate(zip(_BANDIT, _BANDIT_SERIES, strict=True)):
         for i, step in enumerate(bandit.step_sizes):
@@ -52,26 +81,41 @@ def learning(
     left.ax.set_ylim(0, 1)
 
     value, none = map(len, corridor.diverged)
-    _draw(middle, corridor, Text("Short corridor: the spread", "短走廊：训练间的差异"))
+    _draw(
+        middle, corridor, Text("Short corridor: the spread between runs", "短走廊：各次训练的差异")
+    )
     counts = Text(
-        "{none:,} runs diverge, or {value:,} with $V(s)$",
-        "发散 {none:,} 次；有 $V(s)$ 时 {value:,} 次",
+        "runs that diverge: {none:,}, or {value:,} with $V(s)$",
+        "发散次数：无基线 {none:,}，有基线 {value:,}",
     )
     middle.note(counts.format(value=value, none=none))
     best = corridor.deciles.max()
     middle.ax.set_ylim(min(1.7 * best, 1.2 * corridor.deciles[..., -1].min()), 0.9 * best)
 
-    worst, true = biased.deciles[:, 1, -1].min(), biased.exact[-1]
-    title = Text("$J$ ends at {worst}, not {best}", "$J$ 停在 {worst}，而非 {best}")
-    if (biased.deciles[:, 2, -1] >= true).all():  # a caller's estimators may all keep up
-        title = Text("None falls behind", "各估计量都跟上了真实梯度")
-    _draw(right, biased, title.format(worst=number(worst, 2), best=number(true, 2)))
+    # An estimator falls behind if nine runs in ten end below both the true gradient and nine in ten
+    # of another estimator's runs.
+    low, median, high = biased.deciles[..., -1].T
+    worst, true = median.argmin(), biased.exact[-1]
+    behind = high[worst] < min(true, low.max()) and number(median[worst], 2) != number(true, 2)
+    title = Text("Training with each estimator", "用各估计量训练")
+    if behind:
+        title = Text(
+            "$J$ ends at {worst} {name}, not {true}", "{name}：$J$ 最终为 {worst}，而非 {true}"
+        )
+    name = own_words(biased.labels[worst])
+    if not isinstance(biased.labels[worst], Text):
+        name = Text("with {name}", "{name}").format(name=name)
+    _draw(
+        right, biased, title.format(name=name, worst=number(median[worst], 2), true=number(true, 2))
+    )
 
     setting = Text(
-        "Left: Sutton and Barto's Figure 2.5; means of {bandits:,} bandits with 95% bands. Others: "
-        "the median of {corridors:,} and of {runs:,} runs at a shared step size; bands hold 80% "
-        "of runs.{diverged}",
-        "左：Sutton 与 Barto 的图 2.5，{bandits:,} 个赌博机的均值及 95% 区间。中、右：步长相同，"
+        "Left: after Sutton and Barto's Figure 2.5; means of {bandits:,} bandits with 95% bands. "
+        "Others: the median of {corridors:,} and of {runs:,} runs at a shared step size; "
+        "bands hold "
+        "80% of runs.{diverged}",
+        "左：仿 Sutton 与 Barto 的图 2.5，{bandits:,} 个赌博机的均值及 95% 置信区间。中、右："
+        "步长相同，"
         "分别为 {corridors:,} 次和 {runs:,} 次训练的中位数，色带包含 80% 的训练。{diverged}",
     ).format(
         bandits=bandit.runs,
@@ -79,10 +123,13 @@ def learning(
         runs=biased.runs,
         diverged=included(sum(map(len, (bandit.diverged, *corridor.diverged, *biased.diverged)))),
     )
-    finding = Text(
-        "Variance throws runs off course; bias changes where they end",
-        "方差让训练偏离正轨，偏差则改变训练的终点",
-    )
+    steady, noisy = corridor.deciles[:, 2, -1] - corridor.deciles[:, 0, -1]
+    finding = Text("Training with noisy and with biased estimators", "用高方差和有偏的估计量训练")
+    if noisy > 1.2 * steady and behind and biased.biased[worst]:
+        finding = Text(
+            "Variance makes training unsteady; bias changes where it ends",
+            "方差使训练不稳定，偏差则改变训练的终点",
+        )
     return finding, setting
 
 
@@ -93,7 +140,11 @@ def included(diverged: int) -> Text:
 
 
 def _draw(panel: Panel, r: experiments.Ascent, title: Text) -> None:
-    panel.axes(_UPDATES, Text("Expected return $J$", "期望回报 $J$"), title=title)
+    foot = Text(
+        "{problem}. The median of {runs:,} runs at step size {step:.3g}; bands hold 80% of runs.",
+        "{problem}。步长为 {step:.3g}，{runs:,} 次训练的中位数，色带包含 80% 的训练。",
+    ).format(problem=r.setting, runs=r.runs, step=r.step_size) + included(sum(map(len, r.diverged)))
+    panel.axes(_UPDATES, Text("Expected return $J$", "期望回报 $J$"), title=title, foot=foot)
     for i, (label, (low, median, high)) in enumerate(zip(r.labels, r.deciles, strict=True)):
         panel.line(r.steps, median, label, series=i % 5, band=(low, high), along=0.7)
     panel.line(r.steps, r.exact, Text("true gradient", "真实梯度"), series=5, along=0.4)

@@ -9,6 +9,7 @@ import varsim as vs
 from varsim import closed_forms
 from varsim.common.arrays import Floats, Ints, divide_or_zero, sum_by
 from varsim.common.results import Result
+from varsim.common.text import Text
 from varsim.estimators import BehaviorCloning, RewardToGo
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.parameters import (
@@ -16,6 +17,7 @@ from varsim.notes.framework.parameters import (
     experiment,
 )
 from varsim.notes.framework.setting import uniform
+from varsim.notes.framework.variations import describe
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate
@@ -34,6 +36,9 @@ class WeightedLikelihood(Result):
     estimate: Floats  # the mean of advantage times score
     weighted_gradient: Floats  # of the mean of advantage times log pi, by differentiating that
     unweighted_gradient: Floats
+    setting: Text
+    batch: int
+    step_size: float
 
 
 @experiment
@@ -94,6 +99,9 @@ def weighted_likelihood(
         estimate=estimate[0],
         weighted_gradient=likelihood_gradient(advantages),
         unweighted_gradient=likelihood_gradient(1.0),
+        setting=describe(mdp, policy),
+        batch=batch,
+        step_size=step_size,
     )
 
 

@@ -12,12 +12,12 @@ from varsim.plotting.panel import Panel
 _AXIS = Text("Total variance of one estimate{scale}", "单次梯度估计的总方差{scale}")
 _LOG_SCALE = Text(" (log scale)", "（对数刻度）")
 _COST = Text(
-    " For equal cost, a group's variance is multiplied by its size.",
-    "为使成本相同，组估计的方差已乘以组的大小。",
+    " For equal cost, a variance is multiplied by the trajectories that one estimate takes.",
+    "为使成本相同，方差已乘以每次估计所用的轨迹数。",
 )
-_UNBIASED = Text("{variance}", "{variance}")
 _BIASED = Text("{variance}, but biased", "{variance}，但有偏")
 _BIASED_BY = Text("{variance}, but biased by {share}%", "{variance}，但有 {share}% 的偏差")
+_RESCALED = Text("{variance}, but scaled by {scale}", "{variance}，但期望缩放为 {scale} 倍")
 
 
 @figure(
@@ -26,25 +26,50 @@ _BIASED_BY = Text("{variance}, but biased by {share}%", "{variance}，但有 {sh
     title=Text("Figure 1: variance as remedies are added", "图 1：逐步叠加降方差技巧后的方差"),
 )
 def variance_ladder(ladder: Tradeoffs, panel: Panel) -> tuple[Text, Text]:
-    variances, bias = ladder.variance.best, ladder.bias_length
-    size, solved = float(np.linalg.norm(ladder.truth)), bias.exact is not None
-    biased = bias.best > (1e-9 * max(size, 1) if solved else bias.half_width(1e-6))
-    captions = [
-        (_UNBIASED if not flag else _BIASED_BY if size > 1e-9 else _BIASED).format(
-            variance=number(variance, 3), share=number(100 * length / (size or 1), 2)
-        )
-        for variance, length, flag in zip(variances, bias.best, biased, strict=True)
-    ]
-    least, most = variances.min(), variances.max()
-    panel.axes(_AXIS.format(scale=_LOG_SCALE if least > 0 else ""), xlog=least > 0)
+    """Figure 1: a bar for each estimator's total variance.
+
+    A biased estimator's bar is hatched, and its caption says by how much.
+
+    Parameters
+    ----------
+    ladder : Tradeoffs
+        The result of ``vs.experiments.variance_ladder``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.variance_ladder(rng=0, quick=True)
+    >>> ax = vs.figures.variance_ladder(result)
+    """
+    variances, biased = ladder.variance.best, ladder.biased
+    captions = [Text(number(each, 3), number(each, 3)) for each in variances]
+    for i in np.flatnonzero(biased):
+        if ladder.has_gradient:
+            captions[i] = (_RESCALED if ladder.rescaled[i] else _BIASED_BY).format(
+                variance=captions[i],
+                share=number(100 * ladder.bias.best[i], 2),
+                scale=number(ladder.scale.best[i], 3),
+            )
+        else:
+            captions[i] = _BIASED.format(variance=captions[i])
+    log = variances.min() > 0
+    panel.axes(_AXIS.format(scale=_LOG_SCALE if log else ""), xlog=log)
     panel.bars(ladder.names, ladder.variance, captions=captions, series=biased.astype(int))
 
+    # A biased estimator may be quiet only by being small, and no sample proves one unbiased.
+    fair = variances[~biased] if ladder.mean.exact is not None else variances[:0]
     finding = Text("The variance of each estimator", "各估计量的方差")
-    if 0 < 1.1 * least < most:
-        finding = Text(
-            "The right estimator cuts the variance {times}-fold",
-            "换个估计量，方差可相差 {times} 倍",
-        ).format(times=number(most / least, 2))
+    if len(fair) and 0 < 1.1 * fair.min() < fair.max() < np.inf:
+        falls = Text(
+            "The variance falls {times}-fold, with no bias", "不引入偏差，方差降至原来的 1/{times}"
+        )
+        differs = Text(
+            "The unbiased estimators differ {times}-fold in variance",
+            "无偏估计量的方差相差 {times} 倍",
+        )
+        finding = (falls if fair.argmax() == 0 else differs).format(
+            times=number(fair.max() / fair.min(), 2)
+        )
     return finding, under_bars(ladder)
 
 
@@ -53,5 +78,5 @@ def under_bars(result: Tradeoffs) -> Text:
     bars = Text("sampled", "采样值") if result.mean.exact is None else Text("exact", "精确值")
     return Text(
         "{problem}. Bars: {bars}. Points: {n:,} trajectories each, with 95% intervals.{cost}",
-        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 区间。{cost}",
+        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 置信区间。{cost}",
     ).format(problem=result.setting, bars=bars, n=result.n, cost=_COST if result.grouped else "")

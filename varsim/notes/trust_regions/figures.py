@@ -14,13 +14,26 @@ from varsim.plotting.panel import Panel
     title=Text("The surrogate's error against KL", "代理目标的误差随 KL 的变化"),
 )
 def surrogate(r: experiments.SurrogateError, error: Panel, gain: Panel) -> tuple[Text, Text]:
+    """The surrogate's error against KL(new ‖ old), and both objectives along the step.
+
+    Parameters
+    ----------
+    r : SurrogateError
+        The result of ``vs.experiments.surrogate``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.surrogate(rng=0, quick=True)
+    >>> ax = vs.figures.surrogate(result, panel=0)
+    """
     in_kl, in_step = (float(r.exponent(x).best) for x in (r.kl, r.step_sizes))
     error.axes(
-        Text("KL from the old policy", "新旧策略的 KL 散度"),
+        Text(r"KL(new $\Vert$ old)", r"KL(新策略 $\Vert$ 旧策略)"),
         Text("Error of the surrogate", "代理目标的误差"),
-        title=Text("The error has slope {k:.2f} against KL", "误差对 KL 的斜率为 {k:.2f}").format(
-            k=in_kl
-        ),
+        title=Text(
+            "Over the shorter steps, the slope is {k:.2f}", "步长较小的一半上，斜率为 {k:.2f}"
+        ).format(k=in_kl),
         xlog=True,
         ylog=True,
     )
@@ -36,12 +49,14 @@ def surrogate(r: experiments.SurrogateError, error: Panel, gain: Panel) -> tuple
     promised = Text("surrogate", "代理目标")
     gain.line(r.grid, r.exact_gain - r.exact_error, promised, series=1, along=0.75)
 
-    finding = Text(
-        "The surrogate's error is of order {a:.2g} in KL, and of order {b:.2g} in the step",
-        "代理目标的误差按 KL 的 {a:.2g} 次方、步长的 {b:.2g} 次方增长",
-    )
+    finding = Text("The surrogate beside the true objective", "代理目标与真实目标")
+    if abs(in_kl - 1) < 0.1 and abs(in_step - 2) < 0.2:
+        finding = Text(
+            "The surrogate's error is of order 1 in KL, and of order 2 in the step",
+            "代理目标的误差对 KL 是一阶的，对步长是二阶的",
+        )
     setting = Text(
         "{problem}. Lines: exact. Points: from the old policy's episodes, with 95% intervals.",
-        "{problem}。线：精确值；点：由旧策略的轨迹测得，附 95% 区间。",
+        "{problem}。线：精确值；点：由旧策略的轨迹测得，附 95% 置信区间。",
     )
-    return finding.format(a=in_kl, b=in_step), setting.format(problem=r.setting)
+    return finding, setting.format(problem=r.setting)
