@@ -1,6 +1,7 @@
 import json
 import shlex
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -47,6 +48,36 @@ def test_a_catalogue_problem_takes_the_options_too(compare):
     assert compare("gridworld", "--horizon", "none", "-e", "td")["problem"]["horizon"] is None
 
 
+def test_it_says_how_the_files_were_read(capsys, tmp_path):
+    problem, policy = tmp_path / "a\x1b[2J.csv", tmp_path / "policy.csv"
+    problem.write_text("s,a,s',p,r,end,note\nb,x,a,1,1,1,hm\na,x,a,1,0,0,\na,y,a,1,2,0,", "utf-16")
+    policy.write_text("state,action,p,why\na,x,1,safe")
+    arguments = ["compare", str(problem), "-T", "3", "-e", "td", "--policy", str(policy)]
+    assert cli.run(arguments) == cli.BAD_INPUT
+    assert "--ignore 'end'" in (refusal := capsys.readouterr().err)
+    assert cli.run([*arguments, "--ignore", "end"]) == 0
+    said = " ".join((printed := capsys.readouterr().out).split())
+    assert "start in state 'b', because it is on the file's first row" in said
+    assert all(part in said for part in ("was read as UTF-16", ": 'end', 'note'.", ": 'why'."))
+    assert "\x1b" not in printed + refusal
+
+
+def test_off_policy_estimates_from_a_file(compare, tmp_path):
+    plot = tmp_path / "plot.svg"
+    result = compare(COMMUTE, "--behavior", POLICY, "--plot", str(plot))
+    assert (result["estimand"], len(result["estimators"])) == ("J", 4)
+    assert [row["bias"] for row in result["estimators"]] == [0] * 4
+    assert plot.exists()
+
+
+def test_a_continuous_problem(compare, tmp_path):
+    (file := tmp_path / "policy.json").write_text('{"gain": [[-2, -2]], "log_std": -1}')
+    result = compare("point-mass", "-T", "5", "--policy", str(file))
+    policy = vs.Gaussian([[-2, -2]], log_std=-1)
+    assert result["J"] == vs.values(vs.problems.point_mass(horizon=5), policy).J
+    assert result["estimators"][-1]["name"] == "Pathwise()"
+
+
 def test_a_cross_check_that_disagrees_is_a_fault(compare, monkeypatch):
     arguments = "chain", "-e", "reinforce", "--sample", "1e5"
     assert compare(*arguments)["estimators"][0]["cross_check"]["agrees"] is True
@@ -60,12 +91,35 @@ def test_the_plot_is_written(compare, tmp_path, problem):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_problem_is_drawn(compare, tmp_path):
+    compare(COMMUTE, "-e", "td", "--policy", POLICY, "--plot-problem", str(tmp_path / "p.svg"))
+    ElementTree.parse(tmp_path / "p.svg")
+
+
+@pytest.mark.parametrize(
+    ("estimators", "title"),
+    [
+        ([vs.Reinforce(), vs.Reinforce(0.4)], "Reinforce(0.4) needs the fewest trajectories"),
+        ([vs.Reinforce(-9), vs.DrGRPO(2)], "DrGRPO(2), which is biased, needs the fewest"),
+        ([vs.Reinforce(), vs.RewardToGo()], "Estimators side by side"),
+        ([vs.Reinforce(), vs.TD(np.zeros(9))], "Estimators side by side"),
+    ],
+)
+def test_the_title_names_a_winner_only_if_there_is_one(estimators, title):
+    from varsim.figures.side_by_side import comparison
+
+    result = vs.compare(vs.MDP.bandit([0, 1]), vs.Softmax([[0, 0]]), estimators, snr=3)
+    assert comparison.render(result, formats=[]).finding.en.startswith(title)
+
+
 def test_a_name_in_the_plot_is_no_formula():
     from varsim.figures.side_by_side import comparison
 
-    result = vs.compare(vs.MDP.bandit([0, 1]), vs.Softmax([[0, 0]]), {r"$\x{$": vs.Reinforce(0.5)})
-    files, _ = comparison.files(result, formats=["png"], lang="zh", style="paper")
-    assert r"$\x{$" in files["comparison.csv"].decode()
+    named = {"$\\x{$\x07": vs.Reinforce(0.2)}
+    result = vs.compare(vs.MDP.bandit([0, 1]), vs.Softmax([[0, 0]]), named)
+    files = comparison.render(result, formats=["svg"], lang="zh").files
+    assert r"$\x{$\x07" in files["comparison.csv"].decode()
+    ElementTree.fromstring(files["comparison.svg"])
 
 
 @pytest.mark.parametrize("estimator", STANDARD.values(), ids=STANDARD)
@@ -84,6 +138,10 @@ def test_bare_words_in_an_estimator():
     [
         (["gridwold"], "Did you mean 'gridworld'?"),
         (["missing.csv"], "missing.csv"),
+        ([r"C:\data\x.dat"], r"'C:\data\x.dat' is no file"),
+        (["Taxi-v4", "--plot-problem", "taxi.png"], "2,000"),
+        (["point-mass", "--start", "1"], "--start is for tabular problems"),
+        (["point-mass", "--policy", POLICY], "it must be JSON"),
         (["CartPole-v1"], "no transition table"),
         (["CliffWalking-v1"], "--horizon"),
         (["chain", "--horizon", "none"], "can never end"),

@@ -16,8 +16,8 @@ def check_plot(path: Path) -> None:
     check_writable(path.parent)
 
 
-def write_plot(path: Path, figure: "Figure", result: Any) -> None:
-    files, _ = figure.files(result, formats=[_format(path)], lang="en", style="paper")
+def write_plot(path: Path, figure: "Figure[Any]", result: Any) -> None:
+    files = figure.render(result, formats=[_format(path)]).files
     write_files(path.parent, {path.name: files[f"{figure.name}.{_format(path)}"]})
 
 

@@ -1,13 +1,15 @@
 """A policy from a file that says whether it holds logits or probabilities."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from varsim.common import checks
 from varsim.common.arrays import Floats, Ints
+from varsim.lqg import LQG, Gaussian
 from varsim.policies import Softmax
 from varsim.problems import MDP, labels
 from varsim.problems.csv_table import CsvTable
@@ -71,6 +73,16 @@ def read_policy(
     return policy
 
 
+def read_gaussian(path: FilePath, problem: LQG, encoding: str | None = None) -> Gaussian:
+    """A policy from a JSON file that holds the arguments of ``Gaussian``."""
+    text, _ = read_text(path, encoding)
+    with _blaming(path):
+        content = json.loads(text) if text.lstrip().startswith("{") else {}
+        if "gain" not in content or set(content) - {"gain", "offset", "log_std"}:
+            raise ValueError('it must be JSON, as {"gain": [[...]], "offset": 0, "log_std": 0}')
+        return Gaussian(**content).on(problem)
+
+
 def _from_csv(table: CsvTable, mdp: MDP) -> Floats:
     if ("probability" in table.titles) == ("logit" in table.titles):
         raise ValueError(f"{table.path} must have either a column probability or a column logit")
@@ -114,8 +126,8 @@ def _indices(table: CsvTable, column: str, names: tuple[str, ...] | None, size: 
 
 
 def _from_json(path: FilePath, text: str, mdp: MDP) -> Floats:
-    try:
-        content = json.loads(text)
+    with _blaming(path):
+        content = json.loads(text, parse_float=_float, parse_int=_float)
         fields = content.items() if isinstance(content, dict) else ()
         tables = [(k.lower(), v) for k, v in fields if k.lower() in ("logits", "probabilities")]
         if len(tables) != 1:
@@ -130,5 +142,16 @@ def _from_json(path: FilePath, text: str, mdp: MDP) -> Floats:
         checks.require(allowed, kind, table, "the action is not available in that state")
         with np.errstate(divide="ignore"):
             return np.log(checks.distribution(kind, table, where=abs(table).sum(1) != 0))
+
+
+def _float(text: str) -> float:
+    """Python code in the parser's loop lets Ctrl-C through."""
+    return float(text)
+
+
+@contextmanager
+def _blaming(path: FilePath) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path} holds no policy for this problem: {error}") from None

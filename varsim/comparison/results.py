@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -15,92 +15,62 @@ from varsim.common.grids import escape, html_table, text_table
 from varsim.common.results import Result, plain
 from varsim.common.text import Text
 from varsim.common.typeset import plain_number, printable
+from varsim.comparison.policy_files import PolicyFromFile
+from varsim.comparison.rows import EstimatorRow, length
+from varsim.comparison.sources import Remedies, percent
+from varsim.estimators.forms import Estimand
+from varsim.lqg import LQG, Gaussian
+from varsim.policies import Softmax
 from varsim.problems import MDP
-from varsim.statistics import Moments, SampledMoments
+from varsim.problems.origin import FileReading
+from varsim.solving.split import SOURCES
 
-DISAGREEMENT = 5.0  # standard errors that chance does not explain
 _LINE, _NAME = 80, 24  # widths in a terminal
+_MARKS = {"exact": "", "sampled": " *", "failed": " !"}
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CrossCheck(Result):
-    """An exact row, sampled too. ``agrees`` is None where the standard errors cannot tell."""
-
-    shown = ("variance", "variance_se", "agrees")
-
-    variance: float  # per trajectory, as in EstimatorRow
-    variance_se: float
-    agrees: bool | None  # in the mean and in the total variance
-    trajectories: int
-    warnings: tuple[str, ...]
-
-    @classmethod
-    def of(cls, exact: Moments, sampled: SampledMoments, cost: int) -> Self:
-        from scipy.special import ndtr, stdtrit
-
-        variance, se = exact.total_variance, sampled.total_variance_se
-        size = math.sqrt(variance + np.sum(exact.mean**2))  # the sampler works in float32
-        mean_error = DISAGREEMENT * math.sqrt(variance / sampled.n) + 1e-5 * size
-        variance_error = -stdtrit(max(sampled.dof, 1), ndtr(-DISAGREEMENT)) * se + 1e-5 * size**2
-        close = np.linalg.norm(sampled.mean - exact.mean) <= mean_error
-        close &= abs(sampled.total_variance - variance) <= variance_error
-        agrees = bool(close) if sampled.reliable and math.isfinite(variance) else None
-        measured = sampled.total_variance * cost, se * cost
-        return cls(*measured, agrees, sampled.trajectories, sampled.warnings)
+_Table = list[list[str]]  # the header first
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class EstimatorRow(Result):
-    """One estimator. A bias that rounding or sampling noise explains counts as 0."""
-
-    shown = ("name", "method", "bias", "scale", "cosine", "variance", "mse", "batch")
-    exported = (
-        *shown,
-        *("cost", "total_variance", "bias_se", "variance_se", "cross_check"),
-        *("why_sampled", "trajectories", "warnings"),
-    )
-
-    name: str
-    cost: int  # trajectories in one draw
-    bias: float  # the length of (mean - gradient)
-    bias_se: float  # the typical length of the sampled mean's error; 0 if exact
-    scale: float | None
-    cosine: float | None
-    variance: float  # the total variance of a draw, times its cost
-    variance_se: float
-    mse: float  # of an estimate from the comparison's budget of trajectories
-    batch: float  # trajectories that reach the signal-to-noise ratio; infinite if none do
-    _moments: Moments
-    cross_check: CrossCheck | None = None
-    why_sampled: str | None = None
-    trajectories: int = 0  # that were sampled in place of an exact answer
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def moments(self) -> Moments:
-        """Those of one draw, component by component."""
-        return self._moments
-
-    @property
-    def total_variance(self) -> float:
-        return self._moments.total_variance
-
-    @property
-    def method(self) -> str:
-        return "exact" if self.why_sampled is None else "sampled"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
-    """A row for each estimator, by position or name: ``comparison["GRPO(8)"].scale``."""
+    """What `compare` found. It prints as a table, and gives its rows by position or by name.
+
+    Attributes
+    ----------
+    J : float
+    gradient : ndarray
+        The true values.
+    estimand : {"gradient", "J"}
+        Which of the two the estimators aim at.
+    estimators : tuple of EstimatorRow
+    remedies : Remedies or None
+        The ``shares`` of plain reward-to-go's variance, the fraction that is ``removable`` by a
+        state baseline, and ``advice`` in words. None where the variance cannot be split exactly.
+    budget : int
+    snr : float
+    seed : int
+        As given to `compare`.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.compare(vs.MDP.bandit([1, 0]), vs.Softmax([[0, 0]]), [vs.RLOO(2)])
+    >>> result["RLOO(2)"].variance
+    0.25
+    >>> result.remedies.advice
+    "The best state baseline removes all of RewardToGo()'s variance."
+    """
 
     J: float
     gradient: Floats
+    estimand: Estimand
     estimators: tuple[EstimatorRow, ...]
+    remedies: Remedies | None
     budget: int
     snr: float
     seed: int
-    _mdp: MDP
+    _mdp: MDP | LQG
+    _policies: tuple[Softmax | Gaussian, ...]  # the target, and then any behaviour
 
     def __getitem__(self, key: int | str) -> EstimatorRow:
         if not isinstance(key, str):
@@ -112,89 +82,164 @@ class Comparison(Result):
         return len(self.estimators)
 
     def to_dict(self) -> dict[str, Any]:
-        about = ("shape", "horizon", "gamma", "state_names", "action_names")
-        return super().to_dict() | {"problem": {k: plain(getattr(self._mdp, k)) for k in about}}
+        about = ("shape", "horizon", "gamma", "start", "state_names", "action_names")
+        problem = {name: getattr(self._mdp, name, None) for name in about}
+        problem["start_note"] = self._mdp.describe_start()
+        return super().to_dict() | plain({"problem": problem, "files": self._files})
 
     @property
     def setting(self) -> Text:
         """The problem in a line."""
-        mdp, (S, A) = self._mdp, self._mdp.shape
-        length = "no horizon" if mdp.horizon is None else f"horizon {mdp.horizon:,}"
-        size = f"{S:,} state{'s' * (S > 1)}, {A:,} action{'s' * (A > 1)}"
-        steps = "不限步数" if mdp.horizon is None else f"最多 {mdp.horizon:,} 步"
-        return Text(
-            f"{size}, {length}, gamma {mdp.gamma:g}",
-            f"{S:,} 个状态，{A:,} 个动作，{steps}，折扣 {mdp.gamma:g}",
-        )
+        return self._mdp.setting
 
     def __repr__(self) -> str:
-        header, *rows = self._table()
-        rows = [[textwrap.fill(row[0], _NAME, subsequent_indent="  "), *row[1:]] for row in rows]
-        notes = (textwrap.fill(note, _LINE, subsequent_indent="  ") for note in self._notes())
-        return "\n".join([*self._heading(), "", text_table(header, rows), "", *notes])
+        parts = ["\n".join(map(printable, self._heading()))]
+        for (header, *rows), notes in self._sections():
+            rows = [[_wrapped(name, _NAME), *rest] for name, *rest in rows]
+            parts.append(text_table(header, rows) if rows else "")
+            parts.append("\n".join(_wrapped(printable(note), _LINE) for note in notes))
+        return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
-        header, *rows = self._table()
-        above, below = ("<br>".join(map(escape, x)) for x in (self._heading(), self._notes()))
-        return f"<div><p>{above}</p>{html_table(header, rows)}<p><small>{below}</small></p></div>"
+        def paragraph(lines: list[str]) -> str:
+            return f"<p>{'<br>'.join(map(escape, lines))}</p>"
+
+        parts = [paragraph(self._heading())]
+        for (header, *rows), notes in self._sections():
+            parts += [html_table(header, rows) if rows else "", paragraph(notes)]
+        return f"<div>{''.join(parts)}</div>"
+
+    def _sections(self) -> list[tuple[_Table, list[str]]]:
+        """Each table, with the notes that follow it."""
+        shares = [
+            [printable(row.name), *map(percent, row.shares.values())]
+            for row in self.estimators
+            if row.shares
+        ]
+        return [
+            (self._table(), [*self._legend(), *self._remarks()]),
+            (
+                [["variance from", *SOURCES], *shares],
+                [self.remedies.advice] if self.remedies else [],
+            ),
+        ]
+
+    @property
+    def _files(self) -> list[FileReading]:
+        own = self._mdp.origin.file if isinstance(self._mdp, MDP) else None
+        others = (policy.file for policy in self._policies if isinstance(policy, PolicyFromFile))
+        return [file for file in (own, *others) if file]
+
+    @property
+    def _has_signal(self) -> bool:
+        return bool(self.J if self.estimand == "J" else self.gradient.any())
 
     def _heading(self) -> list[str]:
-        length = np.linalg.norm(self.gradient)
-        lines = [self.setting.en, f"J = {self.J:.6g}, |gradient| = {length:.4g}"]
-        if length and self.gradient.ndim == 2:
+        mdp, truth = self._mdp, f"J = {self.J:.6g}"
+        lines = [self.setting.en, mdp.describe_start()]
+        lines += [note for file in self._files for note in file.notes()]
+        if self.estimand == "J":
+            return [*lines, f"{truth}, to be estimated from the behaviour policy's trajectories"]
+        truth += f", |gradient| = {length(self.gradient):.4g}"
+        if isinstance(mdp, LQG):
+            lines.append(f"The policy is {self._policies[0]!r}.")
+        if self._has_signal and (isinstance(mdp, LQG) or self.gradient.ndim == 2):
             place = np.unravel_index(self.gradient.argmax(), self.gradient.shape)
-            lines[1] += f", with its highest entry at {self._mdp.describe(*map(int, place))}"
-        return lines
+            truth += f", with its highest entry at {mdp.describe(*map(int, place))}"
+        return [*lines, truth]
 
-    def _table(self) -> list[list[str]]:
-        table = [["estimator", "bias", "scale", "cosine", "variance", "MSE", "batch"]]
-        for row in self.estimators:
-            name = printable(row.name) + " *" * (row.method == "sampled")
-            if row.bias_se and not row.bias:
-                bias = [f"< {2 * DISAGREEMENT * row.bias_se:.2g}", "?", "?"]
-            else:
-                digits = 2 if row.bias_se else 4
-                bias = [plain_number(x, digits) for x in (row.bias, row.scale, row.cosine)]
-            variance = _with_error(row.variance, row.variance_se)
-            batch = "never" if row.batch == math.inf else plain_number(row.batch, 3)
-            table.append([name, *bias, variance, plain_number(row.mse, 4), batch])
-        if any(row.cross_check for row in self.estimators):
-            table[0] += ["sampled variance", "agrees"]
-            for cells, row in zip(table[1:], self.estimators, strict=True):
-                check, words = row.cross_check, {True: "yes", False: "NO", None: "?"}
-                sampled = _with_error(check.variance, check.variance_se) if check else ""
-                cells += [sampled, words[check.agrees] if check else ""]
-        return table
+    def _table(self) -> _Table:
+        lines = [self._cells(row) for row in self.estimators]
+        hidden = ["scale", "cosine"] if self.estimand == "J" else ["mean"]
+        if not any(row.cross_check for row in self.estimators):
+            hidden += ["sampled variance", "agrees"]
+        header = [title for title in lines[0] if title not in hidden]
+        return [header, *([line[title] for title in header] for line in lines)]
 
-    def _notes(self) -> list[str]:
-        notes = [
-            "bias: |mean - gradient|. Scale and cosine split it into rescaling and turning.",
+    def _cells(self, row: EstimatorRow) -> dict[str, str]:
+        def figure(x: float | None, se: float | None = 0.0, *, defined: bool = True) -> str:
+            if x is None:
+                return "?" if defined and not row.failure else "-"
+            if not se or se < 1e-6 * abs(x):
+                return plain_number(x)
+            digits = math.floor(math.log10(abs(x) or se)) - math.floor(math.log10(se)) + 1
+            return f"{plain_number(x, min(max(digits, 2), 6))} ± {plain_number(se, 1)}"
+
+        signal, check, sampled = self._has_signal, row.cross_check, row.method == "sampled"
+        bounded = row.bias is None and row.bias_bound is not None
+        mean = row.moments.mean if self.estimand == "J" and row.variance is not None else None
+        cosine = plain_number(row.cosine, 2) if sampled and row.cosine is not None else None
+        return {
+            "estimator": printable(row.name) + _MARKS[row.method],
+            "mean": figure(mean, row.bias_se),
+            "bias": f"< {_rounded_up(row.bias_bound)}"
+            if bounded
+            else figure(row.bias, row.bias_se),
+            "scale": figure(row.scale, row.scale_se, defined=signal),
+            "cosine": cosine or figure(row.cosine, defined=signal and sampled),
+            "variance": figure(row.variance, row.variance_se),
+            "MSE": figure(row.mse),
+            "batch": "never" if row.batch == math.inf else figure(row.batch, defined=signal),
+            "sampled variance": figure(check.variance, check.variance_se) if check else "",
+            "agrees": {True: "yes", False: "NO", None: "?"}[check.agrees] if check else "",
+        }
+
+    def _legend(self) -> list[str]:
+        if self.estimand == "J":
+            notes = ["bias: |mean - J|."]
+        else:
+            notes = [
+                "bias: |mean - gradient|. Scale and cosine split it into rescaling and turning."
+            ]
+        notes += [
             f"variance: total, per trajectory. MSE: from {self.budget:,} trajectories.",
             f"batch: the trajectories needed for a signal-to-noise ratio of {self.snr:g}.",
         ]
-        if any("'value'" in row.name for row in self.estimators):
+        names = " ".join(row.name for row in self.estimators)
+        if "'value'" in names:
             notes.append(
                 "'value' is the exact value function; a learned critic only approaches it."
             )
-        if not self.gradient.any():
-            notes.append("The gradient is 0 here, to rounding, so there is no signal to find.")
-        about: dict[str, list[EstimatorRow]] = defaultdict(list)
+        if self.estimand == "J" and "doubly robust marginal" in names:
+            notes.append(
+                "Doubly robust is given the exact Q, and marginal the true probabilities of each "
+                "state; a learner has only estimates of these."
+            )
+        if not self._has_signal:
+            what = "J" if self.estimand == "J" else "The gradient"
+            notes.append(f"{what} is 0 here, to rounding, so there is no signal to find.")
+        return notes
+
+    def _remarks(self) -> list[str]:
+        """What is to be said of some rows, once for all that it is true of."""
+        about: dict[tuple[str, str], list[str]] = defaultdict(list)
         for row in self.estimators:
-            if row.why_sampled is not None:
+            if row.failure:
+                about["! Failed", row.failure].append(row.name)
+            if row.why_sampled:
                 reason = re.split("[.;] [Uu]se simulate", row.why_sampled)[0]
-                about[f"* Sampled, on {row.trajectories:,} trajectories: {reason}."].append(row)
+                about[f"* Sampled, on {row.trajectories:,} trajectories", reason].append(row.name)
             for warning in (row.cross_check or row).warnings:
-                about[f"Warning: {warning}"].append(row)
-        for note, rows in about.items():
-            names = ", ".join(printable(row.name) for row in rows)
-            everyone = len(rows) == len(self) or note.startswith("*")
-            notes.append(note if everyone else f"{note} ({names})")
-        if any(row.bias_se and not row.bias for row in self.estimators):
-            notes.append("< bounds a bias that sampling did not find; MSE and batch take it as 0.")
-        if any(row.variance_se or row.cross_check for row in self.estimators):
+                about["Warning", warning].append(row.name)
+        notes = []
+        for (what, why), names in about.items():
+            obvious = len(names) == len(self) or all(name in why for name in names)
+            who = "" if obvious else f", for {', '.join(names)}"
+            notes.append(f"{what}{who}: {why.removesuffix('.')}.")
+        cells = "".join(cell for _, *line in self._table()[1:] for cell in line)
+        if "<" in cells:
+            notes.append("< bounds a bias whose length the sample could not measure.")
+        if "?" in cells:
+            notes.append("? is what the sample left open. sample= or --sample sets its size.")
+        if any(row.why_sampled or row.cross_check for row in self.estimators):
             notes.append(f"± is one standard error. The seed is {self.seed}.")
         return notes
 
 
-def _with_error(x: float, se: float) -> str:
-    return f"{plain_number(x, 4)} ± {plain_number(se, 2)}" if se else plain_number(x, 4)
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _rounded_up(bound: Any) -> str:
+    unit = 10.0 ** (math.floor(math.log10(bound or 1)) - 1)
+    return plain_number(math.ceil(bound / unit) * unit, 2)

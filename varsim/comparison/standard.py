@@ -7,7 +7,21 @@ from typing import Any
 
 from varsim import estimators
 from varsim.common import checks
-from varsim.estimators import GAE, GRPO, RLOO, TD, DrGRPO, Estimator, Reinforce, RewardToGo
+from varsim.estimators import (
+    GAE,
+    GRPO,
+    RLOO,
+    TD,
+    DoublyRobust,
+    DrGRPO,
+    Estimator,
+    ImportanceWeighted,
+    Reinforce,
+    RewardToGo,
+)
+from varsim.lqg import LQG, Pathwise
+from varsim.policies import Softmax
+from varsim.problems import MDP
 
 STANDARD: dict[str, Estimator] = {
     "reinforce": Reinforce(),
@@ -22,22 +36,36 @@ STANDARD: dict[str, Estimator] = {
     "rloo": RLOO(8),
     "dr-grpo": DrGRPO(8),
     "grpo": GRPO(8),
+    "pathwise": Pathwise(),
 }
 
 _CLASSES = {
     name.lower(): kind
     for name, kind in vars(estimators).items()
     if isinstance(kind, type) and issubclass(kind, Estimator) and kind is not Estimator
-}
+} | {"pathwise": Pathwise}
 
 
-def standard_for(gamma: float, *, large: bool) -> list[Estimator]:
-    """Undiscounted, the outer discount is moot; an optimal baseline takes exact second moments."""
-    return [
-        estimator
-        for name, estimator in STANDARD.items()
-        if not (name == "no-outer-discount" and gamma == 1) and not (large and "optimal" in name)
-    ]
+def standard_for(mdp: MDP | LQG, *, large: bool) -> list[Estimator]:
+    """The standard estimators of the gradient that suit a problem."""
+    unfit = (
+        ["optimal-baseline", "rloo", "dr-grpo", "grpo"] if isinstance(mdp, LQG) else ["pathwise"]
+    )
+    if mdp.gamma == 1:
+        unfit.append("no-outer-discount")
+    if large:  # an optimal baseline takes exact second moments
+        unfit += ["reinforce-optimal", "optimal-baseline"]
+    return [estimator for name, estimator in STANDARD.items() if name not in unfit]
+
+
+def off_policy(behavior: Softmax) -> dict[str, Estimator]:
+    """The standard estimators of J."""
+    return {
+        "whole trajectory": ImportanceWeighted(behavior, estimand="J"),
+        "per-decision": ImportanceWeighted(behavior, "per-decision", estimand="J"),
+        "doubly robust": DoublyRobust(behavior),
+        "marginal": DoublyRobust(behavior, 0, "marginal"),
+    }
 
 
 def label(estimator: Estimator) -> str:
@@ -47,9 +75,24 @@ def label(estimator: Estimator) -> str:
 
 
 def parse_estimator(text: str, words: dict[str, Any]) -> Estimator:
-    """A name from ``STANDARD``, or a call such as ``GAE(value, lam=0.5)``, which is never run.
+    """An estimator as the command line spells it.
 
-    An argument is a literal or a bare word: one of ``words``, or else a string.
+    Parameters
+    ----------
+    text : str
+        A name from ``STANDARD``, or a call such as ``GAE(value, lam=0.5)``, which is never run.
+        An argument is a literal or a bare word.
+    words : dict
+        What some bare words stand for. Any other is a string.
+
+    Returns
+    -------
+    Estimator
+
+    Examples
+    --------
+    >>> parse_estimator("gae(value, lam=0.5)", {})
+    GAE(critic='value', lam=0.5)
     """
     if "(" not in text:
         name = text.strip().lower().replace("_", "-")
@@ -68,7 +111,7 @@ def parse_estimator(text: str, words: dict[str, Any]) -> Estimator:
             raise SyntaxError
         arguments = list(map(value, call.args))
         keywords = {str(keyword.arg): value(keyword.value) for keyword in call.keywords}
-    except (SyntaxError, ValueError, RecursionError):
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise ValueError(
             f"cannot read the estimator {text!r:.60}; write a call such as 'GAE(value, lam=0.5)'"
         ) from None
