@@ -11,9 +11,8 @@ from varsim.experiments import Lab, weights
 matplotlib.use("agg")
 
 # English that the notes themselves leave untranslated, names, and words of formulas.
-TERMS = """actor baseline critic episode logit logits on-policy off-policy prompt reward-to-go
-rollout softmax token n-step bootstrap V-trace CartPole Adam Sutton Barto Fisher compatible
-leave-one-out results json JavaScript Tab log exp max min mean std Var Cov ddof eps"""
+TERMS = """actor critic logit logits softmax token V-trace CartPole Adam Sutton Barto Fisher
+Williams Greensmith results json JavaScript Tab log exp max min mean std Var Cov ddof eps"""
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +28,7 @@ def untranslated():
     """Gives the English words that are left in Chinese wording."""
 
     def words(text):
+        text = re.sub("即讲义中的 [a-z-]+", "", text)  # a gloss
         outside = re.sub(r"\$[^$]*\$|varsim [a-z]+|--[a-z]+", " ", text)
         found = re.findall(r"[A-Za-z][A-Za-z-]*[a-z]{2}", outside)
         return {word for word in found if word.lower() not in TERMS.lower().split()}

@@ -36,8 +36,8 @@ def reproduce(
     files = {"results.json": results_json(report), "index.html": index_html(report)}
     for drawn in report.figures.values():
         files |= drawn.files
-    for sheet in report.tables.values():
-        files |= sheet.files()
+    for _, written in report.tables.values():
+        files |= written
     write_files(out, files)
 
     width = max(len(each.claim.id) for each in report.claims)

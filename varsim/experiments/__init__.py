@@ -36,11 +36,17 @@ from varsim.notes.importance.experiments import effective_samples as effective_s
 from varsim.notes.importance.experiments import off_policy_means as off_policy_means
 from varsim.notes.importance.experiments import uneven_ratios as uneven_ratios
 from varsim.notes.importance.experiments import weights as weights
+from varsim.notes.introduction.experiments import credit as credit
+from varsim.notes.introduction.experiments import estimates as estimates
+from varsim.notes.introduction.experiments import problem as problem
 from varsim.notes.learning.experiments import biased_ascent as biased_ascent
 from varsim.notes.learning.experiments import corridor as corridor
 from varsim.notes.learning.experiments import gradient_bandit as gradient_bandit
 from varsim.notes.likelihood.experiments import imitation as imitation
 from varsim.notes.likelihood.experiments import weighted_likelihood as weighted_likelihood
+from varsim.notes.off_policy.experiments import doubly_robust as doubly_robust
+from varsim.notes.off_policy.experiments import marginal_weights as marginal_weights
+from varsim.notes.off_policy.experiments import off_policy as off_policy
 from varsim.notes.optimal_baseline.experiments import optimal_baseline as optimal_baseline
 from varsim.notes.optimal_baseline.experiments import value_baseline as value_baseline
 from varsim.notes.remedies.experiments import variance_ladder as variance_ladder

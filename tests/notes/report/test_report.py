@@ -158,6 +158,7 @@ def test_the_page_leads_with_the_corrections_and_sets_apart_what_is_not_the_note
     count = sum(len(each.corrections) for each in made[1].claims)
     top, listed = re.search(r"<header>(.*)</header>(.*?)</section>", page, re.S).groups()
     assert f"{count} corrections" in top and listed.count("The notes say") == count >= 9
+    assert page.index('id="figure-problem"') < page.index("<article")
     beyond = page.find('<section id="beyond">') % len(page)
     for id, claim in all_claims().items():
         assert (page.index(f'id="{id}"') > beyond) == (claim.section in BEYOND_THE_NOTES)

@@ -8,6 +8,7 @@ import numpy as np
 import varsim as vs
 from varsim.common.arrays import Floats, sum_by
 from varsim.common.results import Result
+from varsim.common.text import Text
 from varsim.estimators import (
     GAE,
     TD,
@@ -124,6 +125,7 @@ class LambdaSweep(Result):
     exact_variance: Floats
     best_lam: float  # on the grid
     batch: int
+    critic: Text  # in a few words
 
 
 @experiment
@@ -188,9 +190,10 @@ def gae(
     solved = [vs.exact(mdp, policy, GAE(V, lam), batch=batch) for lam in grid]
     curves = np.array([(np.sum(m.bias**2), m.total_variance) for m in solved]) / runs.size**2
     best = float(grid[curves.sum(1).argmin()])
-    return LambdaSweep(
-        runs, squared, variance, squared + variance, grid, curves[:, 0], curves[:, 1], best, batch
-    )
+    words = Text("$V$ shrunk {e:.0%} to its mean", "$V$ 向均值收缩 {e:.0%}").format(e=critic_error)
+    words = words if critic is None else Text("a critic of your own", "自定的 critic")
+    mse, (squares, variances) = squared + variance, curves.T
+    return LambdaSweep(runs, squared, variance, mse, grid, squares, variances, best, batch, words)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -195,6 +195,11 @@ def claim(id: str, *experiments: Experiment, **wording: Any) -> Callable[[Any], 
         The name that commands know it by.
     *experiments : callable
         The functions that measure.
+    **wording
+        The keywords below.
+
+    Other Parameters
+    ----------------
     section : str
         A key of ``SECTIONS``.
     rank : int

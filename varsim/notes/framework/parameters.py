@@ -139,7 +139,7 @@ def overrides(
     ``spell`` gives a name as the user writes it, and ``read`` turns their value into a number.
     """
     known = {name: x for each in experiments for name, x in defaults(each).items()}
-    values = {}
+    values: dict[str, Any] = {}
     for written, value in given.items():
         name = _SYMBOLS.get(written, written)
         if not (names := [each for each in (name, _PLURALS.get(name)) if each in known]):

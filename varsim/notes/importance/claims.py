@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from varsim import closed_forms
+from varsim.common.arrays import Floats, Ints
 from varsim.common.text import Text
 from varsim.common.typeset import formula
 from varsim.notes.framework import phrases
@@ -138,6 +139,14 @@ def importance_variance(
             "两个等概率且互不连通的状态：一个状态下比值的方差为 $2v$，另一个状态下比值恒为 1。",
         )
     )
+    yield Setup(
+        Text(
+            "Two states that mix: action $a$ leads to state $a$. In state 0, the start, the "
+            "policies are those above, and in state 1 both are uniform.",
+            "两个相互转移的状态：动作 $a$ 通向状态 $a$。在初始状态 0 下两个策略同上，"
+            "在状态 1 下两者都是均匀策略。",
+        )
+    )
     logs = closed_forms.log_weight_second_moment(T, r.v)
 
     def by_particles(what: Text, of: experiments.SecondMoments, logs: object) -> Check:
@@ -156,9 +165,16 @@ def importance_variance(
         "对 {n:,} 条完整轨迹做普通采样，得到的却是",
     )
     yield aside(plain.format(n=r.n), r.readable(r.plain), r.readable(logs), at=at)
+    mixed = Text(
+        r"Where the states mix, {moment} follows the first row's sum in the $T$-th power of "
+        r"$M_{{sa}}=\pi(a|s)^2/\mu(a|s)$",
+        r"状态相互转移时，{moment} 与矩阵 $M$ 的 $T$ 次幂的第一行之和一致，其中 "
+        r"$M_{{sa}}=\pi(a|s)^2/\mu(a|s)$",
+    )
+    yield by_particles(mixed, r.mixing, _log_mixing_moment(T, r.v))
     two = Text(
-        "On two states, {moment} follows $((1+2v)^T+1)/2$",
-        "两状态问题上，{moment} 与 $((1+2v)^T+1)/2$ 一致",
+        "Where they do not, {moment} follows $((1+2v)^T+1)/2$",
+        "状态互不连通时，{moment} 与 $((1+2v)^T+1)/2$ 一致",
     )
     yield by_particles(two, uneven, closed_forms.log_uneven_second_moment(T, r.v))
     if T[-1] > 1:  # a single step cannot tell the two apart
@@ -173,6 +189,14 @@ def importance_variance(
     )
     if r.v == 0.1:
         yield from _corrections(r)
+
+
+def _log_mixing_moment(T: Ints, v: float) -> Floats:
+    """log E[W²] on two states that mix, by powers of M with its growth taken out."""
+    pi, mu = (policy.probabilities()[0] for policy in experiments.policies_apart(v))
+    M = np.array([pi**2 / mu, [0.5, 0.5]])
+    growth = abs(np.linalg.eigvals(M)).max()
+    return T * np.log(growth) + np.log([np.linalg.matrix_power(M / growth, n)[0].sum() for n in T])
 
 
 def _corrections(r: experiments.WeightMoments) -> Iterator[Correction]:

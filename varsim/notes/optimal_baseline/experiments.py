@@ -9,6 +9,7 @@ import varsim as vs
 from varsim.common import checks
 from varsim.common.arrays import Floats, divide_or_zero
 from varsim.common.results import Result
+from varsim.common.text import Text
 from varsim.dynamics.optimal import whole_baseline
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import ImportanceWeighted, Reinforce, RewardToGo
@@ -19,7 +20,7 @@ from varsim.notes.framework.parameters import (
     experiment,
 )
 from varsim.notes.framework.setting import Setting, random_settings
-from varsim.notes.framework.variations import chosen_setting
+from varsim.notes.framework.variations import chosen_setting, describe
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate
@@ -31,6 +32,7 @@ class OptimalBaseline(Result):
 
     shown = ("optimum", "sampled_optimum", "mean_return")
 
+    setting: Text
     component: int  # the one to draw
     probabilities: Floats  # of the actions in the first state, as are their values:
     action_values: Floats
@@ -134,6 +136,7 @@ def optimal_baseline(
     baselines = np.linspace(min(usual) - pad, max(usual) + pad, 10)
     swept = Estimate.stack(map(variance, baselines))
     return OptimalBaseline(
+        setting=describe(mdp, policy),
         component=component,
         probabilities=scores.pi[first],
         action_values=Q,

@@ -26,7 +26,7 @@ class Report:
     style: Style
     claims: list[Judgement]
     figures: dict[Figure[*tuple[Any, ...]], Rendering]
-    tables: dict[Table, Sheet]
+    tables: dict[Table, tuple[Sheet, dict[str, bytes]]]  # each with its files
 
     @property
     def verdict(self) -> Verdict:
@@ -49,7 +49,8 @@ def assemble(lab: Lab, lang: Language, style: Style, formats: Sequence[Format]) 
             return item.check(lab)
         results = map(lab.run, item.experiments)
         if isinstance(item, Table):
-            return item(*results, lang=lang)
+            sheet = item(*results, lang=lang)
+            return sheet, sheet.files(style, formats)
         return item.render(*results, formats=formats, lang=lang, style=style, narrow=True)
 
     # Figures come first, so that drawing, which takes one core, is over before the sampling is.

@@ -45,7 +45,7 @@ def results_json(report: "Report") -> bytes:
         },
         "tables": {
             table.name: describe(table, sheet.contents.finding) | {"rows": sheet.values()}
-            for table, sheet in report.tables.items()
+            for table, (sheet, _) in report.tables.items()
         },
         "experiments": dict(sorted(lab.runs.items())),
     }

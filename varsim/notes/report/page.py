@@ -29,6 +29,8 @@ def index_html(report: "Report") -> bytes:
     def illustrated(item: Exhibit) -> Judgement | None:
         """The claim that a figure or table goes before: its section's first on the same data."""
         near = (each for each in report.claims if each.claim.section == item.section)
+        if item.name == "problem":  # everything after it refers to it
+            return next(near)
         return next(
             (each for each in near if {*each.claim.experiments} & {*item.experiments}), None
         )
@@ -40,7 +42,7 @@ def index_html(report: "Report") -> bytes:
     filled |= {item.section for item in (*report.figures, *report.tables)}
     options = _options(lang, lab.seed, lab.quick)
     # Any other look gets a folder of its own, so that its files replace nobody's.
-    look = [lang] * (lang != "en") + [report.style] * (report.style != "paper")
+    look = [str(each) for each in (lang, report.style) if each not in ("en", "paper")]
     look += [f"seed{lab.seed}"] * bool(lab.seed) + ["quick"] * lab.quick
     drawing = f" --style {report.style}" * (report.style != "paper")
     drawing += f" --out figures-{'-'.join(look)}" * bool(look)

@@ -21,8 +21,8 @@ from varsim.notes.framework.parameters import (
     experiment,
 )
 from varsim.notes.framework.setting import Setting, standard_setting
-from varsim.notes.framework.tradeoff import Tradeoffs, describe, weigh_up
-from varsim.notes.framework.variations import chosen_setting, shifted
+from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
+from varsim.notes.framework.variations import chosen_setting, describe, shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP, chain, counterexamples, toys
 from varsim.statistics.estimate import Estimate
@@ -268,7 +268,8 @@ def surrogate(
     sampled = Estimate.stack(map(sample, map(moved, sizes), np.transpose(exact)))
     grid = np.linspace(0, sizes[-1], 41)
     _, gain, error = solve(grid)
-    return SurrogateError(sizes, kl, sampled[:, 0], sampled[:, 1], grid, gain, error, describe(mdp))
+    setting = describe(mdp, old)
+    return SurrogateError(sizes, kl, sampled[:, 0], sampled[:, 1], grid, gain, error, setting)
 
 
 def _gain_and_error(mdp: MDP, old: Softmax, new: Softmax, n: int, rng: Any) -> Floats:
