@@ -33,6 +33,13 @@ def substitute(M: Floats, F: Floats) -> Floats:
     return F.mT @ M @ F
 
 
+def widened(M: Floats, size: int) -> Floats:
+    """A quadratic of the first coordinates, as one of ``size``."""
+    wide = np.zeros((*M.shape[:-2], size, size))
+    wide[..., : M.shape[-1], : M.shape[-1]] = M
+    return wide
+
+
 def average(M: Floats, known: int) -> Floats:
     """The mean of a quadratic over its standard normal coordinates from ``known`` on."""
     mean = M[..., :known, :known].copy()

@@ -17,10 +17,10 @@ import numpy as np
 from varsim.common import checks
 from varsim.common.arrays import Floats, Ints
 from varsim.common.errors import Diverges
-from varsim.dynamics.closed_loop import ClosedLoop, product, substitute, symmetric
+from varsim.dynamics.closed_loop import ClosedLoop, product, substitute, symmetric, widened
 from varsim.importance.ratios import LogWeightSampler
 from varsim.kernels.random import seeded
-from varsim.lqg.episodes import Episodes
+from varsim.lqg.episodes import LQGEpisodes
 from varsim.lqg.score_function import ScoreForm
 from varsim.problems.lqg import LQG, Gaussian
 
@@ -72,17 +72,16 @@ class GaussianRatios:
             return math.inf
         tilted.loop.require_finite(np.array(result), "the log of a moment of W passes")
         if self._gap[:, 1:].any():
-            factor = substitute(tilted.factor, np.eye(tilted.loop.known, tilted.loop.size))
-            tilted.loop.require_accurate(factor, "the log ratios")
+            tilted.loop.require_accurate(widened(tilted.factor, tilted.loop.size), "the log ratios")
         return result
 
     def kurtosis_near_one(self) -> float:
         return 15.0  # W - 1 is then a quadratic of normals, and none has more
 
-    def sampler(self, seed: int) -> LogWeightSampler:
+    def sampler(self, n: int, seed: int) -> LogWeightSampler:
         loop = self._loop
         logs = np.broadcast_to(self._log_ratio, (loop.problem.horizon, loop.size, loop.size))
-        episodes = Episodes(ScoreForm(loop, logs, 0.0, whole=np.zeros(loop.parameters)))
+        episodes = LQGEpisodes(ScoreForm(loop, logs, 0.0, whole=np.zeros(loop.parameters)))
 
         def draw(key: int, count: int) -> Floats:
             stream, block = (seeded(seed, key), episodes.workspace()), episodes.block
@@ -132,7 +131,7 @@ class GaussianRatios:
                 frame[:known, :known] = factor @ _integrate(substitute(second.factor, factor), 1)[1]
                 following = second.loop.step @ frame
                 factor = following[:, :known].copy()
-                factor[1:, 1:] = np.linalg.qr(following[1:, 1:].T, "r").T
+                factor[1:, 1:] = np.linalg.qr(following[1:, 1:].T).R.T
         except Diverges:
             return math.inf, math.inf
         return float(spread), 3.0  # no event here is rare

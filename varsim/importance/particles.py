@@ -108,5 +108,5 @@ def spread(chain: Chain, ratio: Floats, stationary: Floats | None = None) -> tup
         cloud = np.bincount(
             successor, share * np.exp(log_factor - log_factor[share > 0].max()), S + 1
         )
-        cloud /= cloud.sum()
+        cloud = cloud / cloud.sum()
     return float(second), float(3 + fourth / second**2) if second > 1e-28 * len(log_h) else 0.0

@@ -22,7 +22,7 @@ class Ratios(Protocol):
     def kurtosis_near_one(self) -> float:
         """About E[(W - 1)⁴] / Var[W]², where W is too near 1 for its moments to tell."""
 
-    def sampler(self, seed: int) -> LogWeightSampler: ...
+    def sampler(self, n: int, seed: int) -> LogWeightSampler: ...
 
     def particles(self, power: int, sizes: Ints, rng: np.random.Generator) -> Floats:
         """The log of an independent estimate of E[W^power] from each number of particles."""

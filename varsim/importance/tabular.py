@@ -7,20 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from varsim.common import checks
-from varsim.common.arrays import Floats, Ints, aligned
+from varsim.common.arrays import Floats, Ints
 from varsim.dynamics import Chain
 from varsim.dynamics.products import log_moment
 from varsim.dynamics.truth import on_policy
 from varsim.estimators.ratios import acting, ratios
 from varsim.importance import particles
 from varsim.importance.ratios import LogWeightSampler
-from varsim.kernels import one_state, tapes
-from varsim.kernels.random import SPARE, seeded
-from varsim.kernels.vectors import WIDTH
+from varsim.kernels.random import seeded
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.problems.graph import reachable
-from varsim.sampling.walker import Walker, edges
+from varsim.sampling.episodes import Walker
 
 _SAME = 1e-13  # a ratio this near 1 is 1
 _SMALL = 1e-4  # a log E[W²] below which its rounding would show in Var[W]
@@ -60,19 +58,19 @@ class TabularRatios:
         variance = self._chain.start @ variances[:-1]
         return float(fourth / variance / variance)
 
-    def sampler(self, seed: int) -> LogWeightSampler:
+    def sampler(self, n: int, seed: int) -> LogWeightSampler:
         if self._endless:
             raise ValueError(
                 "horizon is None, and an episode may go on for ever where the policies differ, "
                 "so W has no value to sample; give the problem a horizon"
             )
         walker, ratio = Walker(self._chain), self._ratio
-        walker.noisy = False  # no reward is needed
+        walker.require_resolution(n)
         # A finite stand-in for log 0 survives being multiplied by a count of 0.
         logs = np.log(ratio, out=np.full(len(ratio), -1e300), where=ratio > 0)
 
         def draw(key: int, count: int) -> Floats:
-            sums = _sum_along(walker, logs, count, seed, key)
+            sums = walker.sum_along(logs, count, seeded(seed, key))
             return sums if ratio.all() else np.where(sums < -1e299, -np.inf, sums)
 
         return LogWeightSampler(walker.mean_length(seed), draw)
@@ -103,22 +101,6 @@ class TabularRatios:
 def _until_settled(chain: Chain, ratio: Floats) -> Chain:
     """The chain that ends once W can no longer change: at 0, or where the policies agree."""
     S = chain.shape[0]
-    differ = np.append(chain.by_state(np.abs(ratio - 1) > _SAME) > 0, False)
+    differ = np.append(chain.by_state(np.abs(ratio - 1)) > _SAME, False)
     goes_on = reachable(chain.successor, chain.state, differ)[chain.successor] & (ratio > 0)
     return replace(chain, successor=np.where(goes_on, chain.successor, S), gamma=1.0)
-
-
-def _sum_along(walker: Walker, logs: Floats, draws: int, seed: int, key: int) -> Floats:
-    generators, sums = seeded(seed, key), aligned(draws + -draws % WIDTH)
-    if walker.has_one_small_state:
-        words = aligned(256 * WIDTH + SPARE, np.uint32)[: 256 * WIDTH]
-        tables = edges(walker.chain.probability), logs, walker.horizon
-        one_state.sum_along(*tables, generators, words, sums)
-        return sums[:draws]
-    rng = np.random.default_rng([seed, key, 1])
-    block = max(int(2**16 / walker.mean_length(seed)), WIDTH)
-    for done in range(0, draws, block):
-        part = sums[done : min(done + block, draws)]
-        recorded = walker.record(walker.starts(rng, len(part)), generators)
-        tapes.add_returns(*recorded, logs, np.zeros_like(logs), 1.0, part)
-    return sums[:draws]

@@ -162,7 +162,7 @@ def sample_log_weights(
     array([0., 0., 0.])
     """
     n = checks.count("n", n, 1, MAX_LOG_WEIGHTS)
-    return plain.log_weights(_ratios(mdp, target, behavior).sampler(checks.seed(rng)), n)
+    return plain.log_weights(_ratios(mdp, target, behavior).sampler(n, checks.seed(rng)), n)
 
 
 def _ratios(mdp: object, target: object, behavior: object) -> Ratios:
@@ -180,7 +180,7 @@ def _from_logs(method: str, log_mean: Estimate, log_second: Estimate) -> Weights
 
 
 def _plain(ratios: Ratios, n: int, seed: int) -> Weights:
-    sampler, doubts = ratios.sampler(seed), _doubts_of_plain(ratios, n)
+    sampler, doubts = ratios.sampler(n, seed), _doubts_of_plain(ratios, n)
     top, summary = plain.summarise(sampler, n)
     if not summary.mean[0]:
         raise ValueError(f"all n = {n:,} weights are 0; raise n, or use particles")

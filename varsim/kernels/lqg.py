@@ -27,7 +27,7 @@ class Sparse(NamedTuple):
     values: NDArray[Any]  # [matrices, entries]
 
 
-class Tables(NamedTuple):
+class LQGTables(NamedTuple):
     start: Sparse  # s_0 from (1, normals)
     step: Sparse  # s' from z
     left: Indices  # times LANES: a parameter's score is z[left] * z[right] - shift,
@@ -38,7 +38,7 @@ class Tables(NamedTuple):
     start_normals: int
 
 
-class Workspace(NamedTuple):
+class LQGWorkspace(NamedTuple):
     frames: Rows  # at least two; the first row of each is 1
     noise: NDArray[np.float32]  # a frame's worth
     sums: Rows  # [2 * parameters + 1, LANES]
@@ -47,11 +47,11 @@ class Workspace(NamedTuple):
 
 @kernel
 def score_function(
-    tables: Tables,
+    tables: LQGTables,
     errors: Sparse,
     decay: float,
     whole: bool,
-    work: Workspace,
+    work: LQGWorkspace,
     generators: Generators,
     out: NDArray[np.float64],
 ) -> None:
@@ -85,11 +85,11 @@ def score_function(
 
 @kernel
 def pathwise(
-    tables: Tables,
+    tables: LQGTables,
     slope: Sparse,
     adjoint: Sparse,
     gamma: float,
-    work: Workspace,
+    work: LQGWorkspace,
     generators: Generators,
     out: NDArray[np.float64],
 ) -> None:
@@ -118,7 +118,7 @@ def pathwise(
 
 
 @inlined
-def _begin(tables: Tables, work: Workspace, generators: Generators) -> None:
+def _begin(tables: LQGTables, work: LQGWorkspace, generators: Generators) -> None:
     """Clear the sums, and put s_0 in the first frame."""
     second = tables.size * LANES
     _clear(work.sums)
@@ -127,7 +127,9 @@ def _begin(tables: Tables, work: Workspace, generators: Generators) -> None:
 
 
 @inlined
-def _advance(tables: Tables, work: Workspace, generators: Generators, z: int, to: int) -> None:
+def _advance(
+    tables: LQGTables, work: LQGWorkspace, generators: Generators, z: int, to: int
+) -> None:
     """Draw the noise of the frame at ``z``, and put the next state in the frame at ``to``."""
     known = len(tables.step.starts) * LANES
     _draw(generators, work.noise, work.frames, z + known, tables.size * LANES - known)

@@ -6,7 +6,7 @@ import numpy as np
 
 from varsim.common.arrays import Floats, aligned
 from varsim.dynamics.closed_loop import ClosedLoop
-from varsim.kernels.lqg import LANES, Sparse, Tables, Workspace, pathwise, score_function
+from varsim.kernels.lqg import LANES, LQGTables, LQGWorkspace, Sparse, pathwise, score_function
 from varsim.kernels.random import SPARE, Generators
 from varsim.lqg.forms import LQGForm, PathwiseForm
 
@@ -14,7 +14,7 @@ _Precision = type[np.floating[Any]]
 _BLOCK_WORK, _BLOCK_NUMBERS = 2**22, 2**16  # a call is brief, and what it writes stays in cache
 
 
-class Episodes:
+class LQGEpisodes:
     """Draws a form's estimates in one precision. It pickles."""
 
     def __init__(self, form: LQGForm, precision: _Precision = np.float64) -> None:
@@ -36,7 +36,7 @@ class Episodes:
         most = min(_BLOCK_WORK / self.cost, _BLOCK_NUMBERS / len(amounts))
         self.block = LANES * max(int(most / LANES), 1)  # the most episodes to ask for at once
 
-    def workspace(self) -> Workspace:
+    def workspace(self) -> LQGWorkspace:
         tables = self._tables
 
         def rows(count: int) -> Any:
@@ -45,9 +45,9 @@ class Episodes:
         frames = rows(tables.size * (tables.horizon + 1 if self._pathwise else 2))
         frames[:: tables.size] = 1
         noise = aligned(tables.size * LANES + SPARE, np.float32)
-        return Workspace(frames, noise, rows(2 * len(tables.left) + 1), rows(2 * tables.size))
+        return LQGWorkspace(frames, noise, rows(2 * len(tables.left) + 1), rows(2 * tables.size))
 
-    def estimates(self, count: int, generators: Generators, work: Workspace) -> Floats:
+    def estimates(self, count: int, generators: Generators, work: LQGWorkspace) -> Floats:
         """``[p, count]``."""
         out = self._run(count, generators, work)
         if self._whole is not None:
@@ -55,21 +55,21 @@ class Episodes:
         out[:-1] *= self._factors
         return out[:-1]
 
-    def returns(self, count: int, generators: Generators, work: Workspace) -> Floats:
+    def returns(self, count: int, generators: Generators, work: LQGWorkspace) -> Floats:
         """``[count]``: the sums of a score form's errors."""
         return self._run(count, generators, work)[-1]
 
-    def _run(self, count: int, generators: Generators, work: Workspace) -> Floats:
+    def _run(self, count: int, generators: Generators, work: LQGWorkspace) -> Floats:
         out = np.empty((len(self._factors) + 1, count + -count % LANES))
         kernel: Any = pathwise if self._pathwise else score_function
         kernel(self._tables, *self._rule, work, generators, out)
         return out[:, :count]
 
 
-def _tables(loop: ClosedLoop, precision: _Precision) -> Tables:
+def _tables(loop: ClosedLoop, precision: _Precision) -> LQGTables:
     directions, amounts = loop.inputs
     left, right = loop.known + directions.argmax(1), amounts.argmax(1)
-    return Tables(
+    return LQGTables(
         start=_sparse(loop.start[1:], precision),
         step=_sparse(loop.step[1:], precision),
         left=(LANES * left).astype(np.uint64),

@@ -8,9 +8,9 @@ import numpy as np
 
 from varsim.common.arrays import Bools, Floats, divide_or_zero
 from varsim.estimators import Estimator
-from varsim.kernels.lqg import LANES, Workspace
+from varsim.kernels.lqg import LANES, LQGWorkspace
 from varsim.kernels.random import Generators, seeded
-from varsim.lqg.episodes import Episodes
+from varsim.lqg.episodes import LQGEpisodes
 from varsim.lqg.forms import LQGForm, PathwiseForm, lowered
 from varsim.problems.lqg import LQG
 from varsim.statistics.summary import Groups
@@ -64,7 +64,7 @@ class LQGSampler:
             )
         return Groups(sizes, *sums), draws * self.batch * self.horizon
 
-    def _draws(self, count: int, generators: Generators, work: Workspace, stop: Bools) -> Floats:
+    def _draws(self, count: int, generators: Generators, work: LQGWorkspace, stop: Bools) -> Floats:
         """``[p, count]``: sums over the batch."""
         if self.batch == 1:
             return self.episodes.estimates(count, generators, work)
@@ -125,12 +125,12 @@ class HeavyTails:
         return divide_or_zero(squares, squares.mean(1, keepdims=True)).var(1)
 
 
-def _quickest(form: LQGForm, episodes: int) -> Episodes:
+def _quickest(form: LQGForm, episodes: int) -> LQGEpisodes:
     """In float32, if a trial on the same noise shows that its rounding cannot matter."""
-    double = Episodes(form)
+    double = LQGEpisodes(form)
     if episodes * double.cost < _SHORT_RUN:
         return double
-    single = Episodes(form, np.float32)
+    single = LQGEpisodes(form, np.float32)
     x, y = (e.estimates(LANES, seeded(0, _PILOT_STREAM), e.workspace()) for e in (double, single))
     rounding, error = np.sqrt(np.mean((x - y) ** 2, 1)), x.std(1) / math.sqrt(episodes)
     safe = (rounding <= _NEGLIGIBLE * error).all() and np.abs(x).max() < _FLOAT32_RANGE

@@ -23,8 +23,8 @@ import numpy as np
 
 from varsim.common.arrays import Floats, divide_or_zero
 from varsim.common.errors import Intractable
-from varsim.dynamics.closed_loop import ClosedLoop, average, covariance, substitute
-from varsim.lqg.wick import Hermite, mean_of_three, variance_of_sum
+from varsim.dynamics.closed_loop import ClosedLoop, average, covariance, substitute, widened
+from varsim.lqg.wick import mean_of_product, mean_of_three, variance_of_sum
 
 MAX_TABLE = 5 * 10**7  # numbers in H
 _BLOCK = 2**15  # numbers in the arrays of the steps that are handled together
@@ -40,30 +40,33 @@ class ScoreForm(NamedTuple):
 
 
 class _Steps(NamedTuple):
-    """Some steps' terms, each ``[steps, p or 1]`` quadratics of the white z."""
+    """Some steps' terms, each ``[steps, p or 1]`` quadratics of the white z, or of the state."""
 
-    score: Hermite
-    weight: Hermite
-    surprise: Hermite
-    later: Hermite  # the change in H
-    trace: Hermite  # E[e | s]
-    trace_variance: Hermite
-    return_variance: Hermite | None  # of G given s, for the whole return alone
-    trace_with_return: Hermite | None
+    score: Floats
+    weight: Floats
+    surprise: Floats
+    later: Floats  # the change in H
+    trace: Floats  # E[e | s]
+    trace_variance: Floats  # Var[e | s]
+    trace_with_return: Floats  # Cov[e, G | s]
+    return_variance: Floats  # Var[G | s]
 
 
 def moments(form: ScoreForm) -> tuple[Floats, Floats]:
-    weights, H = _sweep_back(form)
-    first = Hermite.of(substitute(H[0], form.loop.start))
-    variance = first.covariance(first)
+    (weights, H), known = _sweep_back(form), form.loop.known
+    first = substitute(H[0], form.loop.start)
+    variance = covariance(first, first, 1).ravel()
     for at in _sweep_forward(form, weights, H):
-        change = variance_of_sum([(at.trace, at.surprise), (at.score, at.weight)], at.later)
-        change += mean_of_three(at.surprise, at.surprise, at.trace_variance)
-        if at.return_variance and at.trace_with_return:
-            change += 2 * mean_of_three(at.score, at.surprise, at.trace_with_return)
-            change += mean_of_three(at.score, at.score, at.return_variance)
+        products = [(widened(at.trace, form.loop.size), at.surprise), (at.score, at.weight)]
+        change = variance_of_sum(products, at.later)
+        # What the past adds by straying from its mean given the state.
+        change += mean_of_product(covariance(at.surprise, at.surprise, known), at.trace_variance)
+        if form.whole is not None:
+            shared, own = (covariance(at.score, x, known) for x in (at.surprise, at.score))
+            change += 2 * mean_of_product(shared, at.trace_with_return)
+            change += mean_of_product(own, at.return_variance)
         variance += change.sum(0)
-    return first.mean[:, 0], variance
+    return average(first, 1).ravel(), variance
 
 
 def optimal_baseline(form: ScoreForm, *, shared: bool) -> Floats:
@@ -73,9 +76,10 @@ def optimal_baseline(form: ScoreForm, *, shared: bool) -> Floats:
     """
     top, bottom = np.zeros((2, form.loop.parameters))
     for at in _sweep_forward(form, *_sweep_back(form)):
-        change = mean_of_three(at.trace, at.surprise, at.score) + at.later.covariance(at.score)
-        top += (change + mean_of_three(at.score, at.weight, at.score)).sum(0)
-        bottom += at.score.covariance(at.score).sum(0)
+        change = mean_of_product(covariance(at.score, at.surprise, form.loop.known), at.trace)
+        change += mean_of_three(at.score, at.weight, at.score) + mean_of_product(at.later, at.score)
+        top += change.sum(0)
+        bottom += mean_of_product(at.score, at.score).sum(0)
     baseline = top.sum() / bottom.sum() if shared else divide_or_zero(top, bottom)
     form.loop.require_finite(baseline, "the optimal baseline passes")
     return baseline
@@ -99,31 +103,22 @@ def _sweep_back(form: ScoreForm) -> tuple[Floats, Floats]:
 
 
 def _sweep_forward(form: ScoreForm, weights: Floats, H: Floats) -> Iterator[_Steps]:
-    loop, known, d = form.loop, form.loop.known, form.loop.size
-    past = _Past(form)
+    loop, known, past = form.loop, form.loop.known, _Past(form)
     each = max(_BLOCK // loop.scores.size, 1)
-
-    def widened(M: Floats) -> Floats:
-        wide = np.zeros((*M.shape[:-2], d, d))
-        wide[..., :known, :known] = M
-        return wide
-
     for first in range(0, len(weights), each):
         steps = slice(first, first + each)
         frames, rotations = (x[steps, None] for x in loop.whitening)
         score, weight = substitute(loop.scores, frames), substitute(weights[steps, None], frames)
-        surprise = weight - widened(average(weight, known))
+        surprise = weight - widened(average(weight, known), loop.size)
         later = substitute(H[1:][steps], loop.step @ frames)
         later[..., :known, :known] -= substitute(H[:-1][steps], frames[..., :known, :known])
         error = substitute(form.errors[steps, None], frames)
-        mean, variance, with_return = map(widened, past.advance(score, error, rotations[:, 0]))
-        whole = None, None
+        mean, variance, with_return = past.advance(score, error, rotations[:, 0])
         if form.whole is not None:
-            weight = np.repeat(weight + mean[:, -1:], loop.parameters, 1)
+            weight = np.repeat(weight + widened(mean[:, -1:], loop.size), loop.parameters, 1)
             weight[..., 0, 0] -= form.whole
-            whole = Hermite.of(variance[:, -1:]), Hermite.of(with_return[:, :-1])
-        terms = score, weight, surprise, later, mean[:, :-1], variance[:, :-1]
-        yield _Steps(*map(Hermite.of, terms), *whole)
+        traces = mean[:, :-1], variance[:, :-1], with_return[:, :-1]
+        yield _Steps(score, weight, surprise, later, *traces, variance[:, -1:])
 
 
 class _Past:

@@ -2,6 +2,7 @@
 
 A product of two quadratics has degree 4. Written in Hermite polynomials, its terms of different
 degrees are uncorrelated, so its variance is a sum over the degrees, with no mean to subtract.
+The arguments are matrices over (1, z), as in `closed_loop`, with leading axes that broadcast.
 """
 
 from collections.abc import Sequence
@@ -30,15 +31,22 @@ class Hermite(NamedTuple):
         return np.vecdot(self.linear, other.linear) + 2 * _inner(self.square, other.square)
 
 
-def mean_of_three(f: Hermite, g: Hermite, h: Hermite) -> Floats:
-    """E[f g h]. It is quickest where f and g have few leading axes."""
-    low = _low_terms(f, g)
+def mean_of_product(F: Floats, G: Floats) -> Floats:
+    f, g = map(Hermite.of, (F, G))
+    return np.vecdot(f.mean, g.mean) + f.covariance(g)
+
+
+def mean_of_three(F: Floats, G: Floats, H: Floats) -> Floats:
+    low, h = _low_terms(Hermite.of(F), Hermite.of(G)), Hermite.of(H)
     return np.vecdot(low.mean, h.mean) + low.covariance(h)
 
 
-def variance_of_sum(products: Sequence[tuple[Hermite, Hermite]], rest: Hermite) -> Floats:
-    """Var(rest + the sum of f g over the ``products``)."""
-    _, linear, square = map(sum, zip(rest, *(_low_terms(*fg) for fg in products), strict=True))
+def variance_of_sum(pairs: Sequence[tuple[Floats, Floats]], rest: Floats) -> Floats:
+    """Var(rest + the sum of F G over the ``pairs``)."""
+    products = [(Hermite.of(F), Hermite.of(G)) for F, G in pairs]
+    _, linear, square = Hermite.of(rest)
+    for low in (_low_terms(f, g) for f, g in products):
+        linear, square = linear + low.linear, square + low.square
     variance = np.vecdot(linear, linear) + _inner(square, square + square.mT)
     for i, fg in enumerate(products):
         variance += _high_covariance(*fg, *fg)
