@@ -1,0 +1,1 @@
+"""Beyond the notes: Gaussian policies, and the reparameterisation trick."""
