@@ -1,5 +1,6 @@
 """Every example in the manual runs, and every link leads somewhere."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from varsim.cli import run
@@ -46,3 +48,12 @@ def test_links_lead_somewhere(name):
         if anchor:
             titles = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_the_tutorials_numbers_are_what_its_code_prints():
+    code, names = "\n".join(blocks("tutorial.md", "python")[:-1]), {"print": lambda *_: None}
+    exec(code, names)
+    quoted = re.findall(r"^print\((.*)\)  # (.*)$", code, re.M)
+    assert len(quoted) >= 6
+    for expression, value in quoted:
+        np.testing.assert_allclose(eval(expression, names), ast.literal_eval(value), rtol=2e-4)

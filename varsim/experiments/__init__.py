@@ -59,4 +59,5 @@ from varsim.notes.unbiasedness.experiments import reinforce_mean as reinforce_me
 from varsim.notes.unbiasedness.experiments import score_mean as score_mean
 from varsim.notes.unbiasedness.experiments import score_times_reward as score_times_reward
 from varsim.notes.unbiasedness.experiments import two_worlds as two_worlds
+from varsim.notes.variance_split.experiments import variance_split as variance_split
 from varsim.statistics.estimate import Estimate as Estimate

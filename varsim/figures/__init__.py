@@ -15,5 +15,6 @@ from varsim.notes.likelihood.figures import weighted_likelihood as weighted_like
 from varsim.notes.optimal_baseline.figures import optimal_baseline as optimal_baseline
 from varsim.notes.remedies.figures import variance_ladder as variance_ladder
 from varsim.notes.trust_regions.figures import surrogate as surrogate
+from varsim.notes.variance_split.figures import variance_split as variance_split
 from varsim.plotting.definition import save as save
 from varsim.plotting.style import theme as theme

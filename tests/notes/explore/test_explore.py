@@ -50,8 +50,22 @@ def weights(v, T):
     return [(1 + v) ** T, (1 + v) ** -T, binom.cdf(last_below_1, T, 0.5)]
 
 
+def variance_split(slip, noise):
+    moves = [[[1 - slip, slip], [slip, 1 - slip]]] * 2
+    mdp = vs.MDP(moves, [[0, 0], [1, 1]], start=[0.5, 0.5], horizon=5, reward_std=noise)
+    estimators = vs.Reinforce(), vs.RewardToGo(), vs.RewardToGo("value"), vs.TD("value")
+    return [vs.exact(mdp, chances([[0.5] * 2] * 2), each).total_variance for each in estimators]
+
+
+def pathwise(sigma, T):
+    case = vs.problems.gaussian_action(horizon=int(T)), vs.Gaussian(0, 1, np.log(sigma))
+    scored = [vs.exact(*case, vs.RewardToGo(b)).variance[1] for b in (0, "value")]
+    return [*scored, 4 * T * sigma**2]
+
+
 EXPECTED = {
-    each.__name__.replace("_", "-"): each for each in (baseline, gae, groups, horizon, weights)
+    each.__name__.replace("_", "-"): each
+    for each in (baseline, gae, groups, horizon, weights, variance_split, pathwise)
 }
 
 

@@ -62,7 +62,7 @@ def specification(
 
 def _channel(field: str, axis: Axis, lang: Language) -> dict[str, Any]:
     scale: dict[str, Any] = {"type": "log" if axis.log else "linear", "nice": False}
-    ticks: dict[str, Any] = {"title": axis.title[lang], "format": ",~g"}
+    ticks: dict[str, Any] = {"title": axis.title[lang], "format": ",.6~g"}
     if axis.limits:
         scale["domain"] = axis.limits
     if axis.log and axis.limits:  # whole powers of ten, and few of them

@@ -42,6 +42,7 @@ def tabulated(demo: Demo, lang: Language) -> dict[str, Any]:
         "sliders": [[_shown(x) for x in slider.values] for slider in demo.sliders.values()],
         "labels": [label[lang] for label in frames[0].readouts],
         "legends": legends,
+        "dashed": ["bar" not in kinds for kinds in marks],
         "charts": [
             specification(*axes, legend, kinds, lang)
             for axes, legend, kinds in zip(demo.charts, legends, marks, strict=True)

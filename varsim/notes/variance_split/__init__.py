@@ -1,0 +1,1 @@
+"""Beyond the notes: which kind of chance causes the variance, and which remedy reaches it."""
