@@ -110,7 +110,7 @@ class World:
 
     def pair_table(self, table):
         if not isinstance(table, str):
-            return lambda t, s, a: table[(t, s, a)[3 - table.ndim :]]
+            return lambda t, s, a: np.asarray(table)[(t, s, a)[3 - np.ndim(table) :]]
         return lambda t, s, a: self.Q(t, s, a) - (table == "advantage") * self.V(t, s)
 
 
@@ -368,6 +368,38 @@ def v_trace(w, e):
     return old.episodes(), v if e.estimand == "J" else estimate
 
 
+def doubly_robust(w, e):
+    (old, rho), Q = off_policy(w, e.behavior), w.pair_table(e.critic)
+
+    def q(t, s, a):
+        return Q(t, s, a) if w.outcomes[s] else 0.0
+
+    def V(t, s):
+        return 0.0 if s is None or t == w.T else sum(p * q(t, s, a) for a, p in w.pi(s).items())
+
+    @cache
+    def chance(world, *cell):
+        return sum(p for p, episode in world.episodes() for x in episode if x[:3] == cell)
+
+    def weight(episode, x):
+        if e.weights == "marginal":
+            return chance(w, *x[:3]) / chance(old, *x[:3])
+        return math.prod(map(rho, episode[: x.t + 1]))
+
+    return (
+        old.episodes(),
+        lambda episode: (
+            V(0, episode[0].s)
+            + sum(
+                w.gamma**x.t
+                * weight(episode, x)
+                * (x.r + w.gamma * V(x.t + 1, x.following) - q(*x[:3]))
+                for x in episode
+            )
+        ),
+    )
+
+
 def clipped_weight(ratio, A, clip):
     """The derivative of min(ratio A, clip(ratio) A) with respect to log pi."""
     bounded = ratio if clip is None else min(max(ratio, 1 - clip), 1 + clip)
@@ -428,6 +460,7 @@ FORMULAS = {
     "Normalised": normalised,
     "ImportanceWeighted": importance_weighted,
     "VTrace": v_trace,
+    "DoublyRobust": doubly_robust,
     "PPO": ppo,
     **dict.fromkeys(["RLOO", "DrGRPO", "GRPO"], grouped),
     "BehaviorCloning": lambda w, e: (World(w.mdp, e.demonstrator).episodes(), w.score),

@@ -90,6 +90,8 @@ VARIANTS = {
     "one-step": (1, True, partial(weighted, "one-step")),
     "self-normalised": (2, True, partial(weighted, "self-normalised", size=2)),
     "v-trace": (1, True, lambda m: st.builds(vs.VTrace, testing.behaviors(m), critic(m), rho_cap=among(1.25, None), trace_cap=among(1, None), discount=DISCOUNTING["discount"], estimand=ESTIMAND)),
+    "doubly-robust": (1, True, lambda m: st.builds(vs.DoublyRobust, testing.behaviors(m), critic(m, 1.5, 0, per_action=True))),
+    "marginal": (1, True, lambda m: st.builds(vs.DoublyRobust, testing.behaviors(m), critic(m, 0, per_action=True), among("marginal"))),
     "ppo": (1, False, lambda m: st.builds(vs.PPO, testing.behaviors(m), among(0.2, None), critic=critic(m, "advantage"), lam=among(0.5, 1), **DISCOUNTING)),
     "cloning": (1, True, lambda m: st.builds(vs.BehaviorCloning, testing.behaviors(m))),
     "rloo": (3, True, lambda m: st.builds(vs.RLOO, among(3, 2), average=among(1, 2.5))),
@@ -145,4 +147,4 @@ def test_every_estimator_has_a_formula():
     kinds = {
         name for name, x in public.items() if inspect.isclass(x) and vs.Estimator in x.__mro__[1:]
     }
-    assert kinds == set(enumerator.FORMULAS)
+    assert kinds == {*enumerator.FORMULAS, "FromPaths"}  # whose formula is its argument

@@ -3,6 +3,7 @@
 import itertools
 import pickle
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -62,6 +63,12 @@ CASES = [
         )
     ),
     *((NOISY, vs.VTrace(OLD, V, rho_cap=1.3, estimand=x)) for x in ("gradient", "J")),
+    *(
+        (mdp, vs.DoublyRobust(OLD, critic, weights))
+        for mdp, critic in [(NOISY, Q), (NOISY, 0), (ENDLESS, Q[0])]
+        for weights in ("per-decision", "marginal")
+    ),
+    (QUIET, vs.estimators.FromPaths(attrgetter("rewards"), 2, shared_start=True)),
     (QUIET, vs.PPO(OLD, lam=0.5)),
     (NOISY, vs.PPO(OLD, critic="advantage")),
     (NOISY, vs.BehaviorCloning(OLD)),

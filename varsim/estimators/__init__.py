@@ -13,6 +13,7 @@ from varsim.estimators.compatible import (
 from varsim.estimators.critics import GAE, TD, NStep, QWeighted
 from varsim.estimators.doubly_robust import DoublyRobust
 from varsim.estimators.forms import Estimator, PathRule, Paths, Recursion, draw_cost
+from varsim.estimators.from_paths import FromPaths
 from varsim.estimators.groups import GRPO, RLOO, DrGRPO
 from varsim.estimators.normalised import Normalised
 from varsim.estimators.off_policy import PPO, BehaviorCloning, ImportanceWeighted, VTrace
@@ -33,6 +34,7 @@ __all__ = [
     "DrGRPO",
     "Estimator",
     "FittedBaseline",
+    "FromPaths",
     "ImportanceWeighted",
     "MovingAverage",
     "NStep",

@@ -1,5 +1,6 @@
 """The two forms that estimators are lowered to. The engines know no estimator by name."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -127,6 +128,8 @@ class Paths:
         ``[draw, member, step]``. The successor is S after termination.
     returns, lengths : ndarray
         ``[draw, member]``: each episode's discounted return, and its steps.
+    gamma : float
+        The discount.
     discounts : ndarray
         ``[step]``: gamma^t.
 
@@ -146,6 +149,10 @@ class Paths:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.branches.shape
+
+    @property
+    def gamma(self) -> float:
+        return self.chain.gamma
 
     def copy(self) -> "Paths":
         """The same episodes in arrays of their own."""
@@ -398,6 +405,8 @@ class Estimator(ABC):
             value = getattr(self, field.name)
             if isinstance(value, np.ndarray):
                 arguments.append(f"{field.name}=<array {value.shape}>")
+            elif inspect.isfunction(value):
+                arguments.append(f"{field.name}={value.__name__}")
             elif value != field.default:
                 arguments.append(f"{field.name}={value!r}")
         return f"{type(self).__name__}({', '.join(arguments)})"
