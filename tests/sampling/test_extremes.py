@@ -48,7 +48,7 @@ def test_a_variance_that_its_mean_dwarfs_is_still_measured(size, batch):
 
 
 def test_many_short_episodes_are_not_refused_for_room_that_they_do_not_need(monkeypatch):
-    monkeypatch.setattr("varsim.sampling.walker.MAX_STORED_STEPS", 10_000)
+    monkeypatch.setattr("varsim.sampling.episodes.MAX_STORED_STEPS", 10_000)
     mdp, hasty = vs.problems.stop_or_go(horizon=100), vs.Softmax([[-5, 0]])
     assert vs.sample_paths(mdp, hasty, n=1000, rng=0).lengths.mean() < 1.1
     with pytest.raises(ValueError, match="10,000 steps stored at once"):
@@ -91,9 +91,9 @@ def test_very_long_episodes_do_not_look_biased():
 
 @pytest.mark.parametrize("estimator", [vs.Reinforce(), vs.RLOO(2)])
 def test_an_episode_past_the_limit_is_refused_and_never_cut_short(estimator):
-    endless, stubborn = vs.problems.stop_or_go().replace(horizon=None), vs.Softmax([[20, 0]])
+    endless, stubborn = vs.problems.stop_or_go().replace(horizon=None), vs.Softmax([[16, 0]])
     with pytest.raises(ValueError, match="passed the limit of 1,000,000 steps"):
-        SIMULATE(endless, stubborn, estimator)
+        SIMULATE(endless, stubborn, estimator, n=100)
 
 
 @pytest.mark.parametrize(

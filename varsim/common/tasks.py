@@ -30,10 +30,13 @@ def run_tasks(
     *,
     label: str,
     workers: int | None = None,
+    max_threads: int | None = None,
     executor: Executor | None = None,
     on_abort: Callable[[], None] | None = None,
 ) -> Iterator[_Outcome]:
     """Yield ``work(task)`` for each task, with a bounded number in flight and a progress bar.
+
+    ``max_threads`` is for tasks so large that more of them would not fit in memory.
 
     After Ctrl-C, the tasks that are running on threads go on until they end: keep them short, or
     let ``on_abort`` tell them to return early.
@@ -45,7 +48,7 @@ def run_tasks(
             yield work(tasks[0])
             return
         if executor is None:
-            executor, window = ThreadPoolExecutor(threads), 2 * threads
+            executor, window = ThreadPoolExecutor(min(threads, max_threads or threads)), 2 * threads
             stack.callback(executor.shutdown, wait=False)  # a thread may be compiling for seconds
         else:
             checks.instance("executor", executor, Executor)

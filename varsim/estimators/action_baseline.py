@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from varsim.common.arrays import Floats
 from varsim.dynamics.truth import on_policy
-from varsim.estimators import along_paths, tables
-from varsim.estimators.forms import Estimator, Form, PathRule, Paths, Recursion
+from varsim.estimators import tables
+from varsim.estimators.forms import Estimator, Form, PathRule, Recursion
+from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
 from varsim.policies import Softmax
 from varsim.problems import MDP
+
+_MAX_WEIGHTS = 5 * 10**7  # held at once
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,15 +56,20 @@ class ActionBaseline(Estimator):
         relative = b - level[..., None]
         if not self.corrected:
             return Recursion(chain, carry=mdp.gamma, critic=level, offset=-relative)
-        return PathRule(chain, partial(self._weigh, b, pi * relative), linear=True)
+        actions = (chain.pair % mdp.shape[1]).astype(np.uint32)
+        fixed = actions, np.ascontiguousarray(relative), pi.copy()
+        weigh = partial(self._weigh, Advantages(chain, level), fixed)
+        return PathRule(chain, Unpadded(chain, weigh), linear=True)
 
-    def _weigh(self, b: Floats, correction: Floats, paths: Paths) -> Floats:
-        taken = along_paths.to_go(paths.rewards, paths.chain.gamma) - along_paths.at_pairs(paths, b)
-        taken = along_paths.times_discounts(paths, taken)
-        rows, S, A = correction.shape
-        row = np.arange(taken.shape[-1]) % rows
-        weights = correction.reshape(-1, A).take(paths.states + S * row, axis=0)
-        if paths.chain.gamma < 1:
-            weights *= paths.discounts.repeat(A).reshape(-1, A)  # NumPy is slow over a short axis
-        weights.reshape(-1)[paths.actions.ravel() + np.arange(0, weights.size, A)] += taken.ravel()
+    def _weigh(self, advantages: Advantages, fixed: tuple[Any, ...], steps: Steps) -> Floats:
+        if len(steps.branches) * steps.chain.shape[1] > _MAX_WEIGHTS:
+            raise ValueError(
+                f"corrected=True weighs each of {steps.chain.shape[1]:,} actions at each of "
+                f"{len(steps.branches):,} steps, which passes the limit of {_MAX_WEIGHTS:,} weights"
+            )
+        weights = np.empty((len(steps.branches), steps.chain.shape[1]))
+        episodes = steps.lengths.ravel(), steps.branches, advantages.states
+        loops().spread_over_actions(
+            *episodes, *fixed, steps.discounts(), advantages(steps), weights
+        )
         return weights

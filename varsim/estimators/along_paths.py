@@ -5,7 +5,7 @@ import numpy as np
 from varsim.common.arrays import Floats, Ints, divide_or_zero
 from varsim.estimators.forms import Paths
 
-_ROUNDING = 1e-14  # how far the order of adding can move a return, relative to it
+RETURN_ROUNDING = 1e-14  # how far the order of adding can move a return, relative to it
 
 
 def to_go(x: Floats, factor: float | Floats) -> Floats:
@@ -41,13 +41,6 @@ def td_errors(paths: Paths, critic: Floats, bootstrap: Floats | None = None) -> 
     return errors
 
 
-def times_discounts(paths: Paths, weights: Floats, wanted: bool = True) -> Floats:
-    """``weights``, multiplied by gamma^t in place."""
-    if wanted and paths.chain.gamma < 1:
-        weights *= paths.discounts
-    return weights
-
-
 def centred(returns: Floats) -> Floats:
     """``[draw, member]`` minus each draw's mean; exactly 0 where a draw's returns are equal."""
     deviations = returns - returns[:, :1]
@@ -56,7 +49,9 @@ def centred(returns: Floats) -> Floats:
 
 def inverse_spread(spread: Floats, level: Floats, eps: float) -> Floats:
     """1 / (spread + eps), and 0 for 1 / 0. A spread that is only rounding in ``level`` is 0."""
-    return divide_or_zero(np.ones(()), np.where(spread > _ROUNDING * abs(level), spread, 0) + eps)
+    return divide_or_zero(
+        np.ones(()), np.where(spread > RETURN_ROUNDING * abs(level), spread, 0) + eps
+    )
 
 
 def _gather(paths: Paths, table: Floats, column: Ints) -> Floats:

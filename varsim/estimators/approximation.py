@@ -120,4 +120,4 @@ def aggregated_critic(mdp: MDP, policy: Softmax, clusters: ArrayLike, *, of: str
 
 def visits(chain: Chain) -> Floats:
     """``[T or 1, S]``: gamma^t P(s_t = s), summed over t if there is no horizon."""
-    return chain.occupancy(chain.gamma * chain.probability)[: chain.rows, :-1]
+    return chain.forward(chain.gamma)[: chain.rows, :-1]

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from varsim.common.arrays import Floats, Ints, divide_or_zero, sum_by
+from varsim.common.arrays import Floats
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths
 from varsim.estimators.forms import MAX_COUNT, Centring, Contrast, Estimator, PathRule, Paths
+from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -168,38 +169,18 @@ class FittedBaseline(Estimator):
     def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
         symmetric = self.folds in (1, self.size)
         chain = on_policy(mdp, policy)
-        return PathRule(chain, self._weigh, self.size, symmetric=symmetric, linear=True)
+        weigh = Unpadded(chain, partial(self._weigh, Advantages(chain)))
+        return PathRule(chain, weigh, self.size, symmetric=symmetric, linear=True)
 
-    def _weigh(self, paths: Paths) -> Floats:
-        Q, S = along_paths.to_go(paths.rewards, paths.chain.gamma), paths.chain.shape[0]
-        cell = _compact(paths.states + S * np.arange(len(Q))[:, None, None])
-        total, visits = _totals(cell, Q, paths)
-        if self.folds > 1:
-            own = _compact(cell * self.folds + np.arange(self.size)[:, None] % self.folds)
-            whole = np.zeros(own.max() + 1, np.intp)  # the cell that each fold's cell is part of
-            whole[own] = cell
-            own_total, own_visits = _totals(own, Q, paths)
-            cell, total, visits = own, total[whole] - own_total, visits[whole] - own_visits
-        Q -= divide_or_zero(total, visits).take(cell)
-        Q /= self.size
-        return along_paths.times_discounts(paths, Q)
+    def _weigh(self, reward_to_go: Advantages, steps: Steps) -> Floats:
+        G, bounds = reward_to_go(steps), np.append(0, steps.lengths.cumsum())
+        weights, tallies = np.empty(len(G)), np.zeros((steps.chain.shape[0], 4))
+        batches = bounds, self.size, self.folds, steps.branches, reward_to_go.states
+        loops().subtract_state_means(*batches, tallies, G, weights)
+        return steps.scaled(weights, 1 / self.size, discounted=True)
 
 
 def mean_contrast(size: int, scale: float) -> Contrast:
     """The contrast of the weights ``scale * (R_i - mean of R)``."""
     trace, off_diagonal = scale * (size - 1), scale**2 * (size - 1) / size
     return Contrast(trace, trace**2 / size, off_diagonal, off_diagonal)
-
-
-def _compact(labels: Ints) -> Ints:
-    """Labels for the same groups, small enough to count in bins."""
-    if labels.max() < 8 * labels.size:
-        return labels
-    return np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
-
-
-def _totals(cell: Ints, x: Floats, paths: Paths) -> tuple[Floats, Floats]:
-    """For each cell, the sum of ``x`` over its steps, and their number."""
-    cells = int(cell.max()) + 1
-    total = sum_by(cell.ravel(), x.ravel(), cells)
-    return total, sum_by(cell.ravel(), paths.alive.ravel().astype(float), cells)

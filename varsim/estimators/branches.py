@@ -24,13 +24,6 @@ class Branches:
         if form.bootstrap is not None:
             self.bootstrap[:S] = form.bootstrap
 
-    @property
-    def td(self) -> Floats:
-        """``[K]``, for a form whose ``td`` does not depend on the step."""
-        if np.ndim(self._form.td) == 3:
-            raise ValueError("td depends on the step")
-        return self._spread(self._form.td)
-
     def tds(self, steps: slice) -> Floats:
         """``[step or 1, K]``: the coefficient ``td``."""
         td = np.asarray(self._form.td)

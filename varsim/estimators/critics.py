@@ -7,8 +7,9 @@ import numpy as np
 
 from varsim.common.arrays import Floats
 from varsim.dynamics.truth import on_policy
-from varsim.estimators import along_paths, tables
-from varsim.estimators.forms import Estimator, Form, PathRule, Paths, Recursion
+from varsim.estimators import tables
+from varsim.estimators.forms import Estimator, Form, PathRule, Recursion
+from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -166,16 +167,14 @@ class NStep(_Bootstrapped):
         form = self._recursion(mdp, policy, lam=float(self.n > 1))
         if self.n == 1 or self.n >= (form.chain.horizon or np.inf):
             return form
-        return PathRule(form.chain, partial(self._weigh, form), linear=True)
+        advantages = Advantages(form.chain, form.critic, bootstrap=form.bootstrap)
+        weigh = Unpadded(form.chain, partial(self._weigh, advantages))
+        return PathRule(form.chain, weigh, linear=True)
 
-    def _weigh(self, form: Recursion, paths: Paths) -> Floats:
-        assert form.critic is not None
-        gamma, n = form.chain.gamma, self.n
-        advantages = along_paths.to_go(
-            along_paths.td_errors(paths, form.critic, form.bootstrap), gamma
-        )
-        advantages[..., :-n] -= gamma**n * advantages[..., n:]
-        return along_paths.times_discounts(paths, advantages, self.outer_discount)
+    def _weigh(self, advantages: Advantages, steps: Steps) -> Floats:
+        A = advantages(steps)
+        loops().subtract_later(steps.lengths.ravel(), self.n, steps.chain.gamma**self.n, A)
+        return steps.scaled(A, discounted=self.outer_discount)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

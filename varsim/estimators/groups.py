@@ -1,17 +1,19 @@
 """Estimators that compare several responses to one prompt, and need no critic."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
 
 from varsim.common import checks
-from varsim.common.arrays import Floats
+from varsim.common.arrays import Floats, Ints
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths, tables
 from varsim.estimators.batch_baselines import mean_contrast
 from varsim.estimators.forms import Centring, Estimator, PathRule, Paths, Tally
 from varsim.estimators.ratios import acting, clipped, probabilities, ratios
+from varsim.estimators.unpadded import Steps, Unpadded, loops
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -50,9 +52,6 @@ class _Group(Estimator):
         """(eps, ddof), if deviations are divided by their standard deviation."""
         return None
 
-    def _standardise(self, deviations: Floats, counts: Floats, level: Floats) -> Floats:
-        return deviations
-
     def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
         tokens = [np.ones(mdp.shape)]
         if self.behavior is None:
@@ -71,12 +70,17 @@ class _Group(Estimator):
         if plain:
             gains, shares = (np.full(self.size, x) for x in (share * self._gain, 1 / self.size))
             centring = Centring(gains, shares, self._spread, per)  # type: ignore[arg-type]
+            weigh: Callable[[Paths], Floats] = partial(self._weigh_responses, tally)
+        else:
+            by_branch = np.zeros((len(chain.pair), 3))
+            by_branch[:, : len(tokens)] = np.reshape(tokens, (len(tokens), -1)).T[chain.pair]
+            weigh = Unpadded(chain, partial(self._weigh_tokens, tally, by_branch))
         linear = self.behavior is None and not isinstance(self, GRPO)
         if linear and plain and per is None:
             contrast = mean_contrast(self.size, share * self._gain)
         return PathRule(
             chain,
-            partial(self._weigh, tally),
+            weigh,
             episodes,
             shared_start=True,
             groups=self.prompts,
@@ -104,22 +108,30 @@ class _Group(Estimator):
     def _coefficients(self, share: float, R: Floats, counts: Floats) -> Floats:
         deviations = R - R[..., :1]  # so that equal returns give exactly 0
         deviations -= np.einsum("...k,...k->...", deviations, counts)[..., None] / self.size
-        A = share * self._gain * self._standardise(deviations, counts, R[..., :1])
+        A = share * self._gain * deviations
+        if self._spread:
+            eps, ddof = self._spread
+            squares = np.einsum("...k,...k,...k->...", deviations, deviations, counts)[..., None]
+            A *= along_paths.inverse_spread(np.sqrt(squares / (self.size - ddof)), R[..., :1], eps)
         rows = [A] if self.behavior is None else [np.maximum(A, 0), np.minimum(A, 0)]
         return np.array([*rows, np.full(A.shape, share)] if self.kl_coef else rows)
 
-    def _weigh(self, tally: Tally, paths: Paths) -> Floats:
-        R = paths.returns.reshape(-1, self.size)
-        coefficients = tally.coefficients(R, np.ones(self.size)).reshape(-1, *paths.returns.shape)
-        if tally.per == "response":
-            coefficients /= paths.lengths
-        elif tally.per == "batch":
-            coefficients /= paths.lengths.sum(1, keepdims=True)
-        if len(coefficients) == 1:
-            return coefficients[0, ..., None]
-        weights = np.zeros(paths.branches.shape)
-        for coefficient, table in zip(coefficients, tally.tokens, strict=True):
-            weights += coefficient[..., None] * paths.at_pairs(table)
+    def _factors(self, tally: Tally, returns: Floats, lengths: Ints) -> Floats:
+        """``[j, draw, member]``: each response's factor on the j-th table of the tokens."""
+        R = returns.reshape(-1, self.size)
+        factors = tally.coefficients(R, np.ones(self.size)).reshape(-1, *returns.shape)
+        if tally.per is not None:
+            factors /= lengths if tally.per == "response" else lengths.sum(1, keepdims=True)
+        return factors
+
+    def _weigh_responses(self, tally: Tally, paths: Paths) -> Floats:
+        return self._factors(tally, paths.returns, paths.lengths)[0, ..., None]
+
+    def _weigh_tokens(self, tally: Tally, tokens: Floats, steps: Steps) -> Floats:
+        factors, weights = np.zeros((3, *steps.lengths.shape)), np.empty(len(steps.branches))
+        factors[: len(tally.tokens)] = self._factors(tally, steps.returns(), steps.lengths)
+        lengths = steps.lengths.ravel()
+        loops().combine(lengths, steps.branches, factors.reshape(3, -1), tokens, weights)
         return weights
 
 
@@ -260,8 +272,3 @@ class GRPO(_Group):
     @property
     def _spread(self) -> tuple[float, int]:
         return self.eps, self.ddof
-
-    def _standardise(self, deviations: Floats, counts: Floats, level: Floats) -> Floats:
-        squares = np.einsum("...k,...k,...k->...", deviations, deviations, counts)[..., None]
-        spread = np.sqrt(squares / (self.size - self.ddof))
-        return deviations * along_paths.inverse_spread(spread, level, self.eps)

@@ -8,7 +8,8 @@ import numpy as np
 from varsim.common.arrays import Floats, Ints, divide_or_zero
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths, tables
-from varsim.estimators.forms import Estimator, Form, PathRule, Paths, Recursion
+from varsim.estimators.forms import Estimator, Form, PathRule, Recursion
+from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -69,29 +70,27 @@ class Normalised(Estimator):
         if not isinstance(self.by, str):
             carry = mdp.gamma if self.outer_discount else 1.0
             return Recursion(chain, carry, gain=1 / self.by, critic=b)
-        weigh = partial(self._weigh, b if b.any() else None)
+        weigh = Unpadded(chain, partial(self._weigh, Advantages(chain, b)))
         return PathRule(chain, weigh, self.size, symmetric=True, linear=self.by == "length")
 
-    def _weigh(self, b: Floats | None, paths: Paths) -> Floats:
-        weights = along_paths.to_go(paths.rewards, paths.chain.gamma)
-        if b is not None:
-            weights -= along_paths.at_states(paths, b)
+    def _weigh(self, advantages: Advantages, steps: Steps) -> Floats:
+        weights, mean = advantages(steps), np.zeros(())
         if self.by == "length":
-            factor = 1 / paths.lengths
+            factor = 1 / steps.lengths
         elif self.by == "return":
-            factor = divide_or_zero(np.ones(()), abs(paths.returns) + self.eps)
+            factor = divide_or_zero(np.ones(()), abs(steps.returns()) + self.eps)
         elif self.by == "std":
-            R = paths.returns
-            factor = self._standardising(along_paths.centred(R), self.size, R[:, 0])
+            R = steps.returns()
+            deviations = along_paths.centred(R)
+            squares = np.einsum("dm,dm->d", deviations, deviations)
+            factor = self._standardising(squares, self.size, R[:, 0])
         else:
-            steps = paths.lengths.sum(1)
-            mean = np.einsum("dmt->d", weights) / steps
-            weights -= mean[:, None, None]
-            weights *= paths.alive
-            factor = self._standardising(weights.reshape(len(weights), -1), steps, mean)
-        weights *= factor[..., None]
-        return along_paths.times_discounts(paths, weights, self.outer_discount)
+            counts = np.einsum("dm->d", steps.lengths)
+            means, squares = np.empty((2, len(counts)))
+            loops().mean_and_squares(counts, weights, means, squares)
+            factor, mean = self._standardising(squares, counts, means), means[:, None]
+        return steps.scaled(weights, factor, mean, discounted=self.outer_discount)
 
-    def _standardising(self, deviations: Floats, count: int | Ints, level: Floats) -> Floats:
-        variance = np.einsum("dk,dk->d", deviations, deviations) / np.maximum(count - 1, 1)
-        return along_paths.inverse_spread(np.sqrt(variance), level, self.eps)[:, None] / self.size
+    def _standardising(self, squares: Floats, count: int | Ints, level: Floats) -> Floats:
+        spread = np.sqrt(squares / np.maximum(count - 1, 1))
+        return along_paths.inverse_spread(spread, level, self.eps)[:, None] / self.size

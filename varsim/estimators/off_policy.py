@@ -8,9 +8,10 @@ import numpy as np
 from varsim.common import checks
 from varsim.common.arrays import Floats, divide_or_zero
 from varsim.dynamics import Chain
-from varsim.estimators import along_paths, tables
-from varsim.estimators.forms import Estimand, Estimator, Form, PathRule, Paths, Recursion
+from varsim.estimators import tables
+from varsim.estimators.forms import Estimand, Estimator, Form, PathRule, Recursion
 from varsim.estimators.ratios import acting, clipped, ratios, tiled
+from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -100,11 +101,11 @@ class ImportanceWeighted(OffPolicy):
             whole = None if estimand == "J" else 0.0
             return Recursion(chain, ratio=ratio, whole=whole, estimand=estimand)
         with np.errstate(divide="ignore"):
-            weigh = partial(self._weigh, np.log(rho))
+            weigh = Unpadded(chain, partial(self._weigh, np.log(rho).take(chain.pair)), estimand)
         return PathRule(chain, weigh, self.size, estimand=estimand, symmetric=True, linear=True)
 
-    def _weigh(self, log_rho: Floats, paths: Paths) -> Floats:
-        log_W = paths.at_pairs(log_rho).sum(-1)
+    def _weigh(self, log_rho: Floats, steps: Steps) -> Floats:
+        log_W = steps.sums(log_rho)
         if self.cap is not None:
             log_W = np.minimum(log_W, np.log(self.cap) if self.cap else -np.inf)
         if self.size == 1:
@@ -112,8 +113,8 @@ class ImportanceWeighted(OffPolicy):
         else:
             W = np.exp(log_W - np.nan_to_num(log_W.max(1, keepdims=True), neginf=0))
             W = divide_or_zero(W, W.sum(1, keepdims=True))
-        weighted = W * paths.returns
-        return weighted.sum(1) if self.estimand == "J" else weighted[..., None]
+        weighted = W * steps.returns()
+        return weighted.sum(1) if self.estimand == "J" else weighted.repeat(steps.lengths.ravel())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -238,13 +239,14 @@ class PPO(OffPolicy):
         V = tables.per_state("critic", self.critic, mdp, old)
         if np.array_equal(up.take(chain.pair), down.take(chain.pair)):
             return Recursion(chain, carry, gain=up, trace=self.lam, critic=V)
-        return PathRule(chain, partial(self._weigh, V, up, down))
+        factors = np.column_stack([down.take(chain.pair), up.take(chain.pair)])
+        weigh = partial(self._weigh, Advantages(chain, V, self.lam), factors)
+        return PathRule(chain, Unpadded(chain, weigh))
 
-    def _weigh(self, V: Floats, up: Floats, down: Floats, paths: Paths) -> Floats:
-        A = along_paths.to_go(along_paths.td_errors(paths, V), paths.chain.gamma * self.lam)
-        weights = np.where(A > 0, paths.at_pairs(up), paths.at_pairs(down))
-        weights *= A
-        return along_paths.times_discounts(paths, weights, self.outer_discount)
+    def _weigh(self, advantages: Advantages, factors: Floats, steps: Steps) -> Floats:
+        A = advantages(steps)
+        loops().times_by_sign(steps.branches, factors, A)
+        return steps.scaled(A, discounted=self.outer_discount)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

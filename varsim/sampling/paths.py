@@ -1,138 +1,164 @@
 """Stored episodes, and the sampler of a ``PathRule``."""
 
-import copy
 from functools import cached_property
 
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats, Ints, plain_array
+from varsim.common.arrays import Bools, Floats, Ints
 from varsim.dynamics import Chain
 from varsim.estimators.forms import PathRule, Paths
-from varsim.kernels import tapes
-from varsim.kernels.ledger import Block, Ledger, Places, book
+from varsim.estimators.unpadded import Steps, Unpadded
 from varsim.kernels.random import Generators, seeded
 from varsim.policies import Scores
-from varsim.sampling.accounts import components, groups_on_page, lay_out, open_ledger, read
+from varsim.sampling.accumulation import Accumulation, Sums
+from varsim.sampling.episodes import PILOT, Walker, require_storable
 from varsim.sampling.plan import Sampler
-from varsim.sampling.walker import PILOT, Walker, require_room
 from varsim.statistics.summary import Groups
 
+MAX_DRAW_STEPS = 2 * 10**7  # held at once, by all threads together
 _BLOCK_STEPS = 2**16  # large enough to hide Python, small enough to stay in the cache
+_PADDING = 8  # about how many times the longest episode of a block outlasts their mean
+_FEW_ACTIONS = 16
 
 
 def draw_starts(
     chain: Chain, rng: np.random.Generator, shape: tuple[int, int], sharing: int = 1
 ) -> Ints:
     """``[draw, member]`` first states, the same for each run of ``sharing`` members."""
-    edges = chain.start.cumsum()
-    uniforms = rng.random((shape[0], shape[1] // sharing)) * edges[-1]
-    return edges.searchsorted(uniforms, "right").repeat(sharing, axis=1)
+    return Walker(chain).starts(rng, (shape[0], shape[1] // sharing)).repeat(sharing, axis=1)
 
 
 def draw_paths(chain: Chain, starts: Ints, seed: int, *key: int) -> Paths:
     """An episode from each of the states ``starts[draw, member]``, on the stream ``key``."""
-    drawn = _Drawn(Walker(chain), starts, seeded(seed, *key))
-    return Paths(chain, drawn.branches, drawn.rewards)
+    return Paths(chain, *_padded(_walk(Walker(chain), starts, seeded(seed, *key))))
 
 
-class _Drawn(Paths):
-    """Paths that stay on their tape, unpadded, for as long as only their returns are asked for."""
+def _walk(walker: Walker, starts: Ints, generators: Generators) -> Steps:
+    lengths, branches, rewards = walker.episodes(starts.ravel(), generators)
+    return Steps(walker.chain, lengths.reshape(starts.shape), branches, rewards)
 
-    def __init__(self, walker: Walker, starts: Ints, generators: Generators) -> None:
-        chain, (self.tape, longest) = walker.chain, walker.record(starts.ravel(), generators)
-        self._shape = *starts.shape, longest
-        self._pay = plain_array(chain.reward), plain_array(chain.reward_std)
-        vars(self).update(chain=chain, lengths=self.tape.lengths.reshape(starts.shape).copy())
+
+def _alive(steps: Steps) -> Bools:
+    require_storable(steps.lengths.size, steps.lengths.max())
+    return np.arange(steps.lengths.max()) < steps.lengths[..., None]
+
+
+def _padded(steps: Steps) -> tuple[Ints, Floats]:
+    """Branches and rewards ``[draw, member, step]``, in arrays of their own."""
+    if steps.lengths.min() == steps.lengths.max():
+        shape = *steps.lengths.shape, -1
+        return steps.branches.astype(np.intp).reshape(shape), steps.rewards.reshape(shape).copy()
+    alive = _alive(steps)
+    branches, rewards = np.full(alive.shape, -1), np.zeros(alive.shape)
+    branches[alive], rewards[alive] = steps.branches, steps.rewards
+    return branches, rewards
+
+
+class _LazyPaths(Paths):
+    """Paths that are not padded for as long as only their returns and lengths are asked for.
+
+    Each array that a rule is given is a copy, so nothing that it writes can reach a kernel.
+    """
+
+    def __init__(self, steps: Steps) -> None:
+        self._steps = steps
+        vars(self).update(chain=steps.chain, lengths=steps.lengths.copy())
 
     def copy(self) -> Paths:
-        twin = copy.copy(self)
-        vars(twin).update(lengths=self.lengths.copy())
-        return twin
+        return _LazyPaths(self._steps)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._shape
+        return (*self._steps.lengths.shape, int(self._steps.lengths.max()))
 
     @cached_property
     def returns(self) -> Floats:
-        sums = np.zeros(self.lengths.shape)
-        tapes.add_returns(self.tape, self.shape[-1], *self._pay, self.chain.gamma, sums.ravel())
-        return sums
+        return (
+            Paths(self.chain, *self._arrays).returns
+            if "_arrays" in vars(self)
+            else self._steps.returns()
+        )
 
     @property
     def branches(self) -> Ints:
-        return self._padded[0]
+        return self._arrays[0]
 
     @property
     def rewards(self) -> Floats:
-        return self._padded[1]
+        return self._arrays[1]
 
     @cached_property
-    def _padded(self) -> tuple[Ints, Floats]:
-        shape = self.lengths.size, self.shape[-1]
-        require_room(*shape)
-        branches, rewards = np.full(shape, -1), np.zeros(shape)
-        tapes.unpack(self.tape, *self._pay, branches, rewards)
-        return branches.reshape(self.shape), rewards.reshape(self.shape)
+    def _arrays(self) -> tuple[Ints, Floats]:
+        return _padded(self._steps)
 
 
 class PathSampler(Sampler):
+    """Walks a block of draws, lets the rule weigh it, and adds it up."""
+
     def __init__(self, rule: PathRule, scores: Scores, batch: int, seed: int) -> None:
         self.rule, self.batch, self.walker = rule, batch, Walker(rule.chain)
-        steps = rule.size * self.walker.mean_length(seed)
+        self._pairs, self._actions = rule.chain.pair.astype(np.uint32), rule.chain.shape[1]
+        held = steps = rule.size * self.walker.mean_length(seed)
+        if steps > MAX_DRAW_STEPS:
+            raise ValueError(
+                f"a draw of {rule.size:,} episodes takes about {steps:,.0f} steps, which passes "
+                f"the limit of {MAX_DRAW_STEPS:,} for sampling; make the group or batch smaller"
+            )
         if rule.estimand == "J":
-            self.layout = lay_out(None, batch, batch)
+            self.accumulation = Accumulation(None, batch, batch)
         else:
-            self.layout = lay_out(scores, batch * rule.size, batch * steps)
-        self.width, self.lanes = components(self.layout), groups_on_page(self.layout)
-        self._places = self.layout.places.take(rule.chain.pair, mode="clip")  # J has one place
-        self.cost = 8 * batch * steps
-        by_returns = rule.contrast or (rule.tally and len(rule.tally.tokens) == 1)  # never padded
-        padded = min(rule.size * self.walker.horizon, (2 if by_returns else 8) * steps)
-        self.block = max(int(_BLOCK_STEPS / padded), 1)
-        if rule.estimand == "J":
-            trial = self._paths(np.random.default_rng(seed), seeded(seed, PILOT), 1)
-            self.shift = float(rule.weights(trial)[0])
+            self.accumulation = Accumulation(scores, batch * rule.size, batch * steps)
+        self.width, self.lanes = self.accumulation.width, self.accumulation.lanes
+        self.cost = 4 * batch * (steps + 3 * rule.size) + self.accumulation.cost
+        if not (isinstance(rule.weigh, Unpadded) or rule.centring):
+            held = min(rule.size * self.walker.horizon, _PADDING * steps)
+        if rule.estimand == "J" or self._actions > _FEW_ACTIONS:
+            trial = self._weights(self._steps(np.random.default_rng(seed), seeded(seed, PILOT), 1))
+            self.shift = float(trial[0]) if rule.estimand == "J" else 0.0
+            held *= self._actions if trial.ndim == 2 else 1
+        self.block = max(int(_BLOCK_STEPS / held), 1)
+        self.max_threads = max(int(MAX_DRAW_STEPS / max(held, _BLOCK_STEPS)), 1)
 
     def sample(
         self, seed: int, key: int, draws: int, groups: int, stop: Bools
     ) -> tuple[Groups, int]:
-        ledger, steps = open_ledger(self.layout, draws, groups), 0
+        sums, taken = self.accumulation.open(draws, groups), 0
         rng, generators = np.random.default_rng([seed, key, 1]), seeded(seed, key)
         for left in range(draws * self.batch, 0, -self.block):
             if stop[0]:
                 break
-            paths = self._paths(rng, generators, min(left, self.block))
-            self._book(ledger, paths)
-            steps += int(paths.lengths.sum())
-        return read(self.layout, ledger), steps
+            steps = self._steps(rng, generators, min(left, self.block))
+            self._add(sums, steps, self._weights(steps))
+            taken += len(steps.branches)
+        return sums.groups(), taken
 
-    def _paths(self, rng: np.random.Generator, generators: Generators, draws: int) -> _Drawn:
-        rule = self.rule
-        starts = draw_starts(rule.chain, rng, (draws, rule.size), rule.sharing)
-        return _Drawn(self.walker, starts, generators)
+    def _steps(self, rng: np.random.Generator, generators: Generators, draws: int) -> Steps:
+        starts = self.walker.starts(rng, (draws, self.rule.size // self.rule.sharing))
+        return _walk(self.walker, starts.repeat(self.rule.sharing, axis=1), generators)
 
-    def _book(self, ledger: Ledger, paths: _Drawn) -> None:
-        layout, weights, lengths = self.layout, self.rule.weights(paths), paths.tape.lengths
+    def _weights(self, steps: Steps) -> Floats:
+        """``[step]`` or ``[step, A]``; for J, ``[draw]``."""
+        weigh = self.rule.weigh
+        if isinstance(weigh, Unpadded) and weigh.chain is steps.chain:
+            return weigh.on_steps(steps)
+        weights = self.rule.weights(_LazyPaths(steps))
         if weights.ndim == 1:
+            return weights
+        if weights.shape[2:] == (1,):
+            return weights.ravel().repeat(steps.lengths.ravel())
+        if len(steps.branches) == steps.lengths.size * weights.shape[2]:  # there is no padding
+            return np.array(weights, order="C").reshape(-1, *weights.shape[3:])
+        return weights[_alive(steps)]
+
+    def _add(self, sums: Sums, steps: Steps, weights: Floats) -> None:
+        if self.rule.estimand == "J":
             ones = np.ones(len(weights), np.intp)
-            book(layout, ledger, _rows(ones - 1, weights - self.shift, ones, layout.places))
-        elif weights.ndim == 4:
-            pairs = np.arange(len(layout.pi), dtype=np.uint32).reshape(-1, layout.actions)
-            each = pairs.take(paths.states, 0)
-            book(layout, ledger, _rows(each, weights, layout.actions * lengths, layout.places))
-        elif weights.shape == paths.shape:
-            book(layout, ledger, _rows(paths.branches, weights, lengths, self._places))
+            sums.add(ones, np.zeros(len(ones), np.uint32), weights - self.shift)
+        elif weights.ndim == 1:
+            sums.add(steps.lengths.ravel(), self._pairs.take(steps.branches), weights)
         else:
-            steps = np.empty(lengths.sum(), np.uint32), np.ones(lengths.sum())
-            line = Block(
-                np.empty_like(lengths), lengths, 1, *steps, self._places, weights.flatten()
+            pairs = np.arange(np.prod(steps.chain.shape), dtype=np.uint32).reshape(
+                steps.chain.shape
             )
-            tapes.book_whole(layout, ledger, paths.tape, paths.shape[-1], line)
-
-
-def _rows(entries: Ints, weights: Floats, lengths: Ints, places: Places) -> Block:
-    """A block from arrays ``[episode, ...]`` of one shape."""
-    starts = np.arange(len(lengths)) * (entries.size // len(lengths))
-    flat = entries.astype(np.uint32, copy=False).ravel(), plain_array(weights).ravel()
-    return Block(starts, lengths, 1, *flat, places, np.ones(len(lengths)))
+            each = pairs.take(steps.chain.state.take(steps.branches), axis=0)
+            sums.add(self._actions * steps.lengths.ravel(), each.ravel(), weights.ravel())

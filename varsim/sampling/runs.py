@@ -16,7 +16,7 @@ from varsim.common.errors import Unreliable
 from varsim.common.tasks import run_tasks
 from varsim.dynamics import truth_of
 from varsim.dynamics.truth import on_policy
-from varsim.estimators.forms import Estimator, Paths, Recursion, lowered
+from varsim.estimators.forms import Estimator, Paths, lowered
 from varsim.lqg import LQG, Gaussian
 from varsim.lqg.sampler import HeavyTails, LQGSampler
 from varsim.policies import Softmax
@@ -100,6 +100,7 @@ def simulate(
         range(parts.tasks),
         label="Sampling",
         workers=workers,
+        max_threads=getattr(job.sampler, "max_threads", None),
         executor=executor,
         on_abort=partial(stop.fill, True) if n * job.sampler.cost > 16 * BRIEF_TASK else None,
     )
@@ -179,7 +180,8 @@ def sample_estimates(
         _require_finite(rows)
 
     abort = partial(stop.fill, True) if n * sampler.cost > 16 * BRIEF_TASK else None
-    list(run_tasks(fill, range(0, n, each), label="Sampling", on_abort=abort))
+    most = getattr(sampler, "max_threads", None)
+    list(run_tasks(fill, range(0, n, each), label="Sampling", max_threads=most, on_abort=abort))
     return estimates.reshape(n, *job.shape)
 
 
@@ -232,9 +234,10 @@ def _job(mdp: MDP | LQG, policy: Any, estimator: Estimator, n: int, batch: int, 
         return _Job(own, (own.width,), 1, 1, truth, lambda *_: HeavyTails(own), 0)
     form, scores = lowered(mdp, policy, estimator)
     checks.count("n * batch, in trajectories,", n * batch * form.size, high=MAX_TRAJECTORIES)
-    make = sampler_for if isinstance(form, Recursion) else PathSampler
     with np.errstate(over="ignore", invalid="ignore"):
-        sampler = make(form, scores, batch, seed)  # type: ignore[arg-type]
+        sampler = sampler_for(form, scores, batch, seed, n) or PathSampler(
+            form, scores, batch, seed
+        )  # type: ignore[arg-type]
     return _Job(
         sampler,
         () if form.estimand == "J" else scores.shape,

@@ -212,7 +212,7 @@ class Prober:
     def _visits(self, fade: float) -> Floats:
         """``[T or 1, S]``."""
         if fade not in self._tables:
-            table = self.chain.occupancy(fade * self.chain.probability)
+            table = self.chain.forward(fade)
             self._tables[fade] = np.maximum(table[: self.chain.rows, :-1], 0)
         return self._tables[fade]
 
