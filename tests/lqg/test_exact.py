@@ -169,6 +169,15 @@ def test_an_unstable_loop_is_reported_while_float64_holds_it(estimator):
             vs.exact(problem.replace(horizon=T), policy, estimator)
 
 
+def test_a_discount_that_underflows_hides_no_growth():
+    """A step adds about (gamma A³)^t to the gain's estimate, which grows though gamma^t is 0."""
+    problem, request = vs.LQG(1.3, 1, 1, 1, gamma=0.5), (vs.Gaussian(0), vs.RewardToGo())
+    short, long = (vs.exact(problem.replace(horizon=T), *request) for T in (800, 900))
+    assert long.variance[0] / short.variance[0] == pytest.approx((0.5 * 1.3**3) ** 200)
+    with pytest.raises(ValueError, match="falls below the range of float64; the loop is unstable"):
+        vs.exact(problem.replace(horizon=1300), *request)
+
+
 @pytest.mark.parametrize("estimator", FIVE)
 def test_a_hidden_mode_gives_the_right_result_or_none(estimator):
     """A growing coordinate that costs nothing changes nothing, in whatever basis."""

@@ -16,6 +16,7 @@ from varsim.common.arrays import Floats, frozen
 from varsim.problems.lqg import LQG, Gaussian, square_root
 
 _ROUNDING = 1e-13  # of the terms that a sum was made from
+_VANISHED, _HARMLESS = 1e-290, 1e80  # a discount, and a state whose cube cannot make up for it
 _MAX_CANCELLATION = 1e7  # leaves 9 of float64's 16 digits
 
 
@@ -164,6 +165,12 @@ class ClosedLoop:
 
     @np.errstate(over="ignore", invalid="ignore")
     def require_accurate_values(self) -> None:
+        vanished = self.discounts.ravel() < _VANISHED
+        if not (np.abs(self.whitening.frames[vanished]) < _HARMLESS).all():
+            raise ValueError(
+                f"the state passes {_HARMLESS:.0e} while gamma^t falls below the range of float64; "
+                f"{self.why_too_large()}"
+            )
         self.require_accurate(self.discounts * self.backup(self.V[1:]), "the values")
 
     def require_accurate(self, M: Floats, name: str) -> None:

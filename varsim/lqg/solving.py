@@ -25,5 +25,5 @@ def exact(problem: LQG, policy: object, estimator: Estimator, batch: int) -> Mom
         mean, variance = pathwise.moments(form.loop)
     else:
         mean, variance = score_function.moments(form)
-    form.loop.require_finite(variance.sum(), "the variance passes")
+    form.loop.require_finite(variance.sum(), "the variance, or a term of it, passes")
     return Moments(mean, variance.clip(0) / batch, ClosedLoop(problem, policy).gradient, batch)
