@@ -13,6 +13,8 @@ from varsim.common.typeset import to_plain
 from varsim.experiments import Estimate
 from varsim.notes.framework.tables.cells import Contents
 from varsim.notes.framework.tables.sheet import Sheet
+from varsim.plotting.layout import compose
+from varsim.plotting.options import Options
 from varsim.tables import TABLES
 
 AWKWARD = r"<b>a_b</b> | 5% & $x$ #1 {~^} \input{x}"
@@ -91,3 +93,20 @@ def test_an_interval_that_cannot_be_trusted_is_marked():
     assert [row[1] for row in rows] == ["(2.470±0.020)×10⁴¹", "−1.00 ± 0.20 †"]
     assert "cannot be trusted" in note
     assert [row[-1] for row in sheet.values()] == ["b reliable", True, False]
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_fits_its_slide(name, lab, caplog):
+    sheet = sheet_of(name, lab, "zh" if len(name) % 2 else "en")
+    figure = compose(sheet.draw, 1, Options(sheet.lang, "slides")).figure
+    (ax,), cells = figure.axes, len(sheet.contents.header) * (len(sheet.contents.rows) + 1)
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert len(boxes) == cells and min(text.get_size() for text in ax.texts) > 12
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert all(box.x0 > 0 and box.x1 < 1920 and box.y0 > ax.bbox.y0 - 1 for box in boxes)
+    assert caplog.text == ""
+
+
+def test_slides_add_a_picture_to_a_tables_files(lab):
+    sheet = sheet_of("batch", lab)
+    assert sheet.files("slides").keys() - sheet.files().keys() == {"tables/batch.png"}

@@ -24,7 +24,7 @@ COLUMNS = ("panel", "series", "mark", "x", "y", "low", "high", "reliable")
 
 _BAR_HEIGHT = 0.36
 _HATCHES = ("xx", "", "//", "..")
-_ROW = 2.4  # ems, for a bar with its label above it
+_ROW = 2.55  # ems, for a bar with its label above it
 
 
 class Panel:

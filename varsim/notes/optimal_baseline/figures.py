@@ -9,7 +9,7 @@ from varsim.notes.optimal_baseline.experiments import OptimalBaseline
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
 
-_NONE = Text("no baseline", "不用 baseline")
+_NONE = Text("no baseline", "无基线")
 _MEAN = Text("mean return", "平均回报")
 _BEST = formula(r"b^{\!*}")
 _MARK = Text("{name}\nvariance {variance}", "{name}\n方差 {variance}")
@@ -18,14 +18,25 @@ _MARK = Text("{name}\nvariance {variance}", "{name}\n方差 {variance}")
 @figure(
     experiments.optimal_baseline,
     section="6",
-    title=Text("Variance against the baseline", "方差随 baseline 的变化"),
+    title=Text("Variance against the baseline", "方差随基线的变化"),
 )
 def optimal_baseline(sweep: OptimalBaseline, panel: Panel) -> tuple[Text, Text]:
+    """The variance as a parabola in the baseline, with 0, the mean return and b* marked.
+
+    Parameters
+    ----------
+    sweep : OptimalBaseline
+        The result of ``vs.experiments.optimal_baseline``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> result = vs.experiments.optimal_baseline(rng=0, quick=True)
+    >>> ax = vs.figures.optimal_baseline(result)
+    """
     i = sweep.component
     best, mean = sweep.optimum[i], sweep.mean_return
-    panel.axes(
-        Text("Baseline $b$", "Baseline $b$"), Text("Variance of $g(r-b)$", "$g(r-b)$ 的方差")
-    )
+    panel.axes(Text("Baseline $b$", "基线 $b$"), Text("Variance of $g(r-b)$", "$g(r-b)$ 的方差"))
     span = np.array([*sweep.baselines, best, mean])
     zero_is_near = np.abs(span).min() < 2 * np.ptp(span)  # or else it would flatten the rest
     span = np.append(span, 0) if zero_is_near else span
@@ -50,16 +61,20 @@ def optimal_baseline(sweep: OptimalBaseline, panel: Panel) -> tuple[Text, Text]:
     if number(best, digits) == number(mean, digits):
         finding = Text(
             r"Variance is least at $b^{{\!*}}$ = {best}, which here is the mean return",
-            r"方差在 $b^{{\!*}}$ = {best} 处最小，这里它恰好就是平均回报",
+            r"方差在 $b^{{\!*}}$ = {best} 处最小，这里它与平均回报一致",
         )
     setting = Text(
-        r"Component {i} of REINFORCE. Line: exact, with its vertex at $b^{{\!*}}=E[g^2r]/E[g^2]$. "
-        "Open points: sampled, with 95% intervals; a parabola through them is lowest at {found}.",
-        r"REINFORCE 的第 {i} 个分量。线：精确值，顶点在 $b^{{\!*}}=E[g^2r]/E[g^2]$；"
-        "空心点：采样值，附 95% 区间，对其拟合的抛物线在 {found} 处最低。",
+        "{problem}. Component {i} of REINFORCE. Line: exact, "
+        r"lowest at $b^{{\!*}}=E[g^2r]/E[g^2]$. "
+        "Open points: sampled, with 95% intervals{fit}.",
+        r"{problem}。REINFORCE 的分量 {i}。线：精确值，顶点在 $b^{{\!*}}=E[g^2r]/E[g^2]$；"
+        "空心点：采样值，附 95% 置信区间{fit}。",
     )
     found = sweep.sampled_optimum[i]
+    fit = Text("; their parabola is lowest at {at}", "，对其拟合的抛物线在 {at} 处最低").format(
+        at=interval(float(found.value), float(found.half_width()))
+    )
     return (
         finding.format(best=number(best, digits), mean=number(mean, digits)),
-        setting.format(i=i, found=interval(float(found.value), float(found.half_width()))),
+        setting.format(problem=sweep.setting, i=i, fit=fit if found.reliable else ""),
     )
