@@ -40,7 +40,7 @@ def _wrapped(
     rows: Sequence[Sequence[str]], natural: Floats, right: np.ndarray, room: float
 ) -> tuple[list[list[str]], Floats]:
     """The cells in lines, and the columns' widths. The widest columns of words give way first."""
-    allowed = np.maximum(natural[1:].max(0), np.minimum(natural[0], 6))
+    allowed = np.maximum(natural[1:].max(0), np.minimum(natural[0], 4))
     for most in np.arange(allowed.max(), 6, -0.5):
         if (allowed := np.where(right, allowed, np.minimum(allowed, most))).sum() <= room:
             break

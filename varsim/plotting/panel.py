@@ -230,6 +230,8 @@ class Panel:
             self.ax,
             _arrays(values.best if isinstance(values, Estimate) else values, series),
         )
+        if sampled:  # what a sample says of an infinite value means nothing
+            sampled *= np.where(np.isinf(lengths), np.nan, 1)
         everything = np.array([lengths, *(sampled.interval() if sampled else ())])
         tips = np.fmax.reduce(np.where(np.isfinite(everything), everything, np.nan))
         texts = (
@@ -275,12 +277,13 @@ class Panel:
         lengths = parts.sum(1) if totals is None else totals
         self.bars(labels, lengths, captions=captions, same_rows=same_rows)
         whole: list[Any] = [*self.ax.patches]
+        drawn = np.where(np.isfinite(parts.sum(1, keepdims=True)), parts, 0)
         for bar in whole:
             bar.set(facecolor="none", linewidth=0)
         for i, name in enumerate(names):
             colour = self.look(i).colour
             self.ax.barh(
-                range(len(labels)), parts[:, i], whole[0].get_height(), parts[:, :i].sum(1),
+                range(len(labels)), drawn[:, i], whole[0].get_height(), drawn[:, :i].sum(1),
                 facecolor=(colour, 0.45), edgecolor=colour, hatch=_HATCHES[i % len(_HATCHES)],
                 label=self.text(name),
             )  # fmt: skip

@@ -135,6 +135,7 @@ class VarianceSources(Result):
     before: Estimate
     after: Estimate
     coarser: Floats  # the first `after`, exactly, with each of `best_baselines` in place of V_t(s)
+    parts: Floats  # [3, 4]: `after` by start state, actions, transitions and reward noise
     setting: Text
     reward_mean: float
 
@@ -191,9 +192,12 @@ def variance_sources(
         return Estimate.stack(budget.measure(m, policy, e, n=n).total_variance for m, e in pairs)
 
     before = variances(RewardToGo(), Reinforce(), RewardToGo("value"))
-    after = variances(RewardToGo("value"), RewardToGo(), TD("value"))
+    remedies = RewardToGo("value"), RewardToGo(), TD("value")
+    after, pairs = variances(*remedies), zip(problems, remedies, strict=True)
+    parts = np.array([vs.variance_split(m, policy, e).totals for m, e in pairs])
     coarser = [
         vs.exact(raised, policy, RewardToGo(b)).total_variance
         for b in best_baselines(raised, policy)
     ]
-    return VarianceSources(before, after, np.array(coarser), describe(plain, policy), reward_mean)
+    setting = describe(plain, policy)
+    return VarianceSources(before, after, np.array(coarser), parts, setting, reward_mean)

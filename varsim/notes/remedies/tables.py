@@ -8,6 +8,7 @@ from varsim.notes.framework.tables.cells import Contents
 from varsim.notes.framework.tables.definition import table
 from varsim.notes.remedies import experiments
 from varsim.notes.remedies.experiments import VarianceSources
+from varsim.plotting.wording import SOURCE_NAMES
 
 _SOURCES = (
     (
@@ -55,6 +56,7 @@ def variance_sources(sources: VarianceSources) -> Contents:
             "Each of the three sources of variance has a remedy that adds no bias",
             "方差的三个来源，各有不引入偏差的对策",
         )
+    parts = sources.parts * (sources.parts > 1e-9 * sources.parts.sum(1, keepdims=True))
     constant, by_step, by_state = (number(each, 3) for each in sources.coarser)
     return Contents(
         finding,
@@ -66,9 +68,10 @@ def variance_sources(sources: VarianceSources) -> Contents:
             Text("After", "之后"),
             Text("Ratio", "比值"),
             Text("Sampled (95%)", "比值的采样值（95%）"),
+            *(Text("Left: {part}", "剩余：{part}").format(part=name) for name in SOURCE_NAMES),
         ],
         rows=[
-            [*words, before[i].exact, after[i].exact, ratio[i].exact, ratio[i]]
+            [*words, before[i].exact, after[i].exact, ratio[i].exact, ratio[i], *parts[i]]
             for i, words in enumerate(_SOURCES)
         ],
         note=Text(
@@ -76,11 +79,11 @@ def variance_sources(sources: VarianceSources) -> Contents:
             "every reward and starts from reward-to-go. Its $V_t(s)$ knows the step and the state: "
             "the best constant leaves {constant}, the best baseline by the state alone {by_state}, "
             "and by the step alone {by_step}. Row 2 starts from the whole return, and row 3 from "
-            "the baseline $V_t(s)$.",
+            "the baseline $V_t(s)$. The last four columns split what is left by its source.",
             "{setting}。单条轨迹估计的精确总方差。第一行给每步奖励加上 {offset}，从后续回报出发；"
             "其中 $V_t(s)$ 既看时刻也看状态：若用最优常数，方差为 {constant}；"
             "用只看状态的最优基线，为 {by_state}；只看时刻，为 {by_step}。"
-            "第二行从整条回报出发，第三行从基线 $V_t(s)$ 出发。",
+            "第二行从整条回报出发，第三行从基线 $V_t(s)$ 出发。最后四列把剩余的方差按来源分解。",
         ).format(
             setting=sources.setting,
             offset=number(sources.reward_mean),

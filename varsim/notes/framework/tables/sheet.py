@@ -117,7 +117,7 @@ class Sheet:
         title, header, rows, note = self.marked_up(str)
         panel.make_room_for(title, note)
         cells, right = [header, *rows], [kind == "number" for kind in self.kinds()]
-        if len(header) > 2 * len(cells):  # turned, a wide table fits in larger type
+        if len(header) > 2 * len(cells) and "prose" not in self.kinds():  # turned, it fits better
             cells, right = [*map(list, zip(*cells, strict=True))], [False] + [True] * len(rows)
         draw_columns(panel, cells, right)
         return Text(title, title), Text(note, note)
