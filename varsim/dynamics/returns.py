@@ -8,9 +8,11 @@ import numpy as np
 
 from varsim.common.arrays import Floats, plain_array
 from varsim.dynamics.chain import Chain, PerBranch, PerStep, at
+from varsim.dynamics.rounding import lost
 
 MAX_ENTRIES = 10**8  # steps x states; three such tables are held
 _LONG = 1e13  # mean steps in an episode, past which values differ by less than they are rounded
+_FAR = 1e8  # mean steps to the most visited state, up to which measuring from there mends that
 
 
 class _Mean(NamedTuple):
@@ -112,7 +114,11 @@ class Return:
             # takes few steps, and the difference is what is earned on the way.
             anchor = chain.forward(self._factor)[0, :-1].argmax()
             coarse[0, :-1], solved = coarse[0, anchor], 1.0 * (chain.state != anchor)
-        return _Mean(coarse, self.correction(coarse, solved), solved)
+        fine = self.correction(coarse, solved)
+        varied = np.ndim(solved) and abs(fine).max() > 1e-12 * abs(coarse).max()
+        if varied and not chain.backward(self._factor * solved, solved).max() < _FAR:
+            raise lost("an advantage", f"episodes linger for over {_FAR:.0e} steps in two places")
+        return _Mean(coarse, fine, solved)
 
     def _blend(self, errors: Floats, excess: PerStep, steps: slice) -> Floats:
         """B_t - b_t, from b's own TD errors and its excess over the critic."""

@@ -11,49 +11,73 @@ from dataclasses import replace
 import numpy as np
 
 from varsim.common.arrays import Floats
-from varsim.common.errors import Intractable
+from varsim.common.errors import Diverges, Intractable
 from varsim.dynamics.chain import Chain
 
 EPSILON = float(np.finfo(float).eps)
 ACCURACY = 1e-6  # of a result's size: the sum of its entries' magnitudes
-NEGLIGIBLE = 1e-12  # an error this small, and as small beside the terms, is no reason to refuse
+NEGLIGIBLE = 1e-12  # the most that is let pass where a result goes through 0
 TRIALS = range(3)
 
 Repeat = Callable[[int], Floats]  # the result in one of the trials
 
 
-def vouch(what: str, result: Floats, bound: float, terms: float, repeat: Repeat) -> Floats:
-    """``result``, whose rounding is below ``bound`` and whose ``terms`` have that size.
+def vouch(
+    what: str, result: Floats, bound: float, repeat: Repeat, zero: float = 0.0, slack: float = 0.0
+) -> Floats:
+    """``result``, whose rounding is below ``bound``. Infinite entries are taken as they are.
 
-    Infinite entries are taken as they are.
+    A result that is all rounding, and no larger than ``zero``, is 0. An error within ``slack`` is
+    let pass, so that a search for a stationary point is not refused as it arrives.
     """
     finite = np.isfinite(result)
     size = abs(result[finite]).sum()
     if bound <= ACCURACY / 10 * size:
         return result
-    error = max(abs(repeat(trial)[finite] - result[finite]).sum() for trial in TRIALS)
+    try:
+        error = max(abs(repeat(trial)[finite] - result[finite]).sum() for trial in TRIALS)
+    except Diverges:
+        error = np.inf
     if error <= ACCURACY * size:
         return result
-    if error <= NEGLIGIBLE * min(terms, 1):  # as at a stationary point
-        return result if size > 8 * error else np.where(finite, 0, result)
-    raise Intractable(
-        f"{what} is lost to rounding: it comes out near {size:.2g}, and moves by {error:.2g} with "
-        "the last bit of the inputs. float64 cannot resolve it beside a large mean reward, terms "
-        "that nearly cancel, or very long episodes"
+    if size <= min(8 * error, zero) and error <= 8 * zero:
+        return np.where(finite, 0, result)
+    if error <= slack:
+        return result
+    raise lost(
+        what, f"it comes out near {size:.2g}, but the inputs' last bits move it by {error:.2g}"
     )
 
 
-def vouch_sum(what: str, total: Floats, terms: Floats, largest: float, repeat: Repeat) -> Floats:
+def vouch_sum(
+    what: str, chain: Chain, total: Floats, terms: Floats, largest: float, repeat: Repeat
+) -> Floats:
     """The same for sums whose ``terms`` add up to that much without their signs.
 
-    Sums that are all within the last bit of their terms are 0. That takes terms not too many for
-    the last bit to mean something beside the ``largest`` of them.
+    They are 0 if they are all within the last bits of their terms, and of the ``largest`` value.
     """
     if not np.isfinite(total).all():
         raise ValueError(f"{what} is past the range of float64, or so is the length of an episode")
-    if (abs(total) <= np.minimum(2 * EPSILON * terms, 1e-9 * largest)).all():
+    if (abs(total) <= EPSILON * np.minimum(2 * terms, 4 * largest)).all():
         return np.zeros(total.shape)
-    return vouch(what, total, 8 * EPSILON * terms.sum(), terms.sum(), repeat)
+    bound = 8 * EPSILON * float(terms.sum())
+    if bound <= ACCURACY / 10 * abs(total).sum():
+        return total
+    slack = 0.0 if crowded(chain) else min(8 * bound, NEGLIGIBLE)
+    return vouch(what, total, bound, repeat, min(bound, 1e-9 * largest), slack)
+
+
+def lost(what: str, evidence: str) -> Intractable:
+    return Intractable(
+        f"{what} is lost to rounding: {evidence}. float64 cannot resolve it beside a large mean "
+        "reward, terms that nearly cancel, or very long episodes"
+    )
+
+
+def crowded(chain: Chain) -> bool:
+    """Whether rewards differ by so little, beside a return's size, that their sums may lose it."""
+    gaps = np.append(np.diff(np.unique(chain.reward)), chain.reward_std[chain.reward_std > 0])
+    return bool(gaps.min(initial=np.inf) < 1e-8 * abs(chain.reward).max() * (chain.horizon or 100))
 
 
 def nudged(x: Floats, trial: int, bits: int = 1) -> Floats:

@@ -168,7 +168,7 @@ def value_table(chain: Chain) -> Floats:
             table += returns.correction(table)
         return table
 
-    return vouch("V", refined(chain), np.inf, 1.0, lambda trial: refined(shaken(chain, trial)))
+    return vouch("V", refined(chain), np.inf, lambda trial: refined(shaken(chain, trial)))
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -187,7 +187,11 @@ def gradient_on(chain: Chain, scores: Scores) -> Floats:
         return scores.sum_magnitudes(weights), largest
 
     return vouch_sum(
-        "the gradient", total(chain), *magnitudes(), lambda trial: total(shaken(chain, trial))
+        "the gradient",
+        chain,
+        total(chain),
+        *magnitudes(),
+        lambda trial: total(shaken(chain, trial)),
     )
 
 

@@ -23,7 +23,7 @@ MAX_EDGES = 10**6  # in the dynamic programme
 MAX_STEPS = 10**4
 MAX_WORK = 2 * 10**8  # edges or groups, times the components of their moments
 MAX_ENTRIES = 2 * 10**7  # in one array
-_NEGLIGIBLE = 1e-40  # the probability of the episodes cut short where there is no horizon
+_NEGLIGIBLE = 1e-30  # without a horizon, episodes are cut once every branch has faded so far
 _UNDERFLOW = 1e-300
 _BLOCK_ENTRIES = 1 << 18
 
@@ -50,6 +50,8 @@ def moments(rule: PathRule, scores: Scores) -> tuple[Floats, Floats]:
     chain, tally, size = rule.chain, rule.tally, rule.size // rule.groups
     if chain.reward_std[chain.visited[chain.state]].any():
         raise Intractable("Gaussian noise makes the returns continuous, so they cannot be counted")
+    if chain.endless:
+        raise Intractable("episodes may never end, so their returns cannot be counted")
     width = len(tally.tokens) ** 2 * scores.size
     steps, ends = _unroll(chain, max(width, scores.pi.size))
     length = ends.length * (tally.per == "batch")
@@ -90,7 +92,7 @@ def _unroll(chain: Chain, width: int) -> tuple[list[_Step], _Kinds]:
     state: Ints = np.flatnonzero(chain.start)
     start = state
     total, probability = np.zeros(len(start)), chain.start[start]
-    steps, ends, edges = [], [], 0
+    steps, ends, edges, peak = [], [], 0, np.zeros(len(chain.state))
     for t in itertools.count():
         branch, source = branches_from(chain, state)
         edges += len(branch)
@@ -102,7 +104,10 @@ def _unroll(chain: Chain, width: int) -> tuple[list[_Step], _Kinds]:
             )
         mass = probability[source] * chain.probability[branch]
         branch, source, mass = branch[mass > 0], source[mass > 0], mass[mass > 0]
-        last = t + 1 == chain.horizon or (chain.horizon is None and mass.sum() < _NEGLIGIBLE)
+        last = t + 1 == chain.horizon
+        if chain.horizon is None:
+            np.maximum.at(peak, branch, mass)
+            last = bool((mass <= _NEGLIGIBLE * peak[branch]).all())
         state = np.where(last | (mass < _UNDERFLOW), S, chain.successor[branch])
         start, total = start[source], total[source] + chain.gamma**t * chain.reward[branch]
         first, target = _distinct(total, state, start)

@@ -9,6 +9,7 @@ import numpy as np
 from varsim.common.arrays import Floats, Ints, ranges, sum_by
 from varsim.common.errors import Intractable
 from varsim.dynamics import Chain
+from varsim.estimators.evaluation import estimates
 from varsim.estimators.forms import PathRule, Paths
 from varsim.policies import Scores
 from varsim.solving.combinations import count_multisets, multisets, runs, sequences, unwind
@@ -22,8 +23,6 @@ _BLOCK_STEPS = 1 << 16
 def moments(rule: PathRule, scores: Scores) -> tuple[Floats, Floats]:
     """The mean and the variance of one draw."""
     chain = rule.chain
-    if chain.reward_std[chain.visited[chain.state]].any() and not rule.linear:
-        raise Intractable("it is not linear in the rewards, whose Gaussian noise cannot be listed")
     branches, probability = _episodes(chain)
     noisy = np.append(chain.reward_std, 0)[branches].any(0)
     work = rule.size * branches.shape[1] + (scores.pi.size + scores.size) // _ENTRIES_PER_STEP
@@ -32,8 +31,8 @@ def moments(rule: PathRule, scores: Scores) -> tuple[Floats, Floats]:
     parts = []
     for members, weight in _draws(rule, branches, probability, most, _BLOCK_STEPS // work + 1):
         if total := weight.sum():
-            estimates, noise = _estimates(rule, scores, branches[members], np.flatnonzero(noisy))
-            parts.append((total, *_mixture(weight / total, estimates, noise)))
+            found, noise = _estimates(rule, scores, branches[members], np.flatnonzero(noisy))
+            parts.append((total, *_mixture(weight / total, found, noise)))
     return _mixture(*map(np.array, zip(*parts, strict=True)))
 
 
@@ -110,29 +109,44 @@ def _draws(
 def _estimates(
     rule: PathRule, scores: Scores, branches: Ints, noisy: Ints
 ) -> tuple[Floats, Floats | float]:
-    """Each draw's estimate at the mean rewards, and the variance that their noise adds to it."""
+    """Each draw's estimate at the mean rewards, and the variance that their noise adds to it.
+
+    That takes weights that are linear in the rewards. Unless the rule promises so, it is tried.
+    """
     chain = rule.chain
-    rewards = np.append(chain.reward, 0).take(branches)
-    estimates = _estimate(rule, scores, Paths(chain, branches, rewards))
-    noise: Floats | float = 0.0
-    for member, step in itertools.product(range(rule.size if len(noisy) else 0), noisy):
-        nudged = rewards.copy()
-        nudged[:, member, step] += np.append(chain.reward_std, 0)[branches[:, member, step]]
-        noise = noise + (_estimate(rule, scores, Paths(chain, branches, nudged)) - estimates) ** 2
-    return estimates, noise
+    rewards, std = (np.append(x, 0).take(branches) for x in (chain.reward, chain.reward_std))
+
+    def at(rewards: Floats) -> Floats:
+        return estimates(rule, scores, Paths(chain, branches, rewards))
+
+    centre = at(rewards)
+    if not len(noisy):
+        return centre, 0.0
+    trials = [] if rule.linear else _deviates(branches.shape)
+    noise, predicted = np.zeros(centre.shape), [centre.copy() for _ in trials]
+    for member, step in itertools.product(range(rule.size), noisy):
+        moved = rewards.copy()
+        moved[:, member, step] += std[:, member, step]
+        slope = at(moved) - centre
+        noise += slope**2
+        for total, z in zip(predicted, trials, strict=True):
+            total += (slope.T * z[:, member, step]).T
+    for total, z in zip(predicted, trials, strict=True):
+        gap, size = (
+            abs(x).reshape(len(x), -1).max(1) for x in (at(rewards + z * std) - total, total)
+        )
+        if (gap > 1e-9 * (size + size.mean())).any():
+            raise Intractable(
+                "its weights are not linear in the rewards, whose Gaussian noise cannot be listed"
+            )
+    return centre, noise
 
 
-def _estimate(rule: PathRule, scores: Scores, paths: Paths) -> Floats:
-    weights = rule.weights(paths)
-    if rule.estimand == "J":
-        return weights
-    (S, A), draws = scores.pi.shape, len(weights)
-    alive, pairs = paths.alive, paths.chain.pair.take(paths.branches)
-    if weights.ndim == 4:
-        alive, pairs = alive[..., None], (pairs - pairs % A)[..., None] + np.arange(A)
-    bins = pairs.reshape(draws, -1) + S * A * np.arange(draws)[:, None]
-    totals = sum_by(bins.ravel(), np.where(alive, weights, 0).ravel(), draws * S * A)
-    return scores.sum(totals.reshape(draws, S, A))
+def _deviates(shape: tuple[int, ...]) -> list[Floats]:
+    """Noise to try a rule on, in standard deviations: near the mean, far out, and all one way."""
+    rng = np.random.default_rng(0)
+    spread = [rng.uniform(-reach, reach, shape) for reach in (1, 3, 8, 8)]
+    return [*spread, np.full(shape, 8.0), np.full(shape, -8.0)]
 
 
 def _mixture(weight: Floats, means: Floats, variances: Floats | float) -> tuple[Floats, Floats]:

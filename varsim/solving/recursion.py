@@ -13,8 +13,16 @@ from varsim.common.arrays import Floats
 from varsim.common.errors import Diverges
 from varsim.dynamics.chain import Chain
 from varsim.dynamics.components import MAX_ENTRIES, require_tractable
-from varsim.dynamics.rounding import EPSILON, nudged, shaken, vouch, vouch_sum
-from varsim.dynamics.truth import weighted_by_visits
+from varsim.dynamics.rounding import (
+    ACCURACY,
+    EPSILON,
+    NEGLIGIBLE,
+    crowded,
+    nudged,
+    shaken,
+    vouch,
+    vouch_sum,
+)
 from varsim.estimators.forms import Recursion
 from varsim.policies import Scores
 from varsim.solving.steps import LinearStep
@@ -37,15 +45,19 @@ def moments(form: Recursion, scores: Scores) -> tuple[Floats, Floats]:
     return mean, parts.sum(0)
 
 
-def variance_by_source(form: Recursion, scores: Scores) -> Floats:
-    """``[4, *estimate]``: the variance from the start, actions, transitions and noise."""
+def moments_by_source(form: Recursion, scores: Scores) -> tuple[Floats, Floats]:
+    """The mean, and ``[4, ...]``: the variance from the start, actions, transitions and noise."""
     chain = form.chain
     occurs = True, bool((np.diff(chain.pair) == 0).any()), bool(chain.reward_std.any())
     events = [event for event, so in zip((ACTIONS, TRANSITIONS, NOISE), occurs, strict=True) if so]
-    _, found = solve(form, scores, partial(_parts, events if events[1:] else [EVERY_EVENT]))
+    mean, found = solve(form, scores, partial(_parts, events if events[1:] else [EVERY_EVENT]))
     parts = np.zeros((4, *found.shape[1:]))
     parts[[True, *occurs]] = found
-    return parts
+    return mean, parts
+
+
+def variance_by_source(form: Recursion, scores: Scores) -> Floats:
+    return moments_by_source(form, scores)[1]
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -53,46 +65,50 @@ def solve(
     form: Recursion, scores: Scores, parts_of: Callable[[LinearStep], Parts]
 ) -> tuple[Floats, Floats]:
     """The mean, and the parts of the variance that ``parts_of`` computes."""
-    form.chain.limit_tables(MAX_ENTRIES, "exact moments; use simulate")
+    chain = form.chain
+    chain.limit_tables(MAX_ENTRIES, "exact moments; use simulate")
     step = LinearStep(form, scores)
     if form.estimand == "gradient" and not has_many_arms(step):
-        require_tractable(form.chain, scores)
-
-    def on(chain: Chain, step: LinearStep = step) -> LinearStep:
-        return step if chain is step.chain else LinearStep(replace(step.form, chain=chain), scores)
-
-    def again(trial: int) -> LinearStep:
-        return LinearStep(_shaken(form, trial), scores)
-
-    baseline = float(np.max(np.abs(0.0 if form.whole is None else form.whole)))
+        require_tractable(chain, scores)
     try:
-        mean, (terms, largest) = _mean(step), step.magnitudes(baseline)
+        mean, (terms, largest) = _mean(step), step.magnitudes()
     except Diverges:
         raise Diverges(
             "horizon is None, and the estimator's mean is a sum over steps that does not converge, "
             "as when episodes never end and gamma^t is left out; give a horizon"
         ) from None
-    norms = 1.0 if form.estimand == "J" else scores.squared_norms.take(form.chain.pair)
-    top = largest * np.sqrt(np.max(norms))
-    mean = vouch_sum("the estimator's mean", mean, terms, top, lambda trial: _mean(again(trial)))
+    norms = 1.0 if form.estimand == "J" else scores.squared_norms.take(chain.pair)
 
+    def repeat(moment: Callable[[LinearStep], Floats], power: int, trial: int) -> Floats:
+        other, scale = _shaken(form, trial)
+        return moment(LinearStep(other, scores)) / scale**power
+
+    top = largest * np.sqrt(np.max(norms))
+    mean = vouch_sum("the estimator's mean", chain, mean, terms, top, partial(repeat, _mean, 1))
     sizes: list[float] = []
 
     def variances(step: LinearStep) -> Floats:
-        def on_chain(chain: Chain) -> Floats:
-            own = on(chain, step)
+        def on(chain: Chain) -> Floats:
+            own = (
+                step if chain is step.chain else LinearStep(replace(step.form, chain=chain), scores)
+            )
             parts = parts_of(own)
             if not np.isfinite(parts.variances).all():
                 raise ValueError("the estimate's second moment is past the range of float64")
-            sizes[:] = sizes or (parts.squares, _mean_square(own, largest**2 * norms, mean))
+            sizes[:] = sizes or (parts.squares, *_sizes(own, largest**2 * norms, mean))
             return parts.variances
 
-        return np.maximum(step.chain.despite_divergence(on_chain, mean**2), 0)
+        return np.maximum(step.chain.despite_divergence(on, mean**2), 0)
 
-    parts, (squares, scale) = variances(step), sizes
-    error = 8 * EPSILON * np.sqrt(scale)  # of the standard deviation
-    bound = error * (error + 2 * np.sqrt(parts[np.isfinite(parts)].sum())) + 8 * EPSILON * squares
-    return mean, vouch("the variance", parts, bound, scale, lambda trial: variances(again(trial)))
+    # Changes are rounded before they are squared; squares may cancel; each step rounds a factor.
+    parts, (squares, scale, length) = variances(step), sizes
+    total, error = parts[np.isfinite(parts)].sum(), 8 * EPSILON * np.sqrt(scale)
+    bound = error * (error + 2 * np.sqrt(total)) + 8 * EPSILON * (squares + length * total)
+    if bound <= ACCURACY / 10 * total:
+        return mean, parts
+    slack = 0.0 if crowded(chain) else np.sqrt(total) * min(error, NEGLIGIBLE / 100)
+    zero = min(bound, NEGLIGIBLE)
+    return mean, vouch("the variance", parts, bound, partial(repeat, variances, 2), zero, slack)
 
 
 def _mean(step: LinearStep) -> Floats:
@@ -128,18 +144,27 @@ def _at_baseline(step: LinearStep, moment: Callable[[float], Floats]) -> Floats:
     return second + (b - middle) * (left + (right - left) * ((b - low) / (high - low)))
 
 
-def _mean_square(step: LinearStep, sizes: Floats | float, mean: Floats) -> float:
-    """The sum of the squares of the terms that changes are taken between, at their largest."""
+def _sizes(step: LinearStep, squares: Floats | float, mean: Floats) -> tuple[float, float]:
+    """The sum of the squares of the terms that changes are taken between, and of their weights."""
     chain, gain = step.chain, step.on.gain if step.causal else 1.0
     factor = step.ratio * (1.0 if step.form.whole is not None else step.carry)
-    terms = (step.ratio * gain) ** 2 * sizes + np.sum(mean**2)
-    return float(weighted_by_visits(chain, factor**2, lambda _: np.atleast_2d(terms)).sum())
+    weights = chain.forward(factor**2)[: chain.rows].sum(0).take(chain.state) * chain.probability
+    return np.sum(weights * ((step.ratio * gain) ** 2 * squares + np.sum(mean**2))), weights.sum()
 
 
-def _shaken(form: Recursion, trial: int) -> Recursion:
-    """Tables, unlike rewards and plain factors, have usually been rounded on their way here."""
+def _shaken(form: Recursion, trial: int) -> tuple[Recursion, float]:
+    """The form as other roundings might have left it, and the factor that its draws now have.
+
+    Tables, unlike rewards and plain numbers, have usually been rounded on their way here. The
+    factor changes the rounding even of a small weight that is added to a large sum.
+    """
     tables = {name: x for name in _ROUNDED if np.ndim(x := getattr(form, name))}
     if form.whole is not None:
         tables["whole"] = form.whole
-    moved = {name: nudged(x, trial) for name, x in tables.items()}
-    return replace(form, chain=shaken(form.chain, trial), **moved)  # type: ignore[arg-type]
+    moved, scale = {name: nudged(x, trial) for name, x in tables.items()}, 1.0
+    if form.whole is None and form.estimand == "gradient":
+        scale = 1.1 + trial / 7
+        moved["gain"] = scale * moved.get("gain", form.gain)
+        if form.offset is not None:
+            moved["offset"] *= scale
+    return replace(form, chain=shaken(form.chain, trial), **moved), scale  # type: ignore[arg-type]

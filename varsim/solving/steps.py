@@ -138,13 +138,14 @@ class LinearStep:
                 weights += chain.by_pair(chain.probability * self.ratio * terms.sum(0))
         return self.scores.sum(weights)
 
-    def magnitudes(self, baseline: float) -> tuple[Floats, float]:
+    def magnitudes(self) -> tuple[Floats, float]:
         """What the mean's terms add up to without their signs, and the size of a weight."""
         chain, on, sizes = self.chain, self.on, self.returns.magnitudes()
-        largest = max(sizes.max(), abs(chain.reward).max(), abs(baseline))
+        baseline = np.max(np.abs(0.0 if self.form.whole is None else self.form.whole))
+        largest = max(sizes.max(), abs(chain.reward).max(), baseline)
         if self.form.estimand == "J":
             return np.asarray(chain.start @ sizes[0, :-1]), largest
-        gain, level = abs(on.gain) if self.causal else 1.0, abs(baseline) * self.unbalanced
+        gain, level = abs(on.gain) if self.causal else 1.0, baseline * self.unbalanced
 
         def size(steps: slice) -> Floats:
             values = chain.after(sizes, steps) + chain.here(sizes, steps)
