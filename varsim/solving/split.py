@@ -11,7 +11,7 @@ from varsim.estimators import Estimator, Recursion
 from varsim.estimators.forms import lowered
 from varsim.policies import Softmax
 from varsim.problems import MDP
-from varsim.solving.recursion import variance_by_source
+from varsim.solving.recursion import moments_by_source
 from varsim.statistics.results import Estimated
 
 SOURCES = ("start", "actions", "transitions", "noise")
@@ -95,5 +95,5 @@ def variance_split(mdp: MDP, policy: Softmax, estimator: Estimator) -> VarianceS
             "that is a linear recursion over one episode, such as RewardToGo or GAE. "
             "exact or simulate gives its whole variance"
         )
-    parts = variance_by_source(form, scores)
+    _, parts = moments_by_source(form, scores)
     return VarianceSplit(*(map(float, parts) if form.estimand == "J" else parts))

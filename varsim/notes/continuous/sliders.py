@@ -9,9 +9,9 @@ from varsim.notes.framework.demo import Axis, Frame, Slider, along, demo
 
 _SIGMAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10)
 _ESTIMATORS = {
-    Text("Score function", "得分函数"): vs.RewardToGo(),
-    Text("Score function, with a baseline", "得分函数（有基线）"): vs.RewardToGo("value"),
-    Text("Pathwise", "路径导数"): vs.Pathwise(),
+    Text("Score function", "得分函数法"): vs.RewardToGo(),
+    Text("Score function, with a baseline", "得分函数法（有基线）"): vs.RewardToGo("value"),
+    Text("Pathwise", "路径梯度"): vs.Pathwise(),
 }
 
 
@@ -27,13 +27,13 @@ def _variances(T: int) -> dict[Text, list[float]]:
 
 @demo(
     section="continuous",
-    title=Text("Score function and pathwise gradients", "得分函数与路径导数"),
+    title=Text("Score function and pathwise gradients", "得分函数法与路径梯度"),
     problem=Text(
         r"At each of $T$ steps the action is normal with mean 1 and standard deviation $\sigma$, "
         "and pays $-a^2$. The numbers are variances of one estimate of the mean's gradient. The "
         "score function is weighted by reward-to-go, and its baseline is $V_t$.",
         r"共 $T$ 步，每步的动作服从均值为 1、标准差为 $\sigma$ 的正态分布，奖励为 $-a^2$。"
-        "所示为对均值的梯度做单次估计的方差。得分函数以后续回报加权，其基线为 $V_t$。",
+        "所示为对均值的梯度做单次估计的方差。得分函数法以后续回报加权，其基线为 $V_t$。",
     ),
     hint=Text(
         "Narrow the policy. Which estimator suffers, and how much of that does a baseline undo?",
