@@ -6,6 +6,7 @@ import inspect
 import itertools
 import json
 import re
+from pathlib import Path
 from typing import Annotated, get_origin
 
 import numpy as np
@@ -244,3 +245,14 @@ def test_the_headline_variances_come_within_one_percent_from_trajectories():
     check = vs.check("horizon-scaling", horizons=(10, 100, 1000)).checks[0]
     assert list(check.target) == [55, 5050, 500500]
     assert (check.margin, check.sampled_verdict) == (0.01, "confirmed")
+
+
+@every_claim
+def test_the_manual_says_truly_which_routes_the_claim_takes(claim, lab):
+    manual = (Path(__file__).parents[2] / "docs" / "claims.md").read_text("utf-8")
+    exact, sampled = re.search(rf"^\| `{claim.id}` \|[^|]*\| (\w+) \| (\w+)", manual, re.M).groups()
+    judged = claim.check(lab)
+    solved = {c.exact is not None and c.predicted is not None for c in judged.evidence}
+    assert exact == ("some" if len(solved) > 1 else "all" if True in solved else "none")
+    assert (sampled != "none") == any(check.sampled for check in judged.evidence)
+    assert (manual.count(f"| `{claim.id}` |") > 1) == bool(judged.corrections)
