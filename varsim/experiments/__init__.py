@@ -13,6 +13,10 @@ from varsim.notes.bias.experiments import methods as methods
 from varsim.notes.cartpole.experiments import cartpole as cartpole
 from varsim.notes.cartpole.experiments import cartpole_mean as cartpole_mean
 from varsim.notes.cartpole.experiments import cartpole_updates as cartpole_updates
+from varsim.notes.continuous.experiments import gaussian_baseline as gaussian_baseline
+from varsim.notes.continuous.experiments import gaussian_weights as gaussian_weights
+from varsim.notes.continuous.experiments import pathwise as pathwise
+from varsim.notes.continuous.experiments import pathwise_gradient as pathwise_gradient
 from varsim.notes.critics.experiments import compatible_critic as compatible_critic
 from varsim.notes.critics.experiments import critics as critics
 from varsim.notes.critics.experiments import estimands as estimands

@@ -100,8 +100,8 @@ class Budget:
 
     def measure(
         self,
-        mdp: "vs.MDP",
-        policy: "vs.Softmax",
+        mdp: "vs.MDP | vs.LQG",
+        policy: "vs.Softmax | vs.Gaussian",
         estimator: "vs.Estimator",
         *,
         n: float,

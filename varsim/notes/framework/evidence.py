@@ -223,14 +223,15 @@ class Check:
 
     @property
     def _scale(self) -> Floats:
-        return np.abs(self.target if self.of is None else np.full(self.target.shape, self.of))
+        size = np.abs(self.target if self.of is None else np.full(self.target.shape, self.of))
+        return np.nan_to_num(size, posinf=0)
 
     @property
     def rounding(self) -> Floats:
         """How far an exact value may be from the prediction. No sample has a say in it."""
         size = np.nan_to_num(abs(self.target), posinf=0)
         # Entries near 0 come of terms like the others; where all are small, so is their rounding.
-        largest = max(size.max(), np.nan_to_num(self._scale, posinf=0).max())
+        largest = max(size.max(), self._scale.max())
         return self.tolerance * np.maximum(size, np.clip(largest or 1, 1e-3, 1))
 
 
