@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from varsim.common import checks
@@ -49,6 +50,8 @@ def compose(
     size = sizes("narrow" if narrow else options.style, n)
     with settings(size.type):
         figure = new_figure(figsize=size.inches, dpi=size.dpi)
+        if not shown:  # so that the layout and the PNG share one renderer, and measure text once
+            FigureCanvasAgg(figure)
         # About the room that the layout will leave, for labels to be wrapped to.
         room = {"left": 0.11, "right": 0.98, "bottom": 0.2, "top": 0.86 if n == 1 else 0.78}
         axes = figure.subplots(*((n, 1) if narrow else (1, n)), squeeze=False, gridspec_kw=room)
@@ -63,7 +66,7 @@ def compose(
         if lacking := max(p.can_grow * max(p.wanted_height - p.ems[1], 0) for p in panels.values()):
             figure.set_figheight(size.inches[1] + len(axes) * lacking * size.type / 72)
         for panel in panels.values() if n > 1 else ():
-            _head(panel, panel.heading)
+            _head(panel, panel.heading, 0.84 if narrow else 1)
         frame(figure, size, title, foot, options.lang)
     return Composed(figure, panels, title, foot)
 
@@ -139,8 +142,8 @@ def _draw(draw: Draw, count: int, shown: dict[int, Panel], options: Options) -> 
     )
 
 
-def _head(panel: Panel, title: Label) -> None:
-    text = panel.text(title, panel.ems[0] / 1.05)
+def _head(panel: Panel, title: Label, share: float = 1) -> None:
+    text = panel.text(title, share * panel.ems[0] / 1.05)
     panel.ax.set_title(text, loc="left", y=1, pad=0.7 * panel.type_size, **panel.font(1.05))
 
 

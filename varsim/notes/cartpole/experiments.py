@@ -49,6 +49,7 @@ class CartPole(Result):
     variance_band: Floats  # [algorithm, baseline, low or high, stop]: its 95% interval
     value_over_none: Estimate  # [algorithm]: a typical run's ratio of variances, summed over stops
     value_over_constant: Estimate
+    late_log_ratio: Estimate  # [algorithm]: the log of the last ratio, over the later half of stops
 
 
 @experiment
@@ -82,7 +83,7 @@ def cartpole(
     rng : int or numpy.random.Generator, optional
         The seed.
     quick : bool
-        Measure the variance on fewer policies and episodes.
+        Measure the variance on fewer episodes.
 
     Returns
     -------
@@ -118,9 +119,10 @@ def cartpole(
     trained = [[train(algorithm, b) for b in (False, True)] for algorithm in ALGORITHMS]
     lengths = np.array([[t.lengths for t in pair] for pair in trained]).transpose(2, 0, 1, 3)
     stretches = np.array_split(np.arange(episodes), min(episodes, _CURVE_POINTS))
-    frozen_runs, n = (min(runs, 32), 48) if quick else (min(runs, 64), 256)
+    frozen_runs, n = min(runs, 64), 48 if quick else 256
     variance = np.stack([_variances(pair[1], frozen_runs, n, budget) for pair in trained], 1)
     none, constant, value = np.moveaxis(variance.sum(-1), -1, 0)
+    late = variance[..., len(stops) // 2 :]
     reach = min(0.98 / np.sqrt(frozen_runs), 0.5)  # order statistics that hold the median at 95%
     low, median, high = np.quantile(variance, [0.5 - reach, 0.5, 0.5 + reach], 0)
     return CartPole(
@@ -145,6 +147,7 @@ def cartpole(
         variance_band=np.stack([low, high], 2),
         value_over_none=_typical_ratio(value, none),
         value_over_constant=_typical_ratio(value, constant),
+        late_log_ratio=Estimate.mean_of(_log_ratio(late[:, :, 2], late[:, :, 1]).mean(-1)),
     )
 
 
@@ -286,8 +289,12 @@ def _variances(training: learning.CartPoleTraining, runs: int, n: int, budget: B
     return np.array(list(run_tasks(measure, range(runs), label="Frozen policies")))
 
 
+def _log_ratio(top: Floats, bottom: Floats) -> Floats:
+    tiny = 1e-30  # a policy that no longer explores has no variance under any baseline
+    return np.log((top + tiny) / (bottom + tiny))
+
+
 def _typical_ratio(top: Floats, bottom: Floats) -> Estimate:
     """The geometric mean over runs, which one run's wild value network cannot dominate."""
-    tiny = 1e-30  # a policy that no longer explores has no variance under any baseline
-    logs = Estimate.mean_of(np.log((top + tiny) / (bottom + tiny)))
+    logs = Estimate.mean_of(_log_ratio(top, bottom))
     return logs.apply(np.exp, np.exp(logs.value))

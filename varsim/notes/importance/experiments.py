@@ -98,7 +98,7 @@ def weights(
 ) -> WeightMoments:
     """E[W²] = (1 + v)ᵀ by the exact engine, by particles and by plain sampling.
 
-    At long horizons plain sampling fails, which is the lesson, and warns ``Unreliable``.
+    At long horizons plain sampling fails, which is the lesson, and is marked as unreliable.
 
     Parameters
     ----------
@@ -330,7 +330,9 @@ def _moments(
     mdp: MDP, target: Softmax, behavior: Softmax, method: Any, n: int, budget: Budget
 ) -> Estimate:
     """E[W], and log E[W²]."""
-    run = vs.importance_weights(mdp, target, behavior, method=method, n=n, rng=budget.rng)
+    run = vs.importance_weights(
+        mdp, target, behavior, method=method, n=n, rng=budget.rng, warn=False
+    )
     exact = vs.importance_weights(mdp, target, behavior)
     value, solved = ((each.mean, each.log_second_moment) for each in (run, exact))
     se = run.mean_se, run.log_second_moment_se

@@ -116,7 +116,7 @@ def best_baselines(mdp: MDP, policy: Softmax) -> tuple[Floats, Floats, Floats]:
     """
     chain, scores = on_policy(mdp, policy), policy.scores(mdp.available)
     best = RewardToGo("optimal").baseline_on(mdp, policy)
-    visits = chain.occupancy(mdp.gamma**2 * chain.probability)[: chain.rows, :-1]
+    visits = chain.forward(mdp.gamma**2)[: chain.rows, :-1]
     h = visits * (scores.pi * scores.squared_norms).sum(1)
 
     def mean(axis: int | None) -> Floats:
