@@ -4,6 +4,7 @@ The components are taken a vector's width at a time, as a block. A kernel takes 
 range of steps; without a horizon, it gives the right-hand sides of linear systems.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -29,8 +30,9 @@ _SOLVED_TOGETHER = 16  # blocks
 _TASK = 10**6  # steps x branches x blocks
 _FEW = 32  # states, among which it does not pay to look for separate parts
 
-# From a range of steps, to a function that takes a block and its x[state, row, lane] through them.
-Stepper = Callable[[slice], Callable[["Block", Floats], Any]]
+# From a range of steps, to a function that takes a block, its x[state, row, lane] and spare zeros
+# of that shape, and steps x through the range.
+Stepper = Callable[[slice], Callable[["Block", Floats, Floats], Any]]
 Stage = tuple[PerBranch, Sequence[int]]  # rows of x, and the factor with which they recur
 
 
@@ -80,14 +82,10 @@ class Components:
         rank = np.full(S + 1, S)
         rank[self.states] = np.arange(len(self.states))
         first = np.searchsorted(chain.state, np.arange(S + 1))
-        columns = first, chain.successor, rank[chain.successor], chain.pair % A, chain.probability
+        likeliest = np.lexsort((-chain.probability, chain.state))[first[:-1]]
+        ends = chain.successor, rank[chain.successor]
+        columns = first, likeliest, *ends, chain.pair % A, chain.probability
         return Edges(*map(plain_array, columns))  # type: ignore[arg-type]
-
-    def places(self, block: "Block") -> Ints:
-        """The flattened parameters in a block's lanes, which may not fill them all."""
-        lanes = block.component + np.arange(block.psi.shape[2])
-        lanes, A = lanes[lanes < self._ordered.size], self.chain.shape[1]
-        return self.states[lanes // A] * A + lanes % A if self.scores.features is None else lanes
 
     def sweep(
         self, stepper: Stepper, stages: Sequence[Stage], *, back: bool = True
@@ -102,8 +100,7 @@ class Components:
         slabs, firsts = chain.slabs()[:: -1 if back else 1], range(0, self._ordered.size, WIDTH)
         with progress("Solving", len(slabs) * len(firsts)) as advance:
             for blocks in self._batches(firsts, rows):
-                shapes = ((len(block.states) + 1, rows, WIDTH) for block in blocks)
-                xs = [aligned(n * rows * WIDTH).reshape(n, rows, WIDTH) for n, *_ in shapes]
+                xs = [_zeros(len(block.states) + 1, rows, WIDTH) for block in blocks]
                 for steps in slabs:
                     step = partial(self._step, stepper(steps), steps, blocks)
                     if chain.horizon is None:
@@ -133,7 +130,10 @@ class Components:
         own, parts = pairs.start // A, self._parts
         begin = int(np.searchsorted(parts, parts[own]))
         end = int(np.searchsorted(parts, parts[own + len(padded) - 1], "right"))
-        return Block(self.states[begin:end], begin, own - begin, padded, first)
+        places = first + np.arange(psi.shape[1])
+        if self.scores.features is None:
+            places = self.states[places // A] * A + places % A
+        return Block(self.states[begin:end], begin, own - begin, padded, places)
 
     def _step(
         self, kernel: Callable[..., Any], steps: slice, blocks: list["Block"], xs: list[Floats]
@@ -142,7 +142,13 @@ class Components:
         each = int(_TASK / ((steps.stop - steps.start) * len(self.chain.state) * share)) + 1
 
         def task(first: int) -> list[Any]:
-            return list(map(kernel, blocks[first : first + each], xs[first : first + each]))
+            own = xs[first : first + each]
+            spare = _zeros(max(map(len, own)), *own[0].shape[1:])
+            found = []
+            for block, x in zip(blocks[first : first + each], own, strict=True):
+                spare[: len(x)] = 0
+                found.append(kernel(block, x, spare[: len(x)]))
+            return found
 
         found = run_tasks(task, range(0, len(blocks), each), label="Solving")
         return [out for outs in found for out in outs]
@@ -176,15 +182,15 @@ def pair_sums(
 
     components, (S, A) = Components(chain, scores), chain.shape
     edges, p = components.edges, chain.probability
+    carried = p * factor
 
-    def stepper(steps: slice) -> Callable[["Block", Floats], tuple[Floats, Floats]]:
+    def stepper(steps: slice) -> Callable[..., tuple[Floats, Floats]]:
         shape = steps.stop - steps.start, len(p)
         weights = [p * np.broadcast_to(at(x, steps), shape) for x in (inject, collect)]
 
-        def step(block: "Block", x: Floats) -> tuple[Floats, Floats]:
+        def step(block: "Block", x: Floats, spare: Floats) -> tuple[Floats, Floats]:
             sums = np.zeros(block.psi.shape[::2]), np.zeros((shape[0], len(block.psi)))
-            spare = aligned(x.size).reshape(x.shape)
-            exact_pairs.pair_sums(edges, block, p * factor, *weights, back, x, spare, *sums)
+            exact_pairs.pair_sums(edges, block, carried, *weights, back, x, spare, *sums)
             return sums
 
         return step
@@ -192,13 +198,17 @@ def pair_sums(
     by_component = np.zeros((S, A if scores.features is None else scores.size))
     by_step = np.zeros((chain.rows, S))
     for steps, block, _, (lanes, totals) in components.sweep(stepper, [(factor, [0])], back=back):
-        own, places = block.states[block.own : block.own + len(lanes)], components.places(block)
+        own, places = block.states[block.own : block.own + len(lanes)], block.places
         by_step[steps, own] += totals
         if scores.features is None:
             by_component.ravel()[places] += lanes.sum(0)[: len(places)]
         else:
             by_component[own[:, None], places] += lanes[:, : len(places)]
     return by_component, by_step
+
+
+def _zeros(*shape: int) -> Floats:
+    return aligned(math.prod(shape)).reshape(shape)
 
 
 def _connected(chain: Chain) -> Ints:

@@ -13,6 +13,7 @@ class Edges(NamedTuple):
     """A chain's branches."""
 
     first: Ints  # [S + 1]: where each state's begin
+    likeliest: Ints  # [S]: which of them has the most probability
     successor: Ints  # [K], as is the rest
     rank: Ints  # of the successor, among the states of all blocks
     action: Ints
@@ -26,7 +27,7 @@ class Block(NamedTuple):
     rank: int  # of the first of them
     own: int  # where among them the run of states begins in which these components are not 0
     psi: Floats  # [state of that run, action, WIDTH]
-    component: int  # the first lane's
+    places: Ints  # the flattened parameters in its lanes, which may not fill them all
 
 
 @inlined

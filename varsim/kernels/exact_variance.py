@@ -9,7 +9,7 @@ import numpy as np
 
 from varsim.common.arrays import Floats, Ints
 from varsim.kernels.exact_pairs import Block, Edges, copy, row_after
-from varsim.kernels.jit import inlined, kernel
+from varsim.kernels.jit import inlined, kernel, stage
 from varsim.kernels.vectors import WIDTH, Vector, add, load, splat, store
 
 ACTIONS, TRANSITIONS, NOISE = 1, 2, 4  # a part of the variance is a sum of these events
@@ -33,7 +33,7 @@ class Coefficients(NamedTuple):
     return_noise: Floats  # [steps or 1, K]
     weight_noise: Floats
     means: Floats  # [W or Y, steps or 1, S + 1], a step later
-    past: Floats  # [alpha, beta or spread, steps, S + 1]
+    past: Floats  # [baseline, alpha or beta or spread, steps, S + 1]
     events: Ints  # [part]
     changes: Floats  # [part, Y or W, steps, K], in their means
     covariances: Floats  # [part, YY or WY or WW, steps, S + 1], a step later
@@ -83,35 +83,44 @@ def _given_action(
     return G, P
 
 
-@inlined
-def _plain_state(
-    edges: Edges, block: Block, c: Coefficients, old: Floats, new: Floats, t: int, i: int
-) -> Vector:
-    """Most of the work: ``_state``, where it has one part, no ratios and no score of its own."""
-    s, stride, zero = block.states[i], old.shape[1] * WIDTH, splat(0, np.float64)
-    branches = range(np.uintp(edges.first[s]), np.uintp(edges.first[s + 1]))
-    G = squares = yg = yp = zero
-    for k in branches:
-        there = np.intp(row_after(edges, block, k)) * stride
-        G += (edges.probability[k] * c.carry[k]) * load(old, there)
-    for k in branches:
-        there, p = np.intp(row_after(edges, block, k)) * stride, edges.probability[k]
-        change = c.carry[k] * load(old, there) - G
-        squares += p * change * change
-        yg += (p * c.changes[0, 0, t, k]) * change
-        yg += (p * c.decay[k] * c.carry[k]) * load(old, there + WIDTH)
-    if c.whole:
-        for k in branches:
-            there, p = np.intp(row_after(edges, block, k)) * stride, edges.probability[k]
-            later = (p * c.decay[k]) * load(old, there + 2 * WIDTH)
-            yg, yp = yg + c.innovation[t, k] * later, yp + later
-        store(new, i * stride + 2 * WIDTH, yp)
-    store(new, i * stride, G)
-    store(new, i * stride + WIDTH, yg)
-    return c.past[0, t, s] ** 2 * squares
+@stage
+def _plain_states(
+    edges: Edges, block: Block, c: Coefficients, old: Floats, new: Floats, t: int, sums: Floats
+) -> None:
+    """Most of the work: ``_state``, where it has one part, no ratios and no score of its own.
+
+    Changes are taken from the likeliest branch, which is near enough the mean, in one pass.
+    """
+    stride, zero = np.uintp(old.shape[1] * WIDTH), splat(0, np.float64)
+    alpha, dY, innovation, total = c.past[0, 0, t], c.changes[0, 0, t], c.innovation[t], zero
+    for i in range(len(block.states)):
+        s = np.uintp(block.states[i])
+        if alpha[s] == 0 or block.own <= i < block.own + len(block.psi):
+            continue
+        k = np.uintp(edges.likeliest[s])
+        base = c.carry[k] * load(old, row_after(edges, block, k) * stride)
+        mean = squares = yg = yp = zero
+        for k in range(np.uintp(edges.first[s]), np.uintp(edges.first[s + np.uintp(1)])):
+            there, p = np.intp(row_after(edges, block, k) * stride), edges.probability[k]
+            change = c.carry[k] * load(old, there) - base
+            share, decay = p * change, p * c.decay[k]
+            mean, squares = mean + share, squares + share * change
+            term = dY[k] * share + (decay * c.carry[k]) * load(old, there + WIDTH)
+            if c.whole:
+                later = decay * load(old, there + 2 * WIDTH)
+                term, yp = term + innovation[k] * later, yp + later
+            yg += term
+        here = i * np.intp(stride)
+        store(new, here, base + mean)
+        store(new, here + WIDTH, yg)
+        if c.whole:
+            store(new, here + 2 * WIDTH, yp)
+        total += alpha[s] * alpha[s] * (squares - mean * mean)
+    for baseline in range(len(sums)):
+        add(sums[baseline], 0, total)
 
 
-@inlined
+@stage
 def _state(
     edges: Edges,
     block: Block,
@@ -121,11 +130,13 @@ def _state(
     t: int,
     i: int,
     own: int,
+    past: Floats,
     sums: Floats,
 ) -> None:
     """Fill one state's rows of ``new``, and add what its step gives to the variance."""
     s, stride, zero = block.states[i], old.shape[1] * WIDTH, splat(0, np.float64)
-    begin, end, (alpha, beta, spread) = edges.first[s], edges.first[s + 1], c.past[:, t, s]
+    begin, end = edges.first[s], edges.first[s + 1]
+    alpha, beta, spread = past[0, t, s], past[1, t, s], past[2, t, s]
     G = P = zero
     for k in range(begin, end):
         g, p = _outcome(edges, block, c, old, t, own, k)
@@ -177,7 +188,8 @@ def _state(
                 psi, weight, slope = _own(edges, block, c, t, own, k)[0], c.weight[t, k], c.slope[k]
                 YY, WY = c.covariances[part, 0, t, edges.successor[k]], 0.0
                 if c.general:
-                    _, WY, WW = c.covariances[part, :, t, edges.successor[k]]
+                    WY = c.covariances[part, 1, t, edges.successor[k]]
+                    WW = c.covariances[part, 2, t, edges.successor[k]]
                 lone = ratio * c.whole  # the score's factor in P
                 of_W, of_Y = alpha * weight + beta * lone, alpha * slope
                 own_variance = of_W * of_W * WW + of_Y * of_Y * YY + spread * lone * lone * WW
@@ -221,20 +233,21 @@ def step_back(
     c: Coefficients,
     x: Floats,  # [states + 1, rows, WIDTH], carried from one call to the next
     spare: Floats,  # zeros of the same shape
-    sums: Floats,  # [part, squares or cross terms, WIDTH], added to
+    sums: Floats,  # [baseline, part, squares or cross terms, WIDTH], added to
 ) -> None:
     """Take x back through the steps of ``c``."""
     steps, plain = len(c.weight), c.events[0] == ACTIONS + TRANSITIONS + NOISE and not c.general
     old, new = x, spare
     for t in range(steps - 1, -1, -1):
-        for i, s in enumerate(block.states):
-            if c.past[0, t, s] == 0 and c.past[2, t, s] == 0:
-                continue  # no episode is here at this step
-            own = i - block.own if i - block.own < len(block.psi) else -1
-            if plain and own < 0:
-                add(sums, 0, _plain_state(edges, block, c, old, new, t, i))
-            else:
-                _state(edges, block, c, old, new, t, i, own, sums)
+        if plain:
+            _plain_states(edges, block, c, old, new, t, sums)
+        first, last = block.own, block.own + len(block.psi)
+        for i in range(first if plain else 0, last if plain else len(block.states)):
+            own, s = i - first if i < last else -1, block.states[i]
+            for baseline in range(len(sums)):
+                past = c.past[baseline]
+                if past[0, t, s] != 0 or past[2, t, s] != 0:  # or no episode is here at this step
+                    _state(edges, block, c, old, new, t, i, own, past, sums[baseline])
         old, new = new, old
     if steps % 2:
         copy(old, x)

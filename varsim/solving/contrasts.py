@@ -35,7 +35,7 @@ def _parts(rule: PathRule, step: LinearStep) -> Parts:
         gap = step.returns.first(float(chain.start @ step.returns.first()))
         gap -= chain.start @ gap
     variance = Variance(step, [EVERY_EVENT])
-    (between, within), squares = variance.parts(gap)
+    ((between, within),), squares = variance.parts(gap)
     xx = variance.covariances[0][0][0, :-1] + gap**2
     begin = chain.start * (xx if rule.shared_start else chain.start @ xx)
     gg_xx = scores.sum_squares(

@@ -56,10 +56,6 @@ def moments_by_source(form: Recursion, scores: Scores) -> tuple[Floats, Floats]:
     return mean, parts
 
 
-def variance_by_source(form: Recursion, scores: Scores) -> Floats:
-    return moments_by_source(form, scores)[1]
-
-
 @np.errstate(over="ignore", invalid="ignore")
 def solve(
     form: Recursion, scores: Scores, parts_of: Callable[[LinearStep], Parts]
@@ -112,34 +108,35 @@ def solve(
 
 
 def _mean(step: LinearStep) -> Floats:
-    return _at_baseline(step, step.mean)
+    baselines = _baselines(step)
+    return _interpolated(step, baselines, [step.mean(b) for b in baselines])
 
 
 def _parts(events: list[int], step: LinearStep) -> Parts:
-    variance, squares = Variance(step, events), []
-
-    def at(baseline: float) -> Floats:
-        parts = variance.parts(step.returns.first(baseline))
-        squares.append(parts.squares)
-        return parts.variances
-
-    return Parts(_at_baseline(step, at), max(squares))
+    baselines = _baselines(step)
+    variances, squares = Variance(step, events).parts(*map(step.returns.first, baselines))
+    return Parts(_interpolated(step, baselines, list(variances)), squares)
 
 
-def _at_baseline(step: LinearStep, moment: Callable[[float], Floats]) -> Floats:
+def _baselines(step: LinearStep) -> list[float]:
     """A moment is quadratic in a whole return's baseline, so three serve for every component's."""
     chain, baseline = step.chain, step.form.whole
     if baseline is None or step.form.estimand == "J":
-        return moment(0.0)
+        return [0.0]
     if np.ndim(baseline) == 0:
-        return moment(float(baseline))
+        return [float(baseline)]
     visits = chain.forward(chain.gamma if chain.endless else 1.0)[: chain.rows, :-1].any(0)
     moved = step.scores.sum_squares(visits[:, None] * chain.by_pair(chain.probability)) > 0
     used = np.asarray(baseline)[moved] if moved.any() else np.zeros(1)
     low, high = used.min(), used.max()
-    if not low < (middle := (low + high) / 2) < high:
-        return moment(low)
-    b, (first, second, third) = np.clip(baseline, low, high), map(moment, (low, middle, high))
+    return [low, middle, high] if low < (middle := (low + high) / 2) < high else [low]
+
+
+def _interpolated(step: LinearStep, baselines: list[float], moments: list[Floats]) -> Floats:
+    if len(baselines) == 1:
+        return moments[0]
+    (low, middle, high), (first, second, third) = baselines, moments
+    b = np.clip(np.asarray(step.form.whole), low, high)
     left, right = (second - first) / (middle - low), (third - second) / (high - middle)
     return second + (b - middle) * (left + (right - left) * ((b - low) / (high - low)))
 

@@ -22,7 +22,9 @@ is G_0 + gap * P_0, where gap is b_0 minus the baseline. An estimate of J is Y_0
 No coefficient holds a large mean that a baseline has removed.
 """
 
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -36,6 +38,7 @@ from varsim.estimators.forms import Recursion
 from varsim.policies import Scores
 
 _KEPT = 2**22  # steps x branches, up to which coefficients are computed only once
+_Kept = TypeVar("_Kept")
 
 
 class LinearStep:
@@ -54,7 +57,7 @@ class LinearStep:
             critic = chain.table()
             critic[: chain.rows], critic[chain.rows :] = on.critic, on.bootstrap
         self.returns = Return(chain, on.trace, on.tds, on.ratio, critic, on.rewards)
-        self._kept: dict[int, tuple[Floats, Floats]] = {}
+        self._kept: dict[Hashable, Any] = {}
 
     def innovation(self, steps: slice) -> Floats:
         return self._errors(steps)[1]
@@ -66,7 +69,8 @@ class LinearStep:
         above_critic = self._errors(steps)[0]
         if np.any(excess):
             above_critic = above_critic + excess * self.returns.excess(steps)
-        return self.on.gain * above_critic + self.on.offsets(steps)
+        weight = self.on.gain * above_critic
+        return weight if self.form.offset is None else weight + self.on.offsets(steps)
 
     def return_noise(self, steps: slice) -> Floats:
         return (self.on.trace + self.on.tds(steps)) * self.chain.reward_std
@@ -145,16 +149,21 @@ class LinearStep:
         largest = max(sizes.max(), abs(chain.reward).max(), baseline)
         if self.form.estimand == "J":
             return np.asarray(chain.start @ sizes[0, :-1]), largest
-        gain, level = abs(on.gain) if self.causal else 1.0, baseline * self.unbalanced
-
-        def size(steps: slice) -> Floats:
-            values = chain.after(sizes, steps) + chain.here(sizes, steps)
-            offsets = abs(on.offsets(steps)) if self.causal else level
-            return abs(self.ratio) * (gain * (values + abs(on.rewards(steps))) + offsets)
-
-        if self.causal and self.form.offset is not None:
-            largest = max(largest, abs(self.form.offset).max())
-        weights = weighted_by_visits(chain, abs(self.ratio * self.carry), size)
+        gain, visits = (
+            abs(on.gain) if self.causal else 1.0,
+            chain.forward(abs(self.ratio * self.carry)),
+        )
+        terms = np.zeros(len(chain.state))
+        for steps in chain.slabs():
+            offsets = abs(on.offsets(steps)) if self.causal else baseline * self.unbalanced
+            own = np.atleast_2d(gain * abs(on.rewards(steps)) + offsets).max(0)
+            terms += own * visits[steps].sum(0).take(chain.state)
+            terms += gain * np.einsum(
+                "tk,tk->k", chain.here(visits, steps), chain.after(sizes, steps)
+            )
+            terms += gain * np.einsum("ts,ts->s", visits[steps], sizes[steps]).take(chain.state)
+            largest = max(largest, np.max(offsets))
+        weights = chain.by_pair(chain.probability * abs(self.ratio) * terms)
         return self.scores.sum_magnitudes(weights), largest
 
     @cached_property
@@ -163,10 +172,17 @@ class LinearStep:
         chain = self.chain
         return divide_or_zero(chain.probability, chain.by_pair(chain.probability).take(chain.pair))
 
-    def _errors(self, steps: slice) -> tuple[Floats, Floats]:
-        if (found := self._kept.get(steps.start)) is None:
-            advantages = self.returns.advantages(steps)
-            found = advantages, self.returns.innovations(steps, advantages)
+    def kept(self, key: Hashable, compute: Callable[[], _Kept]) -> _Kept:
+        """What several passes need of a range of steps; kept, unless the problem is large."""
+        if (found := self._kept.get(key)) is None:
+            found = compute()
             if self.chain.rows * len(self.ratio) <= _KEPT:
-                self._kept[steps.start] = found
+                self._kept[key] = found
         return found
+
+    def _errors(self, steps: slice) -> tuple[Floats, Floats]:
+        def compute() -> tuple[Floats, Floats]:
+            advantages = self.returns.advantages(steps)
+            return advantages, self.returns.innovations(steps, advantages)
+
+        return self.kept(steps.start, compute)

@@ -32,12 +32,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from varsim.common.arrays import Floats, aligned, divide_or_zero, others, plain_array
+from varsim.common.arrays import Floats, divide_or_zero, others, plain_array
 from varsim.dynamics.components import Components, Stage
 from varsim.solving.steps import LinearStep
 
 if TYPE_CHECKING:
     from varsim.kernels.exact_pairs import Block
+    from varsim.kernels.exact_variance import Coefficients
 
 ACTIONS, TRANSITIONS, NOISE = 1, 2, 4
 EVERY_EVENT = ACTIONS + TRANSITIONS + NOISE
@@ -47,7 +48,7 @@ MANY_ARMS = 256  # past which a problem of one step is solved in time proportion
 class Parts(NamedTuple):
     """The variance from the start state, and from each set of events."""
 
-    variances: Floats  # [1 + sets, *estimate]
+    variances: Floats  # [baseline, 1 + sets, *estimate]
     squares: float  # the sum of the positive terms; others may cancel them
 
 
@@ -58,14 +59,19 @@ class Variance:
         self.step, self.chain, self.events = step, step.chain, events
         self.general = step.weighted or (not step.causal and bool(step.unbalanced.any()))
 
-    def parts(self, gap: Floats) -> Parts:
-        """``gap[S]`` is the factor of P_0 in a draw, or for J of W_0."""
-        if self.step.form.estimand == "J":
-            return self._of_value(gap)
-        return self._of_one_step(gap) if has_many_arms(self.step) else self._of_gradient(gap)
+    def parts(self, *gaps: Floats) -> Parts:
+        """For each baseline's ``gap[S]``: the factor of P_0 in a draw, or for J of W_0."""
+        if self.step.form.estimand == "gradient" and not has_many_arms(self.step):
+            return self._of_gradient(gaps)
+        each = self._of_value if self.step.form.estimand == "J" else self._of_one_step
+        variances, squares = zip(*map(each, gaps), strict=True)
+        return Parts(np.array(variances), max(squares))
 
     def changes(self, steps: slice, events: int) -> list[Floats]:
         """dY on each branch, and with ratios also dW."""
+        return self.step.kept((steps.start, events), lambda: self._changes(steps, events))
+
+    def _changes(self, steps: slice, events: int) -> list[Floats]:
         step, chain, innovation = self.step, self.chain, self.step.innovation(steps)
         outcomes = [step.mean_of(innovation, step.decay, steps)]
         if self.general:
@@ -93,12 +99,11 @@ class Variance:
     def _covariances(self, events: int) -> list[Floats]:
         step, chain, square = self.step, self.chain, self.step.ratio**2
 
-        def noise(steps: slice) -> Floats | float:
-            W = step.means_after(steps)[0]
-            return square * (step.return_noise(steps) * W) ** 2 if events & NOISE else 0.0
-
         def of_return(steps: slice) -> Floats:
-            return self.changes(steps, events)[0] ** 2 + noise(steps)
+            squares = self.changes(steps, events)[0] ** 2
+            if events & NOISE and chain.reward_std.any():
+                squares += square * (step.return_noise(steps) * step.means_after(steps)[0]) ** 2
+            return squares
 
         if not self.general:
             return [chain.backward(step.decay**2, of_return)]
@@ -118,33 +123,40 @@ class Variance:
 
         return [chain.backward(square * step.decay**2, of_weighted_return), WY, WW]
 
+    @cached_property
+    def _carried(self) -> Floats:
+        """The table of E[a²]."""
+        return self.chain.forward((self.step.ratio * self.step.carry) ** 2)
+
     def past(self, gap: Floats) -> list[Floats]:
         """The tables of alpha, beta and spread; of alpha alone, if P is not needed."""
         step, chain, square = self.step, self.chain, self.step.ratio**2
-        aa = chain.forward(square * step.carry**2)
-        if step.causal:
-            return [np.sqrt(aa)]
+        aa, alpha = self._carried, np.sqrt(self._carried)
+        if step.causal or (step.form.estimand == "J" and not self.general):
+            return [alpha]
 
         def earned(steps: slice) -> Floats:
             return square * step.decay * chain.here(aa, steps) * step.innovation(steps)
 
         # Regress c on a: spread is the mean square of what is left.
         slope = chain.forward(square * step.decay, chain.start * gap, earned)
-        slope, alpha = divide_or_zero(slope, aa * (aa > 1e-290)), np.sqrt(aa)
+        slope = divide_or_zero(slope, aa * (aa > 1e-290))
 
         def left(steps: slice) -> Floats:
             change = chain.here(slope, steps) - step.decay * chain.after(slope, steps)
             a = chain.here(alpha, steps)
-            residual = a * (change + step.innovation(steps))
-            return square * (residual**2 + (a * step.return_noise(steps)) ** 2)
+            squares = (a * (change + step.innovation(steps))) ** 2
+            if chain.reward_std.any():
+                squares += (a * step.return_noise(steps)) ** 2
+            return square * squares
 
         first = (np.sqrt(chain.start) * (gap - slope[0, :-1])) ** 2
         return [alpha, alpha * slope, chain.forward(square, first, left)]
 
-    def _of_value(self, gap: Floats) -> Parts:
+    def _of_value(self, gap: Floats) -> tuple[Floats, float]:
         """Y and W take the places of G and P, and there are no scores."""
         step, chain = self.step, self.chain
-        past = self.past(gap) if self.general else [np.sqrt(chain.forward(step.decay**2))]
+        past = self.past(gap)
         parts = np.zeros(1 + len(self.events))
         for steps in chain.slabs():
             alpha, *rest = (chain.here(table, steps) for table in past)
@@ -161,9 +173,9 @@ class Variance:
         else:
             first = gap * step.means[0][0, :-1] + step.means[1][0, :-1]
         parts[0] = chain.start @ (first - chain.start @ first) ** 2
-        return Parts(parts, parts.sum())
+        return parts, parts.sum()
 
-    def _of_one_step(self, gap: Floats) -> Parts:
+    def _of_one_step(self, gap: Floats) -> tuple[Floats, float]:
         """A draw is one score times its weight, and no component needs a pass of its own."""
         step, chain, scores, only = self.step, self.chain, self.step.scores, slice(0, 1)
         start, p = chain.start[:, None], chain.probability
@@ -181,38 +193,40 @@ class Variance:
         }
         parts = [sum(v for event, v in by_event.items() if event & e) for e in self.events]
         first = start * others(chain.start)[:, None] * mean**2
-        return Parts(np.array([first, *parts]), mean_square(x).sum())
+        return np.array([first, *parts]), mean_square(x).sum()
 
-    def _of_gradient(self, gap: Floats) -> Parts:
+    def _of_gradient(self, gaps: Sequence[Floats]) -> Parts:
+        from varsim.kernels.exact_variance import step_back
+
         step, scores = self.step, self.step.scores
-        components, past = Components(self.chain, scores), self.past(gap)
+        components, pasts = Components(self.chain, scores), [self.past(gap) for gap in gaps]
         edges, start = components.edges, self.chain.start[components.states]
         before, after = np.append(0, start.cumsum()), np.append(start[::-1].cumsum()[::-1], 0)
-        parts, squares = np.zeros((1 + len(self.events), scores.size)), 0.0
+        shape = len(gaps), len(self.events), 2
 
-        def stepper(steps: slice) -> Callable[["Block", Floats], Floats]:
-            from varsim.kernels.exact_variance import step_back
+        def stepper(steps: slice) -> Callable[["Block", Floats, Floats], Floats]:
+            coefficients = self._coefficients(steps, pasts)
 
-            coefficients = self._coefficients(steps, past)
-
-            def step_block(block: "Block", x: Floats) -> Floats:
-                sums = np.zeros((len(self.events), 2, x.shape[2]))
-                step_back(edges, block, coefficients, x, aligned(x.size).reshape(x.shape), sums)
+            def step_block(block: "Block", x: Floats, spare: Floats) -> Floats:
+                step_back(
+                    edges, block, coefficients, x, spare, sums := np.zeros((*shape, x.shape[2]))
+                )
                 return sums
 
             return step_block
 
+        totals, first = np.zeros((scores.size, *shape)), np.zeros((scores.size, len(gaps), 1))
         for steps, block, x, sums in components.sweep(stepper, self._stages()):
-            places = components.places(block)
-            parts[1:, places] += sums.sum(1)[:, : len(places)]
-            squares += sums[:, 0].sum()
+            totals[block.places] += sums.transpose(3, 0, 1, 2)[: len(block.places)]
             if steps.start == 0:
-                means, inside = x[:-1, 0], start[block.rank : block.rank + len(block.states)]
+                inside, means = start[block.rank : block.rank + len(block.states)], x[None, :-1, 0]
                 if self.general and not step.causal:
-                    means = means + gap[block.states, None] * x[:-1, 1]
+                    means = means + np.array(gaps)[:, block.states, None] * x[:-1, 1]
                 mean, outside = inside @ means, before[block.rank] + after[block.rank + len(inside)]
-                parts[0, places] = (inside @ (means - mean) ** 2 + outside * mean**2)[: len(places)]
-        return Parts(parts.reshape(-1, *scores.shape), squares)
+                variance = inside @ (means - mean[:, None]) ** 2 + outside * mean**2
+                first[block.places, :, 0] = variance.T[: len(block.places)]
+        parts = np.moveaxis(np.dstack([first, totals.sum(3)]), 0, -1)
+        return Parts(parts.reshape(len(gaps), -1, *scores.shape), totals[..., 0].sum())
 
     def _stages(self) -> list[Stage]:
         """The kernel's rows, in the order in which they depend on one another."""
@@ -225,12 +239,12 @@ class Variance:
             return [(G, [0]), (Y * G, list(1 + sets))]
         return [(G, [0]), (Y, list(2 + 2 * sets)), (Y * G, list(1 + 2 * sets))]
 
-    def _coefficients(self, steps: slice, past: list[Floats]) -> tuple[object, ...]:
+    def _coefficients(self, steps: slice, pasts: list[list[Floats]]) -> "Coefficients":
         from varsim.kernels.exact_variance import Coefficients
 
         step, chain, ratio = self.step, self.chain, self.step.ratio
-        rows = np.zeros((3, steps.stop - steps.start, chain.shape[0] + 1))
-        rows[: len(past)] = [table[steps] for table in past]
+        rows = np.zeros((len(pasts), 3, steps.stop - steps.start, chain.shape[0] + 1))
+        rows[:, : len(pasts[0])] = [[table[steps] for table in past] for past in pasts]
         means = np.zeros((2, 1, chain.shape[0] + 1))
         means[0] = 1
         if step.means is not None:
