@@ -5,8 +5,7 @@ import re
 import matplotlib
 import pytest
 
-from varsim import Unreliable
-from varsim.experiments import Lab, weights
+from varsim.experiments import Lab
 
 matplotlib.use("agg")
 
@@ -17,10 +16,7 @@ Williams Greensmith results json JavaScript Tab log exp max min mean std Var Cov
 
 @pytest.fixture(scope="session")
 def lab():
-    lab = Lab(quick=True)
-    with pytest.warns(Unreliable):  # plain sampling of importance weights is meant to fail
-        lab.run(weights)
-    return lab
+    return Lab(quick=True)
 
 
 @pytest.fixture(scope="session")

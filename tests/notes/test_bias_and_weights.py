@@ -10,17 +10,13 @@ from varsim.experiments import Estimate, Lab
 from varsim.notes.framework.tradeoff import lengths
 from varsim.notes.importance.experiments import policies_apart
 
-# Plain sampling of importance weights is meant to fail.
-pytestmark = pytest.mark.filterwarnings("ignore::varsim.Unreliable")
-
 
 def check(id, **overrides):
     return all_claims()[id].check(Lab(quick=True, overrides=overrides))
 
 
 def test_particles_find_the_second_moments_that_plain_sampling_misses():
-    with pytest.warns(vs.Unreliable, match="Use particles"):
-        result = vs.experiments.weights(rng=0, quick=True)
+    result = vs.experiments.weights(rng=0, quick=True)
     assert np.exp(result.particles.value) == pytest.approx([2.5937, 13_780.6, 2.4699e41], rel=0.05)
     assert result.plain.value[-1] < result.particles.value[-1] / 2
     assert not result.plain.reliable[-1]

@@ -1,8 +1,11 @@
 """Section 5.4: a learned value baseline on CartPole."""
 
+import numpy as np
+
 from varsim.common.text import Text
+from varsim.common.typeset import number
 from varsim.notes.cartpole import experiments
-from varsim.notes.framework.claim import Argument, claim
+from varsim.notes.framework.claim import Argument, Correction, claim
 from varsim.notes.framework.evidence import (
     above,
     aside,
@@ -86,3 +89,30 @@ def cartpole_baseline(
         "在典型的一次训练中，使用价值网络与使用最优常数基线的方差之比",
     )
     yield aside(constant, r.value_over_constant, at=_ALGORITHMS)
+    if (episodes, hidden, r.gamma) != (500, 32, 0.99):  # the correction is about this training
+        return
+    late = r.late_log_ratio[1]
+    worse = Text(
+        "Late in training the network loses to the best constant: for the unbiased sum, the "
+        "log of the ratio of their variances is above 0",
+        "训练后期，价值网络不如最优常数基线：对按步求和，两者方差之比的对数大于 0",
+    )
+    yield Correction(
+        notes=Text(
+            "A baseline that tells states apart does better than a constant.",
+            "能区分状态的基线比常数基线更好。",
+        ),
+        instead=Text(
+            "Not the learned $V(s)$, late in training on CartPole. There the best constant, fitted "
+            "to the frozen policy, gives the unbiased sum less variance.",
+            "在 CartPole 的训练后期，学到的 $V(s)$ 并非如此：对按步求和的估计，"
+            "针对冻结策略拟合的最优常数基线方差更低。",
+        ),
+        example=Text(
+            "At policies frozen after 200, 350 and 500 episodes, a typical run has about {ratio} "
+            "times the variance with the network. This is measured, not worked out on paper.",
+            "在第 200、350、500 个回合冻结策略，典型情形下，使用价值网络的方差约为常数基线的 "
+            "{ratio} 倍。这是实测结果，无法用纸笔验算。",
+        ).format(ratio=number(float(np.exp(late.value)), 2)),
+        checks=[above(worse, late, 0)],
+    )
