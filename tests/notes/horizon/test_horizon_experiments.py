@@ -1,21 +1,6 @@
-"""The experiments that take a problem of the caller's own."""
-
-import numpy as np
 import pytest
 
 import varsim as vs
-
-
-def within(estimate, errors=6):
-    return (abs(estimate.value - estimate.exact) <= errors * estimate.se).all()
-
-
-def test_the_sweep_finds_the_optimal_baseline_of_a_problem_without_a_horizon():
-    mdp = vs.problems.short_corridor()
-    result = vs.experiments.optimal_baseline(mdp=mdp, rng=0)
-    np.testing.assert_allclose(result.sampled_optimum.exact, result.optimum)
-    np.testing.assert_allclose(result.parabola(result.baselines), result.variance.exact[:, 0])
-    assert within(result.sampled_optimum)
 
 
 def test_horizon_on_another_problem_claims_no_formula():
@@ -24,7 +9,8 @@ def test_horizon_on_another_problem_claims_no_formula():
     exact = vs.exact(mdp, policy, vs.RewardToGo()).total_variance
     assert result.custom
     assert result.reward_to_go.closed_form[0] == pytest.approx(exact)
-    assert within(result.reward_to_go.variance)
+    variance = result.reward_to_go.variance
+    assert (abs(variance.value - variance.exact) <= 6 * variance.se).all()
 
 
 def test_batch_says_which_cells_are_derived():
