@@ -1,4 +1,5 @@
 import math
+from fractions import Fraction
 
 import enumerator
 import numpy as np
@@ -148,3 +149,16 @@ def test_reliable_runs_are_seldom_far_off_and_ordinary_ones_are_reliable(method)
     (reliable, off), (ordinary, _) = np.transpose(runs[True]), np.transpose(runs[False])
     assert reliable.sum() >= 100 and (reliable & off).sum() <= reliable.sum() / 100 < off.sum()
     assert ordinary.mean() >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(0.5, 0.4), (0.5, 0.5 + 1e-7), (1e-6, 1.1e-6), (0.5, 0.2)]
+)
+def test_without_a_horizon_against_the_geometric_series(old, new):
+    """``old`` and ``new`` are the chances of stopping."""
+    mdp = vs.problems.stop_or_go().replace(horizon=None)
+    policies = (vs.Softmax.from_probabilities([[1 - p, p]]) for p in (new, old))
+    old, new = Fraction(old), Fraction(new)
+    rest = 1 - (1 - new) ** 2 / (1 - old)
+    expected = float(new**2 / old / rest - 1) if rest > 0 else math.inf
+    assert vs.importance_weights(mdp, *policies).variance == pytest.approx(expected, 1e-6, abs=0)

@@ -23,14 +23,16 @@ class ScaledSummary(NamedTuple):
 
     @classmethod
     def of(cls, logs: Floats) -> Self:
-        top, powers = max(logs.max(), -1e300), np.zeros((2, len(logs)))
+        """It works in ``logs`` itself, as a fresh array costs more than the arithmetic."""
+        top, w = max(logs.max(), -1e300), logs
+        mean, squares = np.zeros(2), np.zeros((1, 2))
         if top > -1e300:
-            np.exp(np.maximum(logs - top, -150), out=powers[0])  # no subnormals
-            np.square(powers[0], out=powers[1])
-        mean = powers.mean(1)
-        powers -= mean[:, None]
-        squares = np.einsum("ki,ki->k", powers, powers)[None]
-        centred = Summary.of(Groups(np.array([len(logs)]), np.zeros((1, 2)), squares))
+            w -= top
+            np.exp(np.maximum(w, -150, out=w), out=w)  # no subnormals
+            mean[0], squares[0, 0] = _centre(w)
+            w += mean[0]
+            mean[1], squares[0, 1] = _centre(np.square(w, out=w))
+        centred = Summary.of(Groups(np.array([len(w)]), np.zeros((1, 2)), squares))
         return cls(float(top), centred._replace(mean=mean))
 
     def merge(self, other: Self) -> Self:
@@ -62,3 +64,10 @@ def _in_tasks(
     return run_tasks(
         lambda task: finish(sampler.draw(task, (n + task) // tasks)), range(tasks), label="Sampling"
     )
+
+
+def _centre(x: Floats) -> tuple[float, float]:
+    """Take its mean off ``x``, and return that mean and the sum of the squares left."""
+    mean = x.mean()
+    x -= mean
+    return mean, np.einsum("i,i", x, x)

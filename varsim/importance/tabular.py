@@ -54,7 +54,7 @@ class TabularRatios:
         own = (ratio - 1) ** 2 * (
             (ratio - 1) ** 2 + 6 * ratio**2 * variances[self._chain.successor]
         )
-        fourth = self._chain.start @ self._to_go(ratio**4, own)[:-1]
+        fourth = self._chain.start @ self._chain.backward(ratio**4, own)[0, :-1]
         variance = self._chain.start @ variances[:-1]
         return float(fourth / variance / variance)
 
@@ -90,12 +90,7 @@ class TabularRatios:
     @cached_property
     def _variances(self) -> Floats:
         """``[S + 1]``: Var[W] from each state, as a sum of squared changes, with no 1 taken off."""
-        return self._to_go(self._ratio**2, (self._ratio - 1) ** 2)
-
-    def _to_go(self, factor: Floats, own: Floats) -> Floats:
-        chain = self._chain
-        probability = chain.probability * chain.visited[chain.state]
-        return chain.to_go(probability * factor, probability * own)[0]
+        return self._chain.backward(self._ratio**2, (self._ratio - 1) ** 2)[0]
 
 
 def _until_settled(chain: Chain, ratio: Floats) -> Chain:
