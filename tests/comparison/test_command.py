@@ -79,9 +79,9 @@ def test_a_continuous_problem(compare, tmp_path):
 
 
 def test_a_cross_check_that_disagrees_is_a_fault(compare, monkeypatch):
-    arguments = "chain", "-e", "reinforce", "--sample", "1e5"
+    arguments = "chain", "-e", "rloo", "--sample", "1e5"
     assert compare(*arguments)["estimators"][0]["cross_check"]["agrees"] is True
-    monkeypatch.setattr(measuring, "exact", lambda *given: vs.exact(*given, batch=2))
+    monkeypatch.setattr(measuring, "exact", lambda *given: vs.exact(*given, batch=4))
     assert cli.run(["compare", *arguments]) == cli.FAULT
 
 

@@ -220,7 +220,7 @@ def test_no_state_baseline_removes_more_than_is_said(seed):
     ("mdp", "said", "unsaid"),
     [
         (vs.MDP.bandit([1, 0]), "removes all", "critic"),
-        (vs.problems.pure_noise(), "No state baseline lowers", "transitions"),
+        (vs.problems.pure_noise(), "cannot lower", "transitions"),
         (vs.MDP.bandit([1000, 1000], 1.0), "all but 0.0001%", "(0%)"),
         (vs.problems.rival_prompts(), "only more samples", "critic"),
     ],

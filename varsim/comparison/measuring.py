@@ -1,7 +1,6 @@
 """``compare``: each estimator's moments, exact where that is quick and otherwise sampled."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +14,7 @@ from varsim.comparison.results import Comparison
 from varsim.comparison.rows import CrossCheck, EstimatorRow, Yardstick
 from varsim.comparison.sources import Remedies, shares_of
 from varsim.comparison.standard import label, off_policy, standard_for
-from varsim.dynamics import Chain, gradient, values
+from varsim.dynamics import Chain, gradient, truth_of, values
 from varsim.dynamics.components import work
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import Estimator, Recursion, RewardToGo, forms
@@ -26,8 +25,9 @@ from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.sampling import simulate
 from varsim.solving import exact
-from varsim.solving.split import variance_split
-from varsim.statistics import SampledMoments
+from varsim.solving.recursion import moments_by_source
+from varsim.solving.split import VarianceSplit
+from varsim.statistics import Moments, SampledMoments
 
 # Past either limit, `exact` takes seconds for each estimator, and sampling is quicker.
 _MAX_WORK = 10**10  # steps x outcomes x parameters
@@ -208,15 +208,10 @@ class _Measurer:
         try:
             if self.large:
                 raise Intractable("exact moments would be slow on a problem of this size")
-            moments = exact(self.mdp, self.policy, estimator)
+            moments, shares = self._exact(estimator, form)
         except Intractable as reason:
             return self._sampled_row(name, estimator, form, str(reason))
-        row = self.yardstick.exact_row(name, form.cost if form else 1, moments)
-        if isinstance(form, Recursion):
-            with suppress(ValueError):  # the variance stands without its shares
-                row = replace(
-                    row, shares=shares_of(variance_split(self.mdp, self.policy, estimator))
-                )
+        row = self.yardstick.exact_row(name, moments, shares)
         if self.sample:
             try:
                 check = CrossCheck.of(moments, self._run(estimator, self.sample // row.cost))
@@ -224,6 +219,17 @@ class _Measurer:
                 check = CrossCheck(warnings=(_reason(error),))
             row = replace(row, cross_check=check)
         return row
+
+    def _exact(
+        self, estimator: Estimator, form: Form | None
+    ) -> tuple[Moments, dict[str, float] | None]:
+        """One pass gives a recursion's moments and the parts of its variance."""
+        if not isinstance(form, Recursion):
+            return exact(self.mdp, self.policy, estimator), None
+        mean, parts = moments_by_source(form, self.policy.scores(self.mdp.available))
+        shaped = float if form.estimand == "J" else np.asarray
+        truth = truth_of(self.mdp, self.policy, form.estimand)
+        return Moments(shaped(mean), shaped(parts.sum(0)), truth), shares_of(VarianceSplit(*parts))
 
     def _sampled_row(
         self, name: str, estimator: Estimator, form: Form | None, why: str

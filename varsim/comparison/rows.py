@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -149,22 +149,24 @@ class Yardstick:
     def direction(self) -> Floats:
         return self.truth / (length(self.truth) or 1)
 
-    def exact_row(self, name: str, cost: int, moments: Moments, **more: Any) -> EstimatorRow:
-        variance, gap = moments.total_variance * cost, length(moments.mean - self.truth)
+    def exact_row(
+        self, name: str, moments: Moments, shares: dict[str, float] | None
+    ) -> EstimatorRow:
+        variance, gap = moments.variance_per_trajectory, length(moments.mean - self.truth)
         biased = bool(gap > resolution(length(self.truth), rounding=_EXACT_ROUNDING))
         scale, cosine = scale_and_cosine(moments.mean, self.truth)
         return EstimatorRow(
             name=name,
-            cost=cost,
+            cost=moments.cost,
             bias=gap * biased,
             biased=biased,
             scale=scale,
             cosine=cosine if self.truth.ndim else None,
             variance=variance,
             mse=gap * gap * biased + variance / self.budget,
-            batch=self._batch(scale, variance, cost),
+            batch=self._batch(scale, variance, moments.cost),
+            shares=shares,
             _moments=moments,
-            **more,
         )
 
     def sampled_row(self, name: str, run: SampledMoments, why: str) -> EstimatorRow:

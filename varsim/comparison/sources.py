@@ -36,7 +36,7 @@ class Remedies(Result):
     def advice(self) -> str:
         start, actions, transitions, noise = self.shares.values()
         if self.removable <= _ROUNDING:
-            lead = "No state baseline lowers RewardToGo()'s variance"
+            lead = "A state baseline cannot lower RewardToGo()'s variance"
         elif self.removable >= 1 - _ROUNDING:
             return "The best state baseline removes all of RewardToGo()'s variance."
         else:

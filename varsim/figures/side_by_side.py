@@ -40,10 +40,14 @@ def comparison(result: Comparison, error: Panel, batch: Panel, sources: Panel) -
     names = [_NAMES[row.method].format(name=verbatim(row.name)) for row in rows]
     foot = Text("{problem}; J = {J}.", "{problem}；J = {J}。")
     foot = foot.format(problem=result.setting, J=number(result.J))
+    if result.estimand == "J":
+        foot = foot + Text(" It is estimated off policy.", "J 由异策略轨迹估计。")
     hatched = foot
     if any(row.biased for row in rows):
-        hatched = Text("{foot} Hatched: shown to be biased.", "{foot}斜线表示已确认有偏。")
-        hatched = hatched.format(foot=foot)
+        hatched += Text(
+            " A hatched MSE or batch marks a biased estimator.",
+            "均方误差和批量中的斜线表示估计量有偏。",
+        )
 
     mse = Text("MSE from {n} trajectories", "{n} 条轨迹的均方误差").format(n=number(result.budget))
     error.axes(mse, title=Text("Error at equal cost", "相同代价下的误差"), foot=hatched, xlog=True)
