@@ -1,40 +1,21 @@
-"""The notes' claims: for each, a statement, its experiments, and the checks that judge it."""
+"""The notes' claims: ``check`` judges one, and the rest is for writing one."""
 
-from varsim.notes.framework.claim import Claim, Correction, Judgement, all_claims, claim
-from varsim.notes.framework.evidence import (
-    Check,
-    Verdict,
-    above,
-    aside,
-    below,
-    differs,
-    equal,
-    identity,
-    unbiased,
-    worst,
-)
-from varsim.notes.framework.sections import SECTIONS
-from varsim.notes.framework.setup import Setup
-from varsim.notes.report.checking import Explanation, check
-
-__all__ = [
-    "SECTIONS",
-    "Check",
-    "Claim",
-    "Correction",
-    "Explanation",
-    "Judgement",
-    "Setup",
-    "Verdict",
-    "above",
-    "all_claims",
-    "aside",
-    "below",
-    "check",
-    "claim",
-    "differs",
-    "equal",
-    "identity",
-    "unbiased",
-    "worst",
-]
+from varsim.notes.framework.claim import Claim as Claim
+from varsim.notes.framework.claim import Correction as Correction
+from varsim.notes.framework.claim import Judgement as Judgement
+from varsim.notes.framework.claim import all_claims as all_claims
+from varsim.notes.framework.claim import claim as claim
+from varsim.notes.framework.evidence import Check as Check
+from varsim.notes.framework.evidence import Verdict as Verdict
+from varsim.notes.framework.evidence import above as above
+from varsim.notes.framework.evidence import aside as aside
+from varsim.notes.framework.evidence import below as below
+from varsim.notes.framework.evidence import differs as differs
+from varsim.notes.framework.evidence import equal as equal
+from varsim.notes.framework.evidence import identity as identity
+from varsim.notes.framework.evidence import unbiased as unbiased
+from varsim.notes.framework.evidence import worst as worst
+from varsim.notes.framework.sections import SECTIONS as SECTIONS
+from varsim.notes.framework.setup import Setup as Setup
+from varsim.notes.report.checking import Explanation as Explanation
+from varsim.notes.report.checking import check as check

@@ -75,7 +75,7 @@ def surrogate_error(r: experiments.SurrogateError, *, horizon: int, gamma: float
         "So does KL, and the error is therefore first order in KL",
         "KL 对步长的幂次也是 2，所以误差是 KL 的一阶量",
     )
-    yield identity(kl, r.power(r.kl, r.step_sizes), 2, tolerance=0.02)
+    yield identity(kl, r.exponent(r.step_sizes, of=r.kl).best, 2, tolerance=0.02)
     yield in_step.planted(
         Text("The error grows with the power 2 of KL", "误差对 KL 的幂次为 2"),
         measured=r.exponent(r.kl),

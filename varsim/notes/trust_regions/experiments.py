@@ -169,17 +169,10 @@ class SurrogateError(Result):
     exact_error: Floats
     setting: Text
 
-    def exponent(self, x: Floats) -> Estimate:
-        """The power of ``x`` that the error grows with, over the shorter half of the steps."""
-        half = len(x) // 2
-        growth = self.error[half] / self.error[0]
-        return growth.apply(np.abs, 1).log() / np.log(x[half] / x[0])
-
-    @staticmethod
-    def power(y: Floats, x: Floats) -> float:
-        """The same for any exact ``y``."""
-        half = len(x) // 2
-        return float(np.log(y[half] / y[0]) / np.log(x[half] / x[0]))
+    def exponent(self, x: Floats, of: Floats | None = None) -> Estimate:
+        """The power of ``x`` that the error, or ``of``, grows with, over the shorter half of the steps."""
+        half, y = len(x) // 2, self.error if of is None else Estimate(of, 0, exact=of)
+        return (y[half] / y[0]).apply(np.abs, 1).log() / np.log(x[half] / x[0])
 
 
 def _two_steps(arguments: dict[str, Any]) -> None:
