@@ -23,11 +23,13 @@ WORDS = {
         "A check holds an expected value against an exact one and a sampled one, as far as each "
         "applies; every claim says which do, and what was sampled. The exact engine and the "
         "sampler start from the same description of the estimator, so a slip in that description "
-        "would reach both. The expected value does not use it, and is what would catch the slip. "
+        "would reach both. An expected value from a formula or from dynamic programming does not "
+        "use it, and is what would catch the slip. "
         "Each claim also has a planted error, which the same check must catch.",
         "每项检验都把预期值与精确值、采样值相对照；有的检验只用到其中一种，"
         "各命题都注明了用到哪些、采样的是什么。精确计算与采样用的是对估计量的同一份描述，"
-        "描述若有错，两者会一起错；预期值不依赖这份描述，因此能发现这类错误。"
+        "描述若有错，两者会一起错；"
+        "由公式或动态规划得到的预期值不依赖这份描述，因此能发现这类错误。"
         "每条命题还配有故意植入的错误，同样的检验必须能把它检出。",
     ),
     "false_alarms": Text(
