@@ -170,7 +170,7 @@ class SurrogateError(Result):
     setting: Text
 
     def exponent(self, x: Floats, of: Floats | None = None) -> Estimate:
-        """The power of ``x`` that the error, or ``of``, grows with, over the shorter half of the steps."""
+        """The power of ``x`` that the error, or ``of``, grows with over the shorter steps."""
         half, y = len(x) // 2, self.error if of is None else Estimate(of, 0, exact=of)
         return (y[half] / y[0]).apply(np.abs, 1).log() / np.log(x[half] / x[0])
 
