@@ -87,7 +87,6 @@ class Scores:
 
     pi: Floats  # [S, A]
     features: Floats | None  # [S, A, D]
-    copies: int = 1  # as in MDP; each has components of its own
 
     @property
     def shape(self) -> tuple[int, ...]:

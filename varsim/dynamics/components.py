@@ -19,7 +19,7 @@ from varsim.dynamics.chain import Chain, PerBranch, PerStep, at
 from varsim.policies import Scores
 
 if TYPE_CHECKING:
-    from varsim.kernels.exact_pairs import Block, Edges
+    from varsim.kernels.exact_pairs import BranchArrays, ScoreBlock
 
 MAX_WORK = 10**11  # steps x branches x parameters
 MAX_CARRIED = 5 * 10**7  # states x parameters
@@ -32,7 +32,7 @@ _FEW = 32  # states, among which it does not pay to look for separate parts
 
 # From a range of steps, to a function that takes a block, its x[state, row, lane] and spare zeros
 # of that shape, and steps x through the range.
-Stepper = Callable[[slice], Callable[["Block", Floats, Floats], Any]]
+Stepper = Callable[[slice], Callable[["ScoreBlock", Floats, Floats], Any]]
 Stage = tuple[PerBranch, Sequence[int]]  # rows of x, and the factor with which they recur
 
 
@@ -75,8 +75,8 @@ class Components:
         self._ordered = Scores(scores.pi[self.states], features)
 
     @property
-    def edges(self) -> "Edges":
-        from varsim.kernels.exact_pairs import Edges
+    def edges(self) -> "BranchArrays":
+        from varsim.kernels.exact_pairs import BranchArrays
 
         chain, (S, A) = self.chain, self.chain.shape
         rank = np.full(S + 1, S)
@@ -85,11 +85,11 @@ class Components:
         likeliest = np.lexsort((-chain.probability, chain.state))[first[:-1]]
         ends = chain.successor, rank[chain.successor]
         columns = first, likeliest, *ends, chain.pair % A, chain.probability
-        return Edges(*map(plain_array, columns))  # type: ignore[arg-type]
+        return BranchArrays(*map(plain_array, columns))  # type: ignore[arg-type]
 
     def sweep(
         self, stepper: Stepper, stages: Sequence[Stage], *, back: bool = True
-    ) -> Iterator[tuple[slice, "Block", Floats, Any]]:
+    ) -> Iterator[tuple[slice, "ScoreBlock", Floats, Any]]:
         """For each range of steps and each block: these, its x after them, and what came out.
 
         A stage's rows may depend on those of earlier stages.
@@ -110,7 +110,7 @@ class Components:
                         yield steps, block, x, out
                         advance()
 
-    def _batches(self, firsts: range, rows: int) -> Iterator[list["Block"]]:
+    def _batches(self, firsts: range, rows: int) -> Iterator[list["ScoreBlock"]]:
         blocks, held = [], 0
         for first in firsts:
             blocks.append(block := self._block(first, firsts.step))
@@ -120,8 +120,8 @@ class Components:
                 yield blocks
                 blocks, held = [], 0
 
-    def _block(self, first: int, width: int) -> "Block":
-        from varsim.kernels.exact_pairs import Block
+    def _block(self, first: int, width: int) -> "ScoreBlock":
+        from varsim.kernels.exact_pairs import ScoreBlock
 
         pairs, psi = self._ordered.block(first, first + width)
         A = self.chain.shape[1]
@@ -133,10 +133,10 @@ class Components:
         places = first + np.arange(psi.shape[1])
         if self.scores.features is None:
             places = self.states[places // A] * A + places % A
-        return Block(self.states[begin:end], begin, own - begin, padded, places)
+        return ScoreBlock(self.states[begin:end], begin, own - begin, padded, places)
 
     def _step(
-        self, kernel: Callable[..., Any], steps: slice, blocks: list["Block"], xs: list[Floats]
+        self, kernel: Callable[..., Any], steps: slice, blocks: list["ScoreBlock"], xs: list[Floats]
     ) -> list[Any]:
         share = max(len(block.states) for block in blocks) / self.chain.shape[0]
         each = int(_TASK / ((steps.stop - steps.start) * len(self.chain.state) * share)) + 1
@@ -188,7 +188,7 @@ def pair_sums(
         shape = steps.stop - steps.start, len(p)
         weights = [p * np.broadcast_to(at(x, steps), shape) for x in (inject, collect)]
 
-        def step(block: "Block", x: Floats, spare: Floats) -> tuple[Floats, Floats]:
+        def step(block: "ScoreBlock", x: Floats, spare: Floats) -> tuple[Floats, Floats]:
             sums = np.zeros(block.psi.shape[::2]), np.zeros((shape[0], len(block.psi)))
             exact_pairs.pair_sums(edges, block, carried, *weights, back, x, spare, *sums)
             return sums

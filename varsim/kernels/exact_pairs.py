@@ -9,7 +9,7 @@ from varsim.kernels.jit import inlined, kernel
 from varsim.kernels.vectors import WIDTH, add, load, splat, store, total
 
 
-class Edges(NamedTuple):
+class BranchArrays(NamedTuple):
     """A chain's branches."""
 
     first: Ints  # [S + 1]: where each state's begin
@@ -20,7 +20,7 @@ class Edges(NamedTuple):
     probability: Floats
 
 
-class Block(NamedTuple):
+class ScoreBlock(NamedTuple):
     """WIDTH components of the score. A block's x has a row for each of its states, and one of 0."""
 
     states: Ints
@@ -31,7 +31,7 @@ class Block(NamedTuple):
 
 
 @inlined
-def row_after(edges: Edges, block: Block, k: int) -> int:
+def row_after(edges: BranchArrays, block: ScoreBlock, k: int) -> int:
     """Where in a block's x branch k arrives."""
     return min(np.uintp(edges.rank[k] - block.rank), np.uintp(len(block.states)))  # type: ignore[return-value]
 
@@ -44,8 +44,8 @@ def copy(source: Floats, target: Floats) -> None:
 
 @kernel
 def pair_sums(
-    edges: Edges,
-    block: Block,
+    edges: BranchArrays,
+    block: ScoreBlock,
     factor: Floats,  # [K]
     inject: Floats,  # [steps, K]
     collect: Floats,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints
-from varsim.kernels.exact_pairs import Block, Edges, copy, row_after
+from varsim.kernels.exact_pairs import BranchArrays, ScoreBlock, copy, row_after
 from varsim.kernels.jit import inlined, kernel, stage
 from varsim.kernels.vectors import WIDTH, Vector, add, load, splat, store
 
@@ -41,7 +41,7 @@ class Coefficients(NamedTuple):
 
 @inlined
 def _outcome(
-    edges: Edges, block: Block, c: Coefficients, old: Floats, t: int, own: int, k: int
+    edges: BranchArrays, block: ScoreBlock, c: Coefficients, old: Floats, t: int, own: int, k: int
 ) -> tuple[Vector, Vector]:
     """The means of G and P, given branch k. ``own`` is negative where the scores are 0."""
     there = np.intp(row_after(edges, block, k)) * old.shape[1] * WIDTH
@@ -58,7 +58,7 @@ def _outcome(
 
 @inlined
 def _own(
-    edges: Edges, block: Block, c: Coefficients, t: int, own: int, k: int
+    edges: BranchArrays, block: ScoreBlock, c: Coefficients, t: int, own: int, k: int
 ) -> tuple[Vector, float, float]:
     """A branch's score, and the means of W and Y after it."""
     row, s = min(t, c.means.shape[1] - 1), edges.successor[k]
@@ -68,7 +68,14 @@ def _own(
 
 @inlined
 def _given_action(
-    edges: Edges, block: Block, c: Coefficients, old: Floats, t: int, own: int, k: int, end: int
+    edges: BranchArrays,
+    block: ScoreBlock,
+    c: Coefficients,
+    old: Floats,
+    t: int,
+    own: int,
+    k: int,
+    end: int,
 ) -> tuple[Vector, Vector]:
     """The means of G and P, given the action whose first branch is k."""
     G, P = _outcome(edges, block, c, old, t, own, k)
@@ -85,7 +92,13 @@ def _given_action(
 
 @stage
 def _plain_states(
-    edges: Edges, block: Block, c: Coefficients, old: Floats, new: Floats, t: int, sums: Floats
+    edges: BranchArrays,
+    block: ScoreBlock,
+    c: Coefficients,
+    old: Floats,
+    new: Floats,
+    t: int,
+    sums: Floats,
 ) -> None:
     """Most of the work: ``_state``, where it has one part, no ratios and no score of its own.
 
@@ -122,8 +135,8 @@ def _plain_states(
 
 @stage
 def _state(
-    edges: Edges,
-    block: Block,
+    edges: BranchArrays,
+    block: ScoreBlock,
     c: Coefficients,
     old: Floats,
     new: Floats,
@@ -228,8 +241,8 @@ def _state(
 
 @kernel
 def step_back(
-    edges: Edges,
-    block: Block,
+    edges: BranchArrays,
+    block: ScoreBlock,
     c: Coefficients,
     x: Floats,  # [states + 1, rows, WIDTH], carried from one call to the next
     spare: Floats,  # zeros of the same shape

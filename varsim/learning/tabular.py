@@ -9,25 +9,59 @@ import numpy as np
 
 from varsim.common import checks
 from varsim.common.arrays import Bools, Floats, Ints, frozen
-from varsim.common.progress import progress
 from varsim.common.results import Result
-from varsim.estimators.forms import Estimator, lowered
-from varsim.learning.estimates import Update, stacks_faithfully
-from varsim.learning.runs import Divergence, announce, check_size, standard_error
-from varsim.learning.stack import Stack
+from varsim.common.tasks import run_tasks
+from varsim.estimators.forms import Estimator, Form, Recursion, lowered
+from varsim.learning import compiled, stepwise
+from varsim.learning.estimates import faithful_version
+from varsim.learning.runs import (
+    MAX_LENGTH,
+    Curves,
+    Divergence,
+    Schedule,
+    announce,
+    check_size,
+    standard_error,
+)
+from varsim.learning.stack import takes_pair_sums
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.problems.lqg import LQG
 
-MAX_LENGTH = 10**4  # mean steps in an episode without a horizon, unless it starts near that
-MAX_CHANGE = 1e100  # of a parameter in one update
 MAX_STEPS = 10**7  # that one run draws for one update
 _STACK_ENTRIES = 1 << 20  # in any one array
+_COMPILED_RUNS = 8  # in one task
+
+Climb = Callable[[list[MDP], np.random.Generator, Bools], Curves]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Training(Result):
-    """Every run's parameters and exact J, after each number of updates in ``steps``."""
+    """Every run's parameters and exact J, after each number of updates in ``steps``.
+
+    Attributes
+    ----------
+    steps : ndarray
+        ``[record]``: the updates made, from 0 to ``updates``.
+    J, parameters : ndarray
+        ``[run, record]`` and ``[run, record, ...]``. J is exact, never a sampled return.
+    mean, mean_se, final, final_se
+        J over the runs, at each record and at the last. The error of a single run is infinite.
+    exact : Training
+        The same for the true gradient at the same step size, computed on first use.
+    diverged : tuple of Divergence
+        The runs that broke down. They stay in the averages.
+    stacked : bool
+        False if the estimator had to be prepared for one run at a time, which is slow.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> bandit, policy = vs.MDP.bandit([1.0, 0.0]), vs.Softmax([[0, 0]])
+    >>> training = vs.train(bandit, policy, vs.Reinforce(), updates=10, records=2, runs=3, rng=0)
+    >>> training.steps.tolist(), training.J.shape, round(training.exact.final, 3)
+    ([0, 5, 10], (3, 3), 0.62)
+    """
 
     shown = ("runs", "updates", "final", "final_se", "diverged_runs")
     exported = (*shown, "seed", "steps", "mean", "mean_se", "diverged")
@@ -37,7 +71,7 @@ class Training(Result):
     parameters: Floats  # [run, record, ...]
     diverged: tuple[Divergence, ...]
     seed: int
-    stacked: bool  # false if the estimator had to be lowered for one run at a time, which is slow
+    stacked: bool
     _exact: Callable[[], "Training"] | None
 
     @cached_property
@@ -86,19 +120,51 @@ def train(
     batch: int = 1,
     records: int = 100,
     rng: Any = None,
+    workers: int | None = None,
     warn: bool = True,
 ) -> Training:
-    """From ``policy``, add ``step_size`` times the mean of ``batch`` fresh estimates, repeatedly.
+    """Gradient ascent with an estimator, over many independent runs.
 
-    A run that diverges keeps its last sound parameters, and stays in the averages.
+    Each update is ``theta += step_size * (the mean of batch fresh estimates)``. A run that diverges
+    keeps its last sound parameters, and stays in the averages.
 
-    Args:
-        mdp: A problem, or a list with one for each run, alike in shape, horizon and gamma.
-        estimator: Lowered anew at each update, so "value" is always the present policy's. If it
-            has ``advance(paths, memory) -> (weights, memory)``, that carries state across updates.
-        runs: By default 100, or one for each problem of a list.
-        records: At how many evenly spaced updates to keep the parameters and J, besides the start.
-        warn: Whether to warn of runs that diverge, besides listing them in ``.diverged``.
+    Parameters
+    ----------
+    mdp : MDP or list of MDP
+        A problem, or one for each run, alike in shape, horizon and gamma.
+    policy : Softmax
+        Where every run starts.
+    estimator : Estimator
+        A baseline such as "value" is always the present policy's. If the estimator has a method
+        ``advance(paths, memory) -> (weights, memory)``, that carries state across updates.
+    step_size : float
+        The same at every update.
+    updates : int
+        In each run.
+    runs : int, optional
+        By default 100, or one for each problem of a list.
+    batch : int
+        The draws of the estimator in one update.
+    records : int
+        At how many evenly spaced updates to keep the parameters and J, besides the start.
+    rng : int or Generator, optional
+        A seed gives the same curves on any number of threads.
+    workers : int, optional
+        Threads; by default all cores.
+    warn : bool
+        Whether to warn of runs that diverge, besides listing them in ``.diverged``.
+
+    Returns
+    -------
+    Training
+        ``.J[run, record]``, the learning curve ``.mean``, and ``.exact`` for the true gradient.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> bandit, policy = vs.MDP.bandit([1.0, 0.0], 1.0), vs.Softmax([[0, 0]])
+    >>> vs.train(bandit, policy, vs.Reinforce("mean"), updates=500, rng=0).final > 0.95
+    True
     """
     if isinstance(mdp, LQG):
         raise TypeError(
@@ -119,125 +185,77 @@ def train(
     steps = frozen(np.arange(records + 1) * updates // records)
     problems = distinct if listed else distinct * runs
 
-    episodes = batch * lowered(problems[0], policy, estimator)[0].cost
-    if episodes * (problems[0].horizon or 1) > MAX_STEPS:
-        raise ValueError(
-            f"batch is {batch:,}, so an update would pass the limit of {MAX_STEPS:,} steps a run"
-        )
-    stacked = runs == 1 or stacks_faithfully(problems[:3], policy, estimator)
-    together = _runs_in_a_stack(problems[0], policy, episodes)
-    plan = _Plan(policy, step_size, batch, steps, seed, stacked, warn)
-    exact = partial(plan.ascend, distinct, together, None, None)
-    return plan.ascend(problems, together if stacked else 1, estimator, exact)
+    form, schedule = (
+        lowered(problems[0], policy, estimator)[0],
+        Schedule(policy, step_size, batch, steps),
+    )
+    _require_trainable(form, estimator, batch)
+    stacked, together = True, _runs_in_a_stack(problems[0], policy, estimator, form, batch)
+    if compiled.suits(problems[0], estimator):
+        climb, each = partial(compiled.climb, schedule, estimator, form), _COMPILED_RUNS
+    else:
+        version = 0 if runs == 1 else faithful_version(problems[:3], policy, estimator)
+        climb, each = partial(stepwise.climb, schedule, estimator, version or 0), together
+        if version is None:  # threads would only wait for one another
+            stacked, each, workers = False, 1, 1
+    plan = _Runs(steps, seed, stacked, workers, warn)
+    exact = partial(
+        plan.train, partial(stepwise.climb, schedule, None, 0), distinct, together, None
+    )
+    return plan.train(climb, problems, each, exact)
 
 
 @dataclass(frozen=True)
-class _Plan:
-    policy: Softmax
-    step_size: float
-    batch: int
+class _Runs:
     steps: Ints
     seed: int
     stacked: bool
+    workers: int | None
     warn: bool
 
-    def ascend(
-        self,
-        problems: list[MDP],
-        together: int,
-        estimator: Estimator | None,
-        exact: Callable[[], Training] | None,
+    def train(
+        self, climb: Climb, problems: list[MDP], each: int, exact: Callable[[], Training] | None
     ) -> Training:
-        """A run on each problem, in stacks of ``together``; on the true gradient, for None."""
-        steps, seed, policy = self.steps, self.seed, self.policy
-        generator, firsts = np.random.default_rng(seed), range(0, len(problems), together)
-        J = np.empty((len(problems), len(steps)))
-        parameters = np.empty((*J.shape, *policy.parameters.shape))
-        diverged = []
-        with progress("Training", len(firsts) * int(steps[-1])) as advance:
-            for first in firsts:
-                part = slice(first, first + together)
-                climb = _Climb(problems[part], policy, estimator, self.step_size)
-                for record, step in enumerate(steps):
-                    while climb.updates < step:
-                        climb.update(self.batch, generator)
-                        advance()
-                    J[part, record], parameters[part, record] = climb.J, climb.theta
-                diverged += [Divergence(seed, first + r, *why) for r, why in climb.stopped.items()]
-        diverged.sort(key=lambda divergence: divergence.run)
+        """A run on each problem, with ``each`` of them in a task."""
+        firsts, stop = range(0, len(problems), each), np.zeros(1, bool)
+
+        def task(first: int) -> Curves:
+            rng = np.random.default_rng([self.seed, first])
+            return climb(problems[first : first + each], rng, stop)
+
+        parts = list(
+            run_tasks(
+                task,
+                firsts,
+                label="Training",
+                workers=self.workers,
+                on_abort=lambda: stop.fill(True),
+            )
+        )
+        diverged = tuple(
+            Divergence(self.seed, first + run, *part.stopped[run])
+            for first, part in zip(firsts, parts, strict=True)
+            for run in sorted(part.stopped)
+        )
         if self.warn:
             announce(diverged, len(problems), depth=2)
-        return Training(
-            steps, frozen(J), frozen(parameters), tuple(diverged), seed, self.stacked, exact
+        J, parameters = (frozen(np.concatenate([part[i] for part in parts])) for i in (0, 1))
+        return Training(self.steps, J, parameters, diverged, self.seed, self.stacked, exact)
+
+
+def _require_trainable(form: Form, estimator: Estimator, batch: int) -> None:
+    if form.estimand != "gradient":
+        raise ValueError(f"estimator {estimator!r} estimates J, but training needs a gradient")
+    if batch * form.cost * (form.chain.max_steps or 1) > MAX_STEPS:
+        raise ValueError(
+            f"batch is {batch:,}, so an update would pass the limit of {MAX_STEPS:,} steps a run"
         )
-
-
-class _Climb:
-    """The runs of one stack, on their way."""
-
-    def __init__(
-        self, problems: list[MDP], policy: Softmax, estimator: Estimator | None, step_size: float
-    ) -> None:
-        self.problems, self.estimator, self.step_size = problems, estimator, step_size
-        self.stack = stack = Stack(problems, policy.features)
-        self.theta = np.repeat(policy.parameters[None], stack.runs, 0)
-        self.updates, self.memory = 0, None
-        self.going = np.ones(stack.runs, bool)
-        self.stopped: dict[int, tuple[int, str]] = {}
-        if stack.mdp.horizon is None:
-            self.max_length = max(MAX_LENGTH, 10 * stack.longest(self.theta, 1e12).max())
-        with np.errstate(over="ignore", invalid="ignore"):
-            self.lowered = None if estimator is None else Update(stack, estimator, self.theta)
-
-    @property
-    def J(self) -> Floats:
-        return self.stack.J(self.theta)
-
-    def update(self, batch: int, rng: np.random.Generator) -> None:
-        """One step along the estimate, or along the true gradient if there is no estimator."""
-        self.updates += 1
-        if not self.going.any():
-            return
-        with np.errstate(over="ignore", invalid="ignore"):
-            if (update := self.lowered) is None:
-                direction = self.stack.gradient(self.theta)
-            else:
-                # A memory has a row for every run, so then the stopped ones still draw.
-                paths = update.draw(np.flatnonzero(self.going | bool(update.advance)), batch, rng)
-                direction, self.memory = update.estimate(paths, batch, self.memory)
-            change = self.step_size * direction
-        if not abs(change).max() < MAX_CHANGE:
-            sound = abs(change).reshape(len(change), -1).max(1) < MAX_CHANGE
-            self._stop(~sound, f"the update was NaN, or larger than {MAX_CHANGE:g}")
-        change[~self.going] = 0
-        if self.stack.mdp.horizon is None:
-            lengths = self.stack.longest(self.theta + change, 1000 * self.max_length)
-            why = f"episodes would last over {self.max_length:,.0f} steps; a horizon would end them"
-            self._stop(lengths > self.max_length, why)
-            change[~self.going] = 0
-        if self.estimator is not None:
-            with np.errstate(over="ignore", invalid="ignore"):
-                self.lowered = self._lower_after(change, self.estimator)
-        self.theta += change
-
-    def _lower_after(self, change: Floats, estimator: Estimator) -> Update:
-        """Runs whose next policy the estimator refuses are stopped, and their change set to 0."""
-        try:
-            return Update(self.stack, estimator, self.theta + change)
-        except ValueError:
-            for run in np.flatnonzero(self.going):
-                policy = Softmax(self.theta[run] + change[run], self.stack.features)
-                try:
-                    estimator.lower(self.problems[run], policy)
-                except ValueError as error:
-                    reason = f"the estimator refused the next policy: {error}"
-                    self._stop(np.arange(self.stack.runs) == run, reason)
-        change[~self.going] = 0
-        return Update(self.stack, estimator, self.theta + change)
-
-    def _stop(self, runs: Bools, reason: str) -> None:
-        for run in np.flatnonzero(runs & self.going):
-            self.going[run], self.stopped[int(run)] = False, (self.updates, reason)
+    causal = isinstance(form, Recursion) and form.whole is None and np.min(form.carry) >= 1
+    if causal and form.chain.endless:
+        raise ValueError(
+            f"episodes never end, and {estimator!r} does not discount its steps, so its sum has no "
+            "limit; give a horizon"
+        )
 
 
 def _problems(mdp: MDP | Sequence[MDP]) -> list[MDP]:
@@ -251,9 +269,11 @@ def _problems(mdp: MDP | Sequence[MDP]) -> list[MDP]:
     return list(mdp)
 
 
-def _runs_in_a_stack(mdp: MDP, policy: Softmax, episodes: int) -> int:
+def _runs_in_a_stack(
+    mdp: MDP, policy: Softmax, estimator: Estimator, form: Form, batch: int
+) -> int:
     """As many as keep the outcomes, the tables over time, the scores and the paths small."""
-    pairs, horizon = mdp.available.size, mdp.horizon
-    scores = pairs * policy.parameters.size // 16  # only some estimators tabulate them
-    tables, paths = pairs * (horizon or 1), episodes * (horizon or MAX_LENGTH // 4)
+    pairs, tabulated = mdp.available.size, policy.features is not None or takes_pair_sums(estimator)
+    scores, tables = tabulated * pairs * policy.parameters.size // 8, pairs * (mdp.horizon or 1)
+    paths = batch * form.cost * (form.chain.max_steps or MAX_LENGTH // 4)
     return max(_STACK_ENTRIES // max(8 * len(mdp.outcomes.state), tables, scores, paths), 1)

@@ -37,7 +37,7 @@ from varsim.dynamics.components import Components, Stage
 from varsim.solving.steps import LinearStep
 
 if TYPE_CHECKING:
-    from varsim.kernels.exact_pairs import Block
+    from varsim.kernels.exact_pairs import ScoreBlock
     from varsim.kernels.exact_variance import Coefficients
 
 ACTIONS, TRANSITIONS, NOISE = 1, 2, 4
@@ -204,10 +204,10 @@ class Variance:
         before, after = np.append(0, start.cumsum()), np.append(start[::-1].cumsum()[::-1], 0)
         shape = len(gaps), len(self.events), 2
 
-        def stepper(steps: slice) -> Callable[["Block", Floats, Floats], Floats]:
+        def stepper(steps: slice) -> Callable[["ScoreBlock", Floats, Floats], Floats]:
             coefficients = self._coefficients(steps, pasts)
 
-            def step_block(block: "Block", x: Floats, spare: Floats) -> Floats:
+            def step_block(block: "ScoreBlock", x: Floats, spare: Floats) -> Floats:
                 step_back(
                     edges, block, coefficients, x, spare, sums := np.zeros((*shape, x.shape[2]))
                 )
