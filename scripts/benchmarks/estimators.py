@@ -2,11 +2,12 @@
 
     python scripts/benchmarks/estimators.py [WORKLOAD ...]      named as in sampler.py
 
-The NumPy peer computes reward-to-go, which is less work than any estimator on stored paths.
+Times are CPU seconds, summed over the threads. The NumPy peer computes reward-to-go, which is less
+work than any estimator on stored paths.
 """
 
 import sys
-import warnings
+import time
 
 import numpy as np
 import peers
@@ -15,7 +16,14 @@ from timing import Contender, race
 
 import varsim as vs
 
-ROUNDS = 5
+ROUNDS, SECONDS = 5, 0.1
+
+
+class CpuContender(Contender):
+    def time(self, seed):
+        began = time.process_time()
+        self.answer = self.run(self.n, seed)
+        return time.process_time() - began
 
 
 def field(w):
@@ -32,8 +40,16 @@ def field(w):
             vs.ImportanceWeighted(old),
         ),
         *(vs.ImportanceWeighted(old, weights="per-decision"), vs.VTrace(old)),
-        *(vs.RLOO(8), vs.GRPO(8), vs.GRPO(8, average="response", behavior=old), vs.BatchMean(8)),
-        *(vs.NStep("value", 4), vs.PPO(old), vs.Normalised("length"), vs.FittedBaseline(8)),
+        *(vs.DoublyRobust(old), vs.DoublyRobust(old, weights="marginal")),
+        *(vs.RLOO(8), vs.DrGRPO(8), vs.GRPO(8), vs.BatchMean(8), vs.MovingAverage()),
+        vs.GRPO(8, average="response", behavior=old),
+        *(
+            vs.NStep("value", 4),
+            vs.PPO(old, clip=0.01),
+            vs.Normalised("length"),
+            vs.FittedBaseline(8),
+        ),
+        *(vs.FittedBaseline(8, 2), vs.Normalised("std", size=8), vs.Normalised("whiten", size=8)),
         vs.ImportanceWeighted(old, weights="self-normalised", size=8),
         vs.ActionBaseline("value", corrected=True),
     ]
@@ -41,16 +57,17 @@ def field(w):
 
 
 def main(names):
-    warnings.simplefilter("ignore", vs.Unreliable)
     for w in map(workload, names):
         mdp, settings = problem(w), field(w)
         runs = {
-            name: Contender(lambda n, seed, x=x, m=mdp: vs.simulate(m, *x, n=n, rng=seed))
+            name: CpuContender(
+                lambda n, seed, x=x, m=mdp: vs.simulate(m, *x, n=n, rng=seed, warn=False), SECONDS
+            )
             for name, x in settings.items()
         }
         lengths = {name: run.answer.steps / run.answer.n for name, run in runs.items()}
         if w.live is None:
-            runs["NumPy"] = Contender(lambda n, seed, w=w: peers.run_numpy(w, n, seed))
+            runs["NumPy"] = CpuContender(lambda n, seed, w=w: peers.run_numpy(w, n, seed), SECONDS)
         rates = {name: lengths.get(name, w.T) * x for name, x in race(runs, ROUNDS).items()}
         print(f"\n| {w.name} | Form | ns a step | Over reward-to-go | Speed over NumPy |")
         print("|---|---|--:|--:|--:|")
@@ -61,4 +78,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["W3"])
+    main(sys.argv[1:] or ["W3", "16x4x100-2"])
