@@ -68,7 +68,7 @@ CASES = [
         for mdp, critic in [(NOISY, Q), (NOISY, 0), (ENDLESS, Q[0])]
         for weights in ("per-decision", "marginal")
     ),
-    (QUIET, vs.estimators.FromPaths(attrgetter("rewards"), 2, shared_start=True)),
+    (NOISY, vs.estimators.FromPaths(attrgetter("rewards"), 2, shared_start=True)),
     (QUIET, vs.PPO(OLD, lam=0.5)),
     (NOISY, vs.PPO(OLD, critic="advantage")),
     (NOISY, vs.BehaviorCloning(OLD)),

@@ -59,9 +59,8 @@ def run_tasks(
             for _ in tasks:
                 for task in itertools.islice(waiting, window - len(pending)):
                     pending.append(executor.submit(work, task))
-                while not wait([pending[0]], _POLL_SECONDS).done:
-                    pass
-                yield pending.popleft().result()
+                yield _result(pending[0])
+                pending.popleft()
                 advance()
         except BaseException:
             if on_abort is not None:
@@ -69,3 +68,17 @@ def run_tasks(
             for future in pending:
                 future.cancel()
             raise
+
+
+def interruptible(work: Callable[[], _Outcome]) -> _Outcome:
+    """``work()``, on a thread of its own, so that Ctrl-C need not wait for a long compiled call."""
+    executor = ThreadPoolExecutor(1)
+    future = executor.submit(work)
+    executor.shutdown(wait=False)
+    return _result(future)
+
+
+def _result(future: Future[_Outcome]) -> _Outcome:
+    while not wait([future], _POLL_SECONDS).done:
+        pass
+    return future.result()

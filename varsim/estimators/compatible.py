@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from varsim.common import checks
 from varsim.common.arrays import Floats, divide_or_zero
+from varsim.common.tasks import interruptible
 from varsim.dynamics import gradient
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import tables
@@ -104,8 +105,14 @@ def fisher(mdp: MDP, policy: Softmax) -> Floats:
         raise ValueError(
             f"a Fisher matrix of {scores.size:,} parameters passes the limit of {MAX_FISHER_SIZE:,}"
         )
-    _, psi = scores.block(0, scores.size)
-    return psi.T @ (weight.reshape(-1, 1) * psi)
+    if scores.features is not None:
+        return interruptible(lambda: scores.table.T @ (weight.reshape(-1, 1) * scores.table))
+    # A table's Fisher matrix has a block for each state: its visits times diag(pi) - pi pi'.
+    matrix, state = np.zeros(mdp.shape * 2), np.arange(mdp.shape[0])
+    matrix[state, :, state] -= weight[:, :, None] * scores.pi[:, None]
+    matrix = matrix.reshape(scores.size, -1)
+    np.fill_diagonal(matrix, weight * scores.complement)
+    return matrix
 
 
 def natural_gradient(mdp: MDP, policy: Softmax) -> Floats:
@@ -132,8 +139,7 @@ def natural_gradient(mdp: MDP, policy: Softmax) -> Floats:
     """
     g = gradient(mdp, policy)
     if policy.features is not None:
-        return np.linalg.lstsq(fisher(mdp, policy), g, rcond=1e-13)[0].astype(float)
-    # A table's Fisher matrix has a block for each state: its visits times diag(pi) - pi pi'.
+        return _least_squares(fisher(mdp, policy), g)
     weight = _pair_visits(mdp, policy).sum(0)
     return _shortest(divide_or_zero(g, weight), weight)
 
@@ -152,8 +158,12 @@ def _fit(mdp: MDP, policy: Softmax, features: ArrayLike | None) -> tuple[Floats,
         x = checks.finite("features", features)
         checks.shaped("features", x, {"[S, A, K]": (*mdp.shape, *(x.shape[2:3] or [1]))})
     x, root = x.reshape(target.size, -1), np.sqrt(weight).ravel()
-    w = np.linalg.lstsq(root[:, None] * x, root * target.ravel(), rcond=1e-13)[0]
+    w = _least_squares(root[:, None] * x, root * target.ravel())
     return w, (x @ w).reshape(mdp.shape)
+
+
+def _least_squares(matrix: Floats, target: Floats) -> Floats:
+    return interruptible(lambda: np.linalg.lstsq(matrix, target, rcond=1e-13)[0].astype(float))
 
 
 def _pair_visits(mdp: MDP, policy: Softmax) -> Floats:

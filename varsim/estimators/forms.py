@@ -459,11 +459,13 @@ def _seal(chain: Chain, shape: tuple[int, int]) -> None:
     """Check a form's chain and make it read-only, as the kernels follow it and check no index."""
     (S, A), state, successor = shape, chain.state, chain.successor
     columns = state, chain.pair, successor, chain.probability, chain.reward, chain.reward_std
+    checks.number("the chain's gamma", chain.gamma, 0, 1)
     if chain.horizon is not None:
         checks.count("the chain's horizon", chain.horizon, 1, checks.MAX_HORIZON)
     if not (
         (chain.shape, chain.start.shape) == (shape, (S,))
         and all(column.shape == (len(state),) for column in columns)
+        and all(column.dtype.kind == "i" for column in columns[:3])
         and np.array_equal(state, chain.pair // A)
         and (state[0], state[-1]) == (0, S - 1)
         and (np.diff(state) >= 0).all()

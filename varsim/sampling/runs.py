@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from varsim.common import checks
 from varsim.common.arrays import Bools, Floats
 from varsim.common.errors import Unreliable
-from varsim.common.tasks import run_tasks
+from varsim.common.tasks import interruptible, run_tasks
 from varsim.dynamics import truth_of
 from varsim.dynamics.truth import on_policy
 from varsim.estimators.forms import Estimator, Paths, lowered
@@ -30,6 +30,7 @@ from varsim.statistics.summary import Summary
 
 MAX_TRAJECTORIES = 10**15
 MAX_ESTIMATES = 10**8  # numbers that sample_estimates returns
+MAX_PATHS = 2 * 10**7
 _HELD_ENTRIES = 2**16  # of single draws, in a task that has to centre them
 
 
@@ -195,7 +196,7 @@ def sample_paths(mdp: MDP, policy: Softmax, *, n: int, rng: Any = None) -> Paths
     policy : Softmax
         The policy that acts.
     n : int
-        The number of episodes.
+        The number of episodes, up to 2e7. Padded to the longest, they may have 5e7 steps.
     rng : int, numpy.random.Generator or None
         Anything that ``numpy.random.default_rng`` takes.
 
@@ -211,8 +212,9 @@ def sample_paths(mdp: MDP, policy: Softmax, *, n: int, rng: Any = None) -> Paths
     >>> paths.rewards.shape, paths.returns.shape
     ((3, 1, 5), (3, 1))
     """
-    chain, seed, n = on_policy(mdp, policy), checks.seed(rng), checks.count("n", n, 1, 10**8)
-    return draw_paths(chain, draw_starts(chain, np.random.default_rng(seed), (n, 1)), seed)
+    chain, seed, n = on_policy(mdp, policy), checks.seed(rng), checks.count("n", n, 1, MAX_PATHS)
+    starts = draw_starts(chain, np.random.default_rng(seed), (n, 1))
+    return interruptible(partial(draw_paths, chain, starts, seed))
 
 
 class _Job(NamedTuple):

@@ -120,10 +120,12 @@ class Trust:
             if prober.has_rare_branches:
                 raise Intractable("some outcomes are rare, and its draws are too long to probe")
             return None
+        # The wider a variance's error, the more it leans low, and the less may be missing besides.
+        allowed = _UNMET * (1 - np.minimum(self.summary.relative_errors, WIDE))
         for probes in prober.kinds(self.summary.relative_errors[-1] > _SKEWED):
             errors, times = self._unmet(probes)
-            trusted &= errors[:-1] <= _UNMET
-            if errors[-1] > _UNMET:
+            trusted &= errors[:-1] <= allowed[:-1]
+            if errors[-1] > allowed[-1]:
                 return (
                     f"{probes.what} make estimates that this run expects about {times:.2g} times, "
                     "and which would move the variance by more than its standard error allows. "

@@ -50,6 +50,8 @@ class Prober:
         if (abs(self._ratios - 1) > 1e-9).any():
             for power in 1, 2:
                 yield Probes("Large importance weights", *self._tilted(self._ratios**power))
+        if self.episodes < 4 * self.count * self.form.size:  # so short a run may miss anything
+            yield Probes("Ordinary episodes", *self._tilted(np.ones(len(self.chain.state))))
         ends = self.chain.successor == self.chain.shape[0]
         if skewed and ends.any() and not ends.all():
             yield Probes("Long episodes", *self._tilted(np.where(ends, 0.2, 1)))
@@ -74,8 +76,8 @@ class Prober:
 
     def expected(self, fade: float = 1.0) -> Floats:
         """``[K]``: how often the run should take each branch, with step t counting fade^t."""
-        visits = self._visits(fade).sum(0)
-        return self.episodes * visits[self.chain.state] * self.chain.probability
+        visits, fades = self._visits(fade)
+        return self.episodes * (fades @ visits)[self.chain.state] * self.chain.probability
 
     @property
     def has_rare_branches(self) -> bool:
@@ -84,12 +86,12 @@ class Prober:
     def through(self, marks: Floats, fade: float) -> tuple[Paths, Floats]:
         """Draws in which one episode takes a branch k at step t, in proportion to
         ``fade^t * marks[k]`` times the chance of that. Before and after, it is ordinary."""
-        chain, visits, count = self.chain, self._visits(fade), self.count
+        chain, (visits, fades), count = self.chain, self._visits(fade), self.count
         mass = self.expected(fade) * marks / self.episodes
         branch = _pick(mass, (np.arange(count) + self.rng.random()) / count)  # evenly, to miss none
-        by_step = visits[:, chain.state[branch]].cumsum(0)
+        by_step = (fades[:, None] * visits[:, chain.state[branch]]).cumsum(0)
         step = (by_step < (1 - self.rng.random(count)) * by_step[-1]).sum(0)
-        before, going = self._back_from(branch, step, visits, fade)
+        before, going = self._back_from(branch, step, visits)
         after = self._ordinary(np.minimum(chain.successor[branch], chain.shape[0] - 1)[:, None])
         later = np.where((chain.successor[branch] < chain.shape[0])[:, None], after[:, 0], -1)
         joined = np.concatenate([before, later], 1)
@@ -98,9 +100,7 @@ class Prober:
         density = paths.look_up(marks) @ fade ** np.arange(paths.shape[-1]) / mass.sum()
         return paths, self._chance(paths, density.mean(1)) * ~going
 
-    def _back_from(
-        self, branch: Ints, step: Ints, visits: Floats, fade: float
-    ) -> tuple[Ints, Bools]:
+    def _back_from(self, branch: Ints, step: Ints, visits: Floats) -> tuple[Ints, Bools]:
         """``[probe, step]``: the ways to ``branch``, padded in front; and which did not fit."""
         chain, order = self.chain, np.argsort(self.chain.successor, kind="stable")
         bounds = np.searchsorted(chain.successor[order], np.arange(chain.shape[0] + 1))
@@ -209,12 +209,13 @@ class Prober:
             return [self.discount]
         return [1.0, self.discount] if self.discount**self.length < 0.5 else [1.0]
 
-    def _visits(self, fade: float) -> Floats:
-        """``[T or 1, S]``."""
-        if fade not in self._tables:
-            table = self.chain.forward(fade)
-            self._tables[fade] = np.maximum(table[: self.chain.rows, :-1], 0)
-        return self._tables[fade]
+    def _visits(self, fade: float) -> tuple[Floats, Floats]:
+        """``[T or 1, S]``, and each row's factor: with a horizon, one table serves every fade."""
+        chain = self.chain
+        inside = 1.0 if chain.horizon else fade
+        if inside not in self._tables:
+            self._tables[inside] = chain.forward(inside)[: chain.rows, :-1]
+        return self._tables[inside], fade ** np.arange(chain.rows)
 
     @cached_property
     def _ratios(self) -> Floats:
