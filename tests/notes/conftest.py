@@ -11,7 +11,8 @@ matplotlib.use("agg")
 
 # English that the notes themselves leave untranslated, names, and words of formulas.
 TERMS = """actor critic logit logits softmax token V-trace CartPole Adam Sutton Barto Fisher
-Williams Greensmith results json JavaScript Tab log exp max min mean std Var Cov ddof eps"""
+Williams Greensmith point-mass
+results json JavaScript Tab log exp max min mean std Var Cov ddof eps"""
 
 
 @pytest.fixture(scope="session")

@@ -105,7 +105,7 @@ def test_chinese_has_the_same_numbers(made):
     assert english == chinese and len(english) > 1000
     for name in FIGURES:
         english, chinese = (
-            [row[2:] for row in csv.reader(io.StringIO(text))] for text in read(f"{name}.csv")
+            [row[3:] for row in csv.reader(io.StringIO(text))] for text in read(f"{name}.csv")
         )
         assert english == chinese and len(english) > 3
         assert not any("nan" in row for row in english)

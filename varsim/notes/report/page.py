@@ -80,6 +80,8 @@ def _options(lang: Language, seed: int, quick: bool) -> str:
 
 def _render(template: str, lang: Language, **values: Any) -> bytes:
     def table(name: str, header: list[str], rows: list[list[str]], classes: list[str]) -> Markup:
+        # On a phone a line may break between outcomes, but not before an outcome's chance.
+        rows = [[cell.replace(" (", "\u00a0(") for cell in row] for row in rows]
         return Markup(html_table(header, rows, name, mark=hypertext, classes=classes))
 
     shared = {"words": wording.WORDS, "verdicts": verdicts, "worded": worded, "table": table}
