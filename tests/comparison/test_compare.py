@@ -85,6 +85,11 @@ def test_a_tiny_gradient_is_still_a_gradient():
     assert row.scale == pytest.approx(1.5, rel=1e-3)
 
 
+def test_a_variance_that_underflows_is_not_called_zero():
+    row = vs.compare(vs.MDP.bandit([1e-170, 0]), vs.Softmax([[0, 0]]), [vs.Reinforce()], snr=9)[0]
+    assert (row.variance, row.batch, "too small" in row.failure) == (None, None, True)
+
+
 def test_a_large_reward_offset_is_no_bias():
     mdp = MDP.replace(reward=MDP.outcomes.reward + 1e6)
     unbiased = [vs.Reinforce(), vs.RewardToGo(), vs.RLOO(2), vs.TD("value")]

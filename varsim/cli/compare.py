@@ -71,7 +71,7 @@ def compare(
     changes: dict[str, Any] = {} if gamma is None else {"gamma": gamma}
     if horizon is not None:
         changes["horizon"] = _steps(horizon)
-    mdp = _problem(problem, changes, start, reading)
+    mdp: Any = _problem(problem, changes, start, reading)
     if isinstance(mdp, LQG):
         for option, given in (
             ("start", start),
@@ -128,7 +128,8 @@ def _problem(
             changes = changes | {"start": start}
         return made.replace(**changes)
     if Path(name).exists() or Path(name).suffix.lower() in (".csv", ".tsv", ".txt"):
-        return MDP.from_csv(name, start=start, **reading, **{"horizon": None} | changes)
+        changes = {"horizon": None} | changes
+        return MDP.from_csv(name, start=start, **reading, **changes)
     if re.fullmatch(_GYMNASIUM_ID, name):
         return MDP.from_gymnasium(name, start=start, **changes)
     raise ValueError(

@@ -11,7 +11,7 @@ from varsim.common import checks
 from varsim.common.errors import Intractable
 from varsim.common.progress import progress
 from varsim.comparison.results import Comparison
-from varsim.comparison.rows import CrossCheck, EstimatorRow, Yardstick
+from varsim.comparison.rows import CrossCheck, EstimatorRow, Yardstick, check_range
 from varsim.comparison.sources import Remedies, shares_of
 from varsim.comparison.standard import label, off_policy, standard_for
 from varsim.dynamics import Chain, gradient, truth_of, values
@@ -211,6 +211,7 @@ class _Measurer:
             moments, shares = self._exact(estimator, form)
         except Intractable as reason:
             return self._sampled_row(name, estimator, form, str(reason))
+        check_range(moments)
         row = self.yardstick.exact_row(name, moments, shares)
         if self.sample:
             try:
@@ -252,9 +253,11 @@ class _Measurer:
 
     def _run(self, estimator: Estimator, draws: int) -> SampledMoments:
         n, along = max(draws, 2), self.yardstick.direction
-        return simulate(
+        run = simulate(
             self.mdp, self.policy, estimator, n=n, rng=self.seed, warn=False, along=along
         )
+        check_range(run)
+        return run
 
 
 def _is_large(mdp: Any, policy: Any) -> bool:

@@ -236,6 +236,16 @@ class Yardstick:
         return draws * cost if draws * cost < math.inf else None
 
 
+def check_range(moments: Moments) -> None:
+    """Refuse moments whose squares, or a sample's fourth powers, have underflowed to 0."""
+    least = 1e-70 if isinstance(moments, SampledMoments) else 1e-140
+    size = (
+        max(length(moments.mean), length(moments.truth)) if moments.total_variance < least**2 else 1
+    )
+    if 0 < size < least:
+        raise ValueError("the estimates are too small for float64 to hold their variance")
+
+
 def length(x: Floats) -> float:
     from scipy.linalg import norm  # survives entries whose squares would not
 

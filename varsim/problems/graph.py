@@ -1,5 +1,7 @@
 """Which states lead to which."""
 
+from typing import Any
+
 import numpy as np
 
 from varsim.common.arrays import Bools, Ints
@@ -10,17 +12,9 @@ def reachable(source: Ints, target: Ints, roots: Bools) -> Bools:
     from scipy.sparse import csgraph, csr_array
 
     hub, first = len(roots), np.flatnonzero(roots)  # one extra node leads to every root
-    ends = (source, np.full(len(first), hub)), (target, first)
-    edges = tuple(np.concatenate(parts, dtype=np.int32) for parts in ends)
-    graph = csr_array((np.ones(len(edges[0]), bool), edges), shape=(hub + 1, hub + 1))
+    rows = np.concatenate([source, np.full(len(first), hub)], dtype=np.int32)
+    columns = np.concatenate([target, first], dtype=np.int32)
+    graph: Any = csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(hub + 1, hub + 1))
     found = np.zeros(hub + 1, bool)
     found[csgraph.breadth_first_order(graph, hub, return_predecessors=False)] = True
     return found[:hub]
-
-
-def strong_components(source: Ints, target: Ints, nodes: int) -> Ints:
-    """A label for each node, which two share if each leads to the other."""
-    from scipy.sparse import csgraph, csr_array
-
-    graph = csr_array((np.ones(len(source)), (source, target)), shape=(nodes, nodes))
-    return np.asarray(csgraph.connected_components(graph, connection="strong")[1], np.intp)

@@ -357,7 +357,7 @@ class MDP:
 
     def describe_start(self) -> str:
         """A sentence on where episodes start, and why there."""
-        first = np.flatnonzero(self.start)
+        first = np.flatnonzero(self.start).tolist()
         even = np.ptp(self.start[first]) < 1e-9 * self.start.max()
         if len(first) == 1:
             where = self.describe(first[0])
@@ -435,7 +435,7 @@ class MDP:
             kept = kept._replace(terminated=kept.terminated | goal[kept.next_state])
             kept = kept.take(~goal[kept.state])
             vars(self).update(available=frozen(self.available & ~goal[:, None]))
-        vars(self).update(outcomes=Outcomes(*(frozen(np.ascontiguousarray(x)) for x in kept)))
+        vars(self).update(outcomes=Outcomes._make(frozen(np.ascontiguousarray(x)) for x in kept))
         self._check_episodes()
 
     def _check_episodes(self) -> None:
