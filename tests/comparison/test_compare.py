@@ -265,6 +265,8 @@ def test_a_gaussian_policy():
     assert result["Pathwise()"].variance == pytest.approx(4 + 12)
     assert not any(row.biased or row.cross_check.agrees is False for row in result.estimators)
     assert result["Pathwise()"].cross_check.agrees
+    with pytest.raises(ValueError, match="GRPO"):
+        vs.compare(mdp, policy, [vs.GRPO(4)])
 
 
 def test_calls_on_threads_leave_the_warning_filters_alone():

@@ -16,7 +16,7 @@ def check_plot(path: Path) -> None:
     check_writable(path.parent)
 
 
-def write_plot(path: Path, figure: "Figure[Any]", result: Any) -> None:
+def write_plot(path: Path, figure: "Figure", result: Any) -> None:
     files = figure.render(result, formats=[_format(path)]).files
     write_files(path.parent, {path.name: files[f"{figure.name}.{_format(path)}"]})
 

@@ -168,7 +168,8 @@ class _Measurer:
         except _WrongEstimand:
             raise
         except Exception as error:
-            self.refusals += [error] * (ready is None)
+            if not isinstance(ready, _Lowered):  # an LQG lowers as it solves
+                self.refusals.append(error)
             return EstimatorRow(name=name, failure=_reason(error))
         if type(estimator) is RewardToGo:
             self._reward_to_go[repr(estimator)] = row
