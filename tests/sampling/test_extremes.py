@@ -111,3 +111,18 @@ def test_an_episode_past_the_limit_is_refused_and_never_cut_short(estimator):
 def test_a_bad_request_is_named(options, error, message):
     with pytest.raises(error, match=message):
         SIMULATE(vs.problems.pure_noise(), COIN, vs.Reinforce(), **options)
+
+
+@pytest.mark.parametrize(("n", "noise"), [(500, 0), (300_000, 1.0)])
+def test_recovering_a_dwarfed_variance_does_not_meet_rare_outcomes_too_often(n, noise):
+    """A draw is 5e7, or 0 at the rare outcome, which a short run expects half a time."""
+    rate, runs = 0.5 / 500 if n == 500 else 2e-5, 400 if n == 500 else 60
+    rows = [
+        (0, 0, 1 - 2 * rate, 0, 1e8, noise),
+        (0, 0, 2 * rate, 0, 0, 0),
+        (0, 1, 1, 0, -1e8, noise),
+    ]
+    mdp = vs.MDP.from_outcomes(*zip(*rows, strict=True), horizon=1)
+    results = [SIMULATE(mdp, COIN, vs.Reinforce(), n=n, rng=k, warn=False) for k in range(runs)]
+    met, expected = sum(n * (1 - x.mean[0, 0] / 5e7) for x in results), runs * n * rate
+    assert abs(met - expected) < 5 * expected**0.5

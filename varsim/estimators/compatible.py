@@ -108,9 +108,8 @@ def fisher(mdp: MDP, policy: Softmax) -> Floats:
     if scores.features is not None:
         return interruptible(lambda: scores.table.T @ (weight.reshape(-1, 1) * scores.table))
     # A table's Fisher matrix has a block for each state: its visits times diag(pi) - pi pi'.
-    matrix, state = np.zeros(mdp.shape * 2), np.arange(mdp.shape[0])
-    matrix[state, :, state] -= weight[:, :, None] * scores.pi[:, None]
-    matrix = matrix.reshape(scores.size, -1)
+    matrix, state = np.zeros((scores.size, scores.size)), np.arange(mdp.shape[0])
+    matrix.reshape(mdp.shape * 2)[state, :, state] -= weight[:, :, None] * scores.pi[:, None]
     np.fill_diagonal(matrix, weight * scores.complement)
     return matrix
 

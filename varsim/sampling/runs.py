@@ -2,10 +2,11 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from functools import partial
-from typing import Any, NamedTuple
+from functools import partial, reduce
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +15,9 @@ from varsim.common import checks
 from varsim.common.arrays import Bools, Floats
 from varsim.common.errors import Unreliable
 from varsim.common.tasks import interruptible, run_tasks
-from varsim.dynamics import truth_of
+from varsim.dynamics import gradient, truth_of
 from varsim.dynamics.truth import on_policy
-from varsim.estimators.forms import Estimator, Paths, lowered
+from varsim.estimators.forms import Estimator, PathRule, Paths, lowered
 from varsim.lqg import LQG, Gaussian
 from varsim.lqg.sampler import HeavyTails, LQGSampler
 from varsim.policies import Softmax
@@ -32,6 +33,9 @@ MAX_TRAJECTORIES = 10**15
 MAX_ESTIMATES = 10**8  # numbers that sample_estimates returns
 MAX_PATHS = 2 * 10**7
 _HELD_ENTRIES = 2**16  # of single draws, in a task that has to centre them
+_TRIAL_DRAWS = 256
+
+_Part = TypeVar("_Part")
 
 
 def simulate(
@@ -92,23 +96,25 @@ def simulate(
     """
     n, batch, seed = checks.count("n", n, 2), checks.count("batch", batch), checks.seed(rng)
     job = _job(mdp, policy, estimator, n, batch, seed)
-    parts, stop, direction = plan(job.sampler, n), np.zeros(1, bool), None
+    direction = None
     if along is not None:
         direction = checks.finite("along", along).ravel()
         checks.shaped("along", np.asarray(along), {"the estimate's shape": job.shape})
-    results = run_tasks(
-        partial(_summarise, job.sampler, parts, seed, stop, direction),
-        range(parts.tasks),
-        label="Sampling",
-        workers=workers,
-        max_threads=getattr(job.sampler, "max_threads", None),
-        executor=executor,
-        on_abort=partial(stop.fill, True) if n * job.sampler.cost > 16 * BRIEF_TASK else None,
-    )
+
+    def run(n: int, seed: int, centred: bool) -> tuple[Summary, int]:
+        parts = plan(job.sampler, n)
+        work = partial(_summarise, job.sampler, parts, seed, direction, centred)
+        results = _share_out(job, n, work, range(parts.tasks), workers=workers, executor=executor)
+        return reduce(_merged, results)
+
     with np.errstate(over="ignore", invalid="ignore"):
-        summary, steps = next(results)
-        for more, taken in results:
-            summary, steps = summary.merge(more), steps + taken
+        summary, steps = run(n, seed, centred=False)
+        # Sums of squares lose a variance that its mean dwarfs. A trial says whether there is one
+        # to recover: merely repeating a run that found none would meet rare outcomes too often.
+        if summary.is_blurred:
+            trial, _ = run(min(n, _TRIAL_DRAWS), seed + 1, centred=True)
+            if trial.is_blurred and trial.variance.sum() > trial.rounding.sum():
+                summary, steps = run(n, seed, centred=True)
         summary = summary._replace(mean=summary.mean + batch * job.sampler.shift)
         variance, variance_se = summary.variance / batch**2, summary.variance_se / batch**2
     _require_finite(variance_se)
@@ -166,13 +172,13 @@ def sample_estimates(
     >>> draws.shape, sorted(set(draws[:, 0, 0].tolist()))
     ((100, 1, 2), [0.0, 0.5])
     """
-    n, seed, stop = checks.count("n", n, 1, MAX_ESTIMATES), checks.seed(rng), np.zeros(1, bool)
+    n, seed = checks.count("n", n, 1, MAX_ESTIMATES), checks.seed(rng)
     job = _job(mdp, policy, estimator, n, 1, seed)
     sampler, size = job.sampler, math.prod(job.shape)
     estimates = np.empty((checks.count("n", n, 1, MAX_ESTIMATES // size), size))
     each = max(int(BRIEF_TASK / (sampler.cost + sampler.width)), 16)
 
-    def fill(first: int) -> None:
+    def fill(stop: Bools, first: int) -> None:
         rows = estimates[first : first + each]
         with np.errstate(over="ignore", invalid="ignore"):
             rows[:] = (
@@ -180,9 +186,7 @@ def sample_estimates(
             )
         _require_finite(rows)
 
-    abort = partial(stop.fill, True) if n * sampler.cost > 16 * BRIEF_TASK else None
-    most = getattr(sampler, "max_threads", None)
-    list(run_tasks(fill, range(0, n, each), label="Sampling", max_threads=most, on_abort=abort))
+    list(_share_out(job, n, fill, range(0, n, each)))
     return estimates.reshape(n, *job.shape)
 
 
@@ -232,14 +236,15 @@ class _Job(NamedTuple):
 def _job(mdp: MDP | LQG, policy: Any, estimator: Estimator, n: int, batch: int, seed: int) -> _Job:
     if isinstance(mdp, LQG):
         checks.count("n * batch, in trajectories,", n * batch, high=MAX_TRAJECTORIES)
-        own, truth = LQGSampler(mdp, policy, estimator, n, batch), truth_of(mdp, policy, "gradient")
+        own, truth = LQGSampler(mdp, policy, estimator, n, batch), partial(gradient, mdp, policy)
         return _Job(own, (own.width,), 1, 1, truth, lambda *_: HeavyTails(own), 0)
     form, scores = lowered(mdp, policy, estimator)
     checks.count("n * batch, in trajectories,", n * batch * form.size, high=MAX_TRAJECTORIES)
     with np.errstate(over="ignore", invalid="ignore"):
-        sampler = sampler_for(form, scores, batch, seed, n) or PathSampler(
-            form, scores, batch, seed
-        )  # type: ignore[arg-type]
+        sampler = sampler_for(form, scores, batch, seed, n)
+        if sampler is None:
+            assert isinstance(form, PathRule)
+            sampler = PathSampler(form, scores, batch, seed)
     return _Job(
         sampler,
         () if form.estimand == "J" else scores.shape,
@@ -251,34 +256,50 @@ def _job(mdp: MDP | LQG, policy: Any, estimator: Estimator, n: int, batch: int, 
     )
 
 
+def _share_out(
+    job: _Job, n: int, work: Callable[[Bools, int], _Part], tasks: range, **options: Any
+) -> Iterator[_Part]:
+    """``work(stop, task)`` for each task of a run of ``n``. Ctrl-C sets ``stop[0]``."""
+    stop = np.zeros(1, bool)
+    return run_tasks(
+        partial(work, stop),
+        tasks,
+        label="Sampling",
+        max_threads=getattr(job.sampler, "max_threads", None),
+        on_abort=partial(stop.fill, True) if n * job.sampler.cost > 16 * BRIEF_TASK else None,
+        **options,
+    )
+
+
 def _summarise(
-    sampler: Sampler, parts: Plan, seed: int, stop: Bools, direction: Floats | None, task: int
+    sampler: Sampler,
+    parts: Plan,
+    seed: int,
+    direction: Floats | None,
+    centred: bool,
+    stop: Bools,
+    task: int,
 ) -> tuple[Summary, int]:
+    """A task's moments and steps: from the kernels' sums, or slowly from ``centred`` draws."""
+    draws = parts.draws(task)
+    pieces = max(draws // max(_HELD_ENTRIES // sampler.width, 16), 1) if centred else 1
+
+    def summarise(piece: int) -> tuple[Summary, int]:
+        count, key = (draws + piece) // pieces, task + parts.tasks * piece
+        groups, steps = sampler.sample(seed, key, count, count if centred else parts.groups, stop)
+        if centred:
+            return Summary.of_draws(groups.sums, direction), steps
+        return Summary.of(groups, direction), steps
+
     with np.errstate(over="ignore", invalid="ignore"):
-        groups, steps = sampler.sample(seed, task, parts.draws(task), parts.groups, stop)
-        summary = Summary.of(groups, direction)
-        _require_finite(summary.scatter)
-        if summary.is_blurred:
-            return _centred(sampler, parts, seed, stop, direction, task) or (summary, steps)
+        wanted = takewhile(lambda piece: piece == 0 or not stop[0], range(pieces))
+        summary, steps = reduce(_merged, map(summarise, wanted))
+    _require_finite(summary.scatter)
     return summary, steps
 
 
-def _centred(
-    sampler: Sampler, parts: Plan, seed: int, stop: Bools, direction: Floats | None, task: int
-) -> tuple[Summary, int] | None:
-    """A task drawn afresh and kept draw by draw, as the kernels' sums of squares lose a variance
-    that its mean dwarfs. None if the first draws show no spread that could be recovered."""
-    draws, summary, steps = parts.draws(task), None, 0
-    pieces = max(draws // max(_HELD_ENTRIES // sampler.width, 16), 1)
-    for piece in range(pieces):
-        count, key = (draws + piece) // pieces, task + parts.tasks * (piece + 1)
-        groups, taken = sampler.sample(seed, key, count, count, stop)
-        more, steps = Summary.of_draws(groups.sums, direction), steps + taken
-        constant = more.variance.sum() <= more.rounding.sum()
-        if stop[0] or (constant and piece == 0 and pieces > 1):
-            return None
-        summary = more if summary is None else summary.merge(more)
-    return summary and (summary, steps)
+def _merged(first: tuple[Summary, int], second: tuple[Summary, int]) -> tuple[Summary, int]:
+    return first[0].merge(second[0]), first[1] + second[1]
 
 
 def _require_finite(x: Floats) -> None:

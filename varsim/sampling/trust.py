@@ -54,11 +54,11 @@ class Trust:
     @cached_property
     def _findings(self) -> tuple[tuple[str, ...], Bools]:
         trusted = self.summary.relative_errors[:-1] <= WIDE
-        doubts = [self._few_draws(), self._heavy_weights()]
+        doubts = [self._few_draws()]
         prober = Prober(self.form, self.scores, self._episodes, self.steps, self.seed)
         try:
             with np.errstate(all="ignore"):
-                doubts.append(self._cut_matters(prober))
+                doubts += [self._cut_matters(prober), self._heavy_weights()]
                 if not any(doubts[1:]):
                     doubts.append(self._rare_draws(prober, trusted))
                 if not any(doubts):
@@ -92,7 +92,7 @@ class Trust:
             return None
         if prober.longest != chain.max_steps:
             raise Intractable("its draws are too long to probe")
-        paths, _ = prober.through(1.0 * ~chain.can_end[chain.state], prober.discount)
+        paths, _ = prober.through((~chain.can_end[chain.state]).astype(float), prober.discount)
         if paths.shape[-1] < prober.longest:
             return None
         last = paths.successors[..., -1]
@@ -149,7 +149,7 @@ class Trust:
             size = np.nan_to_num(size, nan=1e300, posinf=1e300)
             counted = np.minimum(expected[rows], 1)  # so that one probe's luck does not decide
             errors += counted @ (size * (size >= _LARGE))
-            times += expected[rows] @ (size[:, -1] >= _LARGE)
+            times += float(expected[rows] @ (size[:, -1] >= _LARGE))
         return errors, times
 
     def _often_taken(self, prober: Prober) -> Bools:

@@ -7,11 +7,11 @@ of ``chance * f`` estimates the part of E[f] that lies among the draws of that k
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats, Ints, divide_or_zero, ranges
+from varsim.common.arrays import Bools, Floats, Ints, divide_or_zero, ranges, sum_by
 from varsim.dynamics import Chain
 from varsim.estimators.forms import Form, PathRule, Paths
 from varsim.policies import Scores
@@ -118,7 +118,7 @@ class Prober:
             counts = bounds[state + 1] - bounds[state]
             into, owner = order[ranges(bounds[state], counts)], np.arange(len(state)).repeat(counts)
             weight = visits[row[owner], chain.state[into]] * chain.probability[into]
-            edges = divide_or_zero(weight, np.bincount(owner, weight)[owner]).cumsum()
+            edges = divide_or_zero(weight, sum_by(owner, weight, len(state))[owner]).cumsum()
             found = edges.searchsorted(np.arange(len(state)) + u[1, going])
             taken.append(np.full(len(branch), -1))
             taken[-1][going] = into[found.clip(counts.cumsum() - counts, counts.cumsum() - 1)]
@@ -215,7 +215,7 @@ class Prober:
         inside = 1.0 if chain.horizon else fade
         if inside not in self._tables:
             self._tables[inside] = chain.forward(inside)[: chain.rows, :-1]
-        return self._tables[inside], fade ** np.arange(chain.rows)
+        return self._tables[inside], fade ** np.arange(chain.rows, dtype=float)
 
     @cached_property
     def _ratios(self) -> Floats:
@@ -267,10 +267,10 @@ def _pick(weights: Floats, uniforms: Floats) -> Ints:
     return edges.searchsorted(uniforms * edges[-1], "right").clip(max=np.flatnonzero(weights)[-1])
 
 
-def _replaced(paths: Paths, where: tuple[object, ...], branches: Ints, rewards: Floats) -> Paths:
+def _replaced(paths: Paths, where: tuple[Any, ...], branches: Ints, rewards: Floats) -> Paths:
     """``paths`` with other episodes at ``where``, padded to the longest."""
     steps = max(paths.shape[-1], branches.shape[-1])
-    arrays = []
+    arrays: list[Any] = []
     for old, new, padding in (paths.branches, branches, -1), (paths.rewards, rewards, 0):
         arrays.append(np.full((*old.shape[:2], steps), padding, old.dtype))
         arrays[-1][..., : old.shape[-1]] = old

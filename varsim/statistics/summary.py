@@ -99,8 +99,8 @@ class Summary(NamedTuple):
 
     @property
     def is_blurred(self) -> bool:
-        """Whether rounding may have reached the sixth digit of the total variance."""
-        return bool(self.rounding.sum() > 1e-6 * self.variance.sum())
+        """Whether sums of squares would have rounding in the total variance's sixth digit."""
+        return bool(_ROUNDING * np.sum(self.mean**2) > 1e-6 * self.variance.sum())
 
 
 def _with_total(x: Floats) -> Floats:
