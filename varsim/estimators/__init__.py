@@ -12,11 +12,12 @@ from varsim.estimators.compatible import (
 )
 from varsim.estimators.critics import GAE, TD, NStep, QWeighted
 from varsim.estimators.doubly_robust import DoublyRobust
-from varsim.estimators.forms import Estimator, PathRule, Paths, Recursion, draw_cost
+from varsim.estimators.forms import Estimator, PathRule, Recursion, draw_cost
 from varsim.estimators.from_paths import FromPaths
 from varsim.estimators.groups import GRPO, RLOO, DrGRPO
 from varsim.estimators.normalised import Normalised
 from varsim.estimators.off_policy import PPO, BehaviorCloning, ImportanceWeighted, VTrace
+from varsim.estimators.paths import Paths
 from varsim.estimators.reinforce import Reinforce, RewardToGo
 from varsim.estimators.trust_region import surrogate
 

@@ -8,7 +8,8 @@ import numpy as np
 from varsim.common.arrays import Floats
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths
-from varsim.estimators.forms import MAX_COUNT, Centring, Contrast, Estimator, PathRule, Paths
+from varsim.estimators.forms import MAX_COUNT, Centring, Contrast, Estimator, PathRule
+from varsim.estimators.paths import Paths
 from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
 from varsim.policies import Softmax
 from varsim.problems import MDP

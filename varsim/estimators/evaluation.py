@@ -6,7 +6,8 @@ import numpy as np
 
 from varsim.common.arrays import Floats, sum_by
 from varsim.estimators import along_paths
-from varsim.estimators.forms import Form, PathRule, Paths, PerPair, Recursion
+from varsim.estimators.forms import Form, PathRule, PerPair, Recursion
+from varsim.estimators.paths import Paths
 from varsim.policies import Scores
 
 

@@ -11,7 +11,8 @@ from varsim.common.arrays import Floats, Ints
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import along_paths, tables
 from varsim.estimators.batch_baselines import mean_contrast
-from varsim.estimators.forms import Centring, Estimator, PathRule, Paths, Tally
+from varsim.estimators.forms import Centring, Estimator, PathRule, Tally
+from varsim.estimators.paths import Paths
 from varsim.estimators.ratios import acting, clipped, probabilities, ratios
 from varsim.estimators.unpadded import Steps, Unpadded, loops
 from varsim.policies import Softmax

@@ -10,7 +10,7 @@ from varsim.common.arrays import Floats, divide_or_zero
 from varsim.dynamics import Chain
 from varsim.estimators import tables
 from varsim.estimators.forms import Estimand, Estimator, Form, PathRule, Recursion
-from varsim.estimators.ratios import acting, clipped, ratios, tiled
+from varsim.estimators.ratios import acting, clipped, ratios
 from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
 from varsim.policies import Softmax
 from varsim.problems import MDP
@@ -229,7 +229,7 @@ class PPO(OffPolicy):
         self._check_flags("outer_discount")
 
     def lower(self, mdp: MDP, policy: Softmax) -> Form:
-        mdp, old = tables.discounted(mdp, self.discount), tiled(mdp, self.behavior)
+        mdp, old = tables.discounted(mdp, self.discount), self.behavior
         chain, rho = self._chain_and_ratios(mdp, policy)
         up, down = clipped(rho, self.clip)
         carry = mdp.gamma if self.outer_discount else 1.0

@@ -10,14 +10,9 @@ from varsim.policies import Softmax
 from varsim.problems import MDP
 
 
-def tiled(mdp: MDP, policy: Softmax) -> Softmax:
-    """A fixed policy, in each of the copies of a problem that training puts side by side."""
-    return policy if mdp.copies == 1 else Softmax(np.tile(policy.logits, (mdp.copies, 1)))
-
-
 def probabilities(mdp: MDP, policy: Softmax, name: str = "behavior") -> Floats:
     """``[S, A]``, for another policy than the one whose gradient is wanted."""
-    return tiled(mdp, checks.instance(name, policy, Softmax)).probabilities(mdp.available, name)
+    return checks.instance(name, policy, Softmax).probabilities(mdp.available, name)
 
 
 def acting(mdp: MDP, behavior: Softmax, name: str = "behavior") -> Chain:

@@ -49,12 +49,11 @@ class Reinforce(Estimator):
         if not isinstance(self.baseline, str):
             return self.baseline
         if self.baseline == "mean":
-            first = tables.per_state("baseline", "value", mdp, policy)[0]
-            return _ratio_of_sums(mdp.start * first, mdp.start, mdp.copies)
+            return float(mdp.start @ tables.per_state("baseline", "value", mdp, policy)[0])
         top, bottom = whole_baseline(on_policy(mdp, policy), policy.scores(mdp.available))
         if self.baseline == "optimal":
             return divide_or_zero(top, bottom)
-        return _ratio_of_sums(top, bottom, mdp.copies)
+        return float(divide_or_zero(top.sum(), bottom.sum()))
 
     def lower(self, mdp: MDP, policy: Softmax) -> Recursion:
         return Recursion(on_policy(mdp, policy), whole=self.baseline_on(mdp, policy))
@@ -121,9 +120,3 @@ class RewardToGo(Estimator):
         else:
             baseline = tables.per_state("baseline", self.baseline, mdp, policy)
         return Recursion(chain, carry=carry, critic=baseline)
-
-
-def _ratio_of_sums(top: Floats, bottom: Floats, copies: int) -> float | Floats:
-    """A number, or one for each of the copies of a problem that training puts side by side."""
-    ratio = divide_or_zero(top.reshape(copies, -1).sum(1), bottom.reshape(copies, -1).sum(1))
-    return float(ratio[0]) if copies == 1 else ratio

@@ -67,9 +67,6 @@ def discounted(mdp: MDP, discount: float | None) -> MDP:
 
 def _over_time(name: str, array: Floats, mdp: MDP, axes: str, used: ArrayLike) -> Floats:
     shape = np.shape(used)
-    axis = array.ndim - len(shape)  # of states
-    if axis >= 0 and array.shape[axis] != shape[0] == array.shape[axis] * mdp.copies:
-        array = np.concatenate([array] * mdp.copies, axis)
     shapes = {"a number": (), f"[{axes}]": shape}
     if mdp.horizon is not None:
         shapes[f"[T, {axes}]"] = (mdp.horizon, *shape)

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
 from varsim.dynamics import Chain
-from varsim.estimators.forms import Estimand, Paths
+from varsim.estimators.forms import Estimand
+from varsim.estimators.paths import Paths
 
 _NO_HORIZON = -1
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from varsim.common.arrays import Bools, Floats, Ints
 from varsim.dynamics import Chain
-from varsim.estimators.forms import PathRule, Paths
+from varsim.estimators.forms import PathRule
+from varsim.estimators.paths import Paths
 from varsim.estimators.unpadded import Steps, Unpadded
 from varsim.kernels.random import Generators, seeded
 from varsim.policies import Scores

@@ -17,7 +17,8 @@ from varsim.common.errors import Unreliable
 from varsim.common.tasks import interruptible, run_tasks
 from varsim.dynamics import gradient, truth_of
 from varsim.dynamics.truth import on_policy
-from varsim.estimators.forms import Estimator, PathRule, Paths, lowered
+from varsim.estimators.forms import Estimator, PathRule, lowered
+from varsim.estimators.paths import Paths
 from varsim.lqg import LQG, Gaussian
 from varsim.lqg.sampler import HeavyTails, LQGSampler
 from varsim.policies import Softmax

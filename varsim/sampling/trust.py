@@ -15,7 +15,8 @@ from varsim.common.errors import Intractable
 from varsim.dynamics.products import unmet_tail
 from varsim.estimators.branches import Branches
 from varsim.estimators.evaluation import estimates
-from varsim.estimators.forms import Form, Paths, Recursion
+from varsim.estimators.forms import Form, Recursion
+from varsim.estimators.paths import Paths
 from varsim.policies import Scores
 from varsim.sampling.paths import draw_paths
 from varsim.sampling.trust_probes import Prober, Probes

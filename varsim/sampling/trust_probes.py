@@ -13,7 +13,8 @@ import numpy as np
 
 from varsim.common.arrays import Bools, Floats, Ints, divide_or_zero, ranges, sum_by
 from varsim.dynamics import Chain
-from varsim.estimators.forms import Form, PathRule, Paths
+from varsim.estimators.forms import Form, PathRule
+from varsim.estimators.paths import Paths
 from varsim.policies import Scores
 from varsim.sampling.paths import draw_paths, draw_starts
 
