@@ -10,7 +10,7 @@ import pytest
 import varsim as vs
 from varsim.dynamics.truth import on_policy
 from varsim.estimators.forms import Recursion
-from varsim.learning import AverageSoFar, DivergenceWarning
+from varsim.learning import AverageSoFar, DivergenceWarning, compiled
 
 _rng = np.random.default_rng(0)
 MDP = vs.MDP(
@@ -65,6 +65,56 @@ def test_an_update_has_the_exact_mean_and_variance(estimator, kind):
     error = squares.std(0) / np.sqrt(runs)
     assert (abs(squares.mean(0) - exact.variance) <= 6 * error + 1e-12).all()
     assert training.stacked or (kind, type(estimator)) == ("features", vs.CompatibleCritic)
+
+
+NO_HORIZON = {
+    "ends": MDP.replace(horizon=None, gamma=1.0, reward_std=0.5),
+    "endless": vs.problems.three_states(horizon=1, gamma=0.5).replace(horizon=None),
+}
+
+
+@pytest.mark.parametrize("problem", NO_HORIZON)
+@pytest.mark.parametrize("estimator", [vs.GAE("value", 0.6), vs.VTrace(OTHER)], ids=type)
+def test_without_a_horizon_an_update_has_the_exact_mean(estimator, problem):
+    mdp, policy, runs = NO_HORIZON[problem], POLICIES["table"], 2000
+    training = vs.train(mdp, policy, estimator, step_size=1, updates=1, runs=runs, rng=0)
+    moves, exact = training.parameters[:, 1] - policy.parameters, vs.exact(mdp, policy, estimator)
+    assert (abs(moves.mean(0) - exact.mean) <= 5 * np.sqrt(exact.variance / runs) + 1e-12).all()
+    assert training.J[0, 1] == pytest.approx(
+        vs.values(mdp, vs.Softmax(training.parameters[0, 1])).J
+    )
+    step = training.exact.parameters[0, 1] - policy.parameters
+    np.testing.assert_allclose(step, exact.gradient, atol=1e-12)
+
+
+def test_a_sum_with_no_limit_is_refused():
+    with pytest.raises(ValueError, match=r"never end.*does not discount"):
+        vs.train(NO_HORIZON["endless"], OTHER, vs.RewardToGo(outer_discount=False))
+
+
+@pytest.mark.parametrize(
+    "estimator", [vs.RewardToGo("value"), vs.Reinforce("mean"), AverageSoFar()]
+)
+def test_the_kernel_and_the_stack_learn_alike(estimator, monkeypatch):
+    def train():
+        return vs.train(MDP, POLICIES["features"], estimator, updates=8, batch=2, runs=1500, rng=0)
+
+    kernel = train()
+    kernel.exact  # noqa: B018
+    monkeypatch.setattr(compiled, "suits", lambda *_: False)
+    stack = train()
+    assert abs(kernel.final - stack.final) < 5 * np.hypot(kernel.final_se, stack.final_se)
+    assert kernel.final_se == pytest.approx(stack.final_se, rel=0.15)
+    np.testing.assert_allclose(kernel.exact.parameters, stack.exact.parameters)
+
+
+@pytest.mark.parametrize("estimator", [vs.Reinforce(), vs.RLOO(2)], ids=repr)
+def test_threads_change_no_bit(estimator):
+    mdp = NO_HORIZON["ends"]  # whose stacks are small
+    one, two = (
+        vs.train(mdp, OTHER, estimator, updates=2, runs=500, rng=0, workers=n) for n in (1, 3)
+    )
+    np.testing.assert_array_equal(one.parameters, two.parameters)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -179,6 +229,7 @@ def test_a_policy_that_would_never_finish_is_reported_and_kept():
         ({"policy": OTHER}, r"policy is for \(states, actions\) = \(3, 2\)"),
         ({"mdp": [BANDIT, MDP]}, r"mdp\[1\] has shape"),
         ({"mdp": [BANDIT], "runs": 2}, "runs is 2, but mdp lists 1"),
+        ({"mdp": vs.LQG([[1]], [[1]], [[1]], [[1]])}, "discrete actions, not an LQG"),
         ({"mdp": []}, "mdp must be an instance"),
         ({"step_size": np.nan}, "step_size is nan"),
         ({"runs": 10**9}, "past the limit"),

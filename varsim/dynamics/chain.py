@@ -67,7 +67,7 @@ class Chain:
             columns = [column[taken] for column in columns]
         horizon = min((steps for steps in (mdp.horizon, cut) if steps is not None), default=None)
         chain = cls((S, A), mdp.start, horizon, mdp.gamma, *columns)  # type: ignore[arg-type]
-        if chain.endless and chain.gamma == 1:
+        if chain.gamma == 1 and chain.endless:
             trapped = int((chain.visited & ~chain.can_end).argmax())
             raise ValueError(
                 "horizon is None and gamma is 1, but under this policy an episode that reaches "
@@ -112,7 +112,7 @@ class Chain:
         """``[K]``: the branches that sums run over. Without a horizon, only those that are met."""
         if self.horizon is not None:
             return np.ones(len(self.state), bool)
-        return (self.visited & (self.can_end | (self.gamma < 1)))[self.state]
+        return (self.visited & (self.gamma < 1 or self.can_end))[self.state]
 
     def slabs(self) -> list[slice]:
         """Ranges of steps, short enough for arrays over (step, branch) to stay small."""

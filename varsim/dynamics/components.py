@@ -28,6 +28,7 @@ _STEPS_PER_SOLVE = 100  # what a linear system costs, roughly, in steps of a swe
 _HELD = 2 * 10**7  # entries of the blocks that go through the steps together
 _SOLVED_TOGETHER = 16  # blocks
 _TASK = 10**6  # steps x branches x blocks
+_MANY_ARMS = 256
 _FEW = 32  # states, among which it does not pay to look for separate parts
 
 # From a range of steps, to a function that takes a block, its x[state, row, lane] and spare zeros
@@ -38,10 +39,18 @@ Stage = tuple[PerBranch, Sequence[int]]  # rows of x, and the factor with which 
 
 def work(chain: Chain, scores: Scores) -> int:
     """The size of such a recursion, to hold against ``MAX_WORK``."""
-    return (chain.horizon or _STEPS_PER_SOLVE) * len(chain.state) * scores.size
+    components = 1 if has_many_arms(chain, scores) else scores.size
+    return (chain.horizon or _STEPS_PER_SOLVE) * len(chain.state) * components
+
+
+def has_many_arms(chain: Chain, scores: Scores) -> bool:
+    """Such a problem of one step is solved with no recursion, in time proportional to its size."""
+    return chain.horizon == 1 and scores.features is None and chain.shape[1] > _MANY_ARMS
 
 
 def require_tractable(chain: Chain, scores: Scores) -> None:
+    if has_many_arms(chain, scores):
+        return
     for what, size, limit in (
         ("steps x outcomes x parameters", work(chain, scores), MAX_WORK),
         ("states x parameters", chain.shape[0] * max(scores.size, 100), MAX_CARRIED),
@@ -84,7 +93,9 @@ class Components:
         first = np.searchsorted(chain.state, np.arange(S + 1))
         likeliest = np.lexsort((-chain.probability, chain.state))[first[:-1]]
         ends = chain.successor, rank[chain.successor]
-        columns = first, likeliest, *ends, chain.pair % A, chain.probability
+        chance = np.maximum(chain.by_pair(chain.probability).take(chain.pair), 1e-308)
+        closing = (np.diff(chain.pair, append=-1) != 0) / chance
+        columns = first, likeliest, *ends, chain.pair % A, chain.probability, closing
         return BranchArrays(*map(plain_array, columns))  # type: ignore[arg-type]
 
     def sweep(
@@ -180,7 +191,12 @@ def pair_sums(
     """
     from varsim.kernels import exact_pairs
 
-    components, (S, A) = Components(chain, scores), chain.shape
+    S, A = chain.shape
+    by_component = np.zeros((S, A if scores.features is None else scores.size))
+    by_step = np.zeros((chain.rows, S))
+    if chain.horizon == 1:
+        return by_component, by_step
+    components = Components(chain, scores)
     edges, p = components.edges, chain.probability
     carried = p * factor
 
@@ -195,8 +211,6 @@ def pair_sums(
 
         return step
 
-    by_component = np.zeros((S, A if scores.features is None else scores.size))
-    by_step = np.zeros((chain.rows, S))
     for steps, block, _, (lanes, totals) in components.sweep(stepper, [(factor, [0])], back=back):
         own, places = block.states[block.own : block.own + len(lanes)], block.places
         by_step[steps, own] += totals

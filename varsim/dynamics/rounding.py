@@ -40,7 +40,7 @@ def vouch(
         error = np.inf
     if error <= ACCURACY * size:
         return result
-    if size <= min(8 * error, zero) and error <= 8 * zero:
+    if size <= min(30 * error, zero) and error <= 8 * zero:
         return np.where(finite, 0, result)
     if error <= slack:
         return result

@@ -12,7 +12,7 @@ from varsim.common.errors import Intractable
 from varsim.common.results import Result
 from varsim.dynamics.chain import MAX_TABLE_ENTRIES, Chain
 from varsim.dynamics.closed_loop import ClosedLoop
-from varsim.dynamics.returns import Return
+from varsim.dynamics.returns import MAX_ENTRIES, Return
 from varsim.dynamics.rounding import ACCURACY, EPSILON, shaken, vouch, vouch_sum
 from varsim.policies import Scores, Softmax
 from varsim.problems import MDP
@@ -155,7 +155,11 @@ def value_table(chain: Chain) -> Floats:
     V = chain.backward(chain.gamma, chain.reward)
     if not np.isfinite(V[0]).all():
         raise ValueError("rewards add up to values past the range of float64")
-    if chain.horizon is not None or chain.reward.min() >= 0 or chain.reward.max() <= 0:
+    if chain.horizon is not None:
+        if 1 < chain.horizon <= MAX_ENTRIES / chain.shape[0]:  # so that a critic is right to a bit
+            V += Return(chain).correction(V)
+        return V
+    if chain.reward.min() >= 0 or chain.reward.max() <= 0:
         return V
     terms = chain.backward(chain.gamma, abs(chain.reward)).max()
     if 100 * EPSILON * terms < ACCURACY / 10 * max(abs(V).max(), abs(chain.reward).max()):

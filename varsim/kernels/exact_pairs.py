@@ -18,6 +18,7 @@ class BranchArrays(NamedTuple):
     rank: Ints  # of the successor, among the states of all blocks
     action: Ints
     probability: Floats
+    closing: Floats  # on an action's last branch, 1 over the action's probability; elsewhere 0
 
 
 class ScoreBlock(NamedTuple):

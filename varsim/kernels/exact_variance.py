@@ -100,37 +100,59 @@ def _plain_states(
     t: int,
     sums: Floats,
 ) -> None:
-    """Most of the work: ``_state``, where it has one part, no ratios and no score of its own.
+    """Most of the work: ``_state``, where there are no ratios and the state has no score.
 
-    Changes are taken from the likeliest branch, which is near enough the mean, in one pass.
+    Changes are taken from the likeliest branch, which is near enough the mean, in one pass. The
+    first part has the actions in it; there may be one more for transitions, and one for noise.
     """
     stride, zero = np.uintp(old.shape[1] * WIDTH), splat(0, np.float64)
-    alpha, dY, innovation, total = c.past[0, 0, t], c.changes[0, 0, t], c.innovation[t], zero
+    split, noisy = len(c.events) > 1 and c.events[1] == TRANSITIONS, c.events[-1] == NOISE
+    gap = (1 + c.whole) * WIDTH  # from one part's rows to the next one's
+    second, last = WIDTH + gap, WIDTH + gap * (len(c.events) - 1)
+    alpha, innovation, total, within = c.past[0, 0, t], c.innovation[t], zero, zero
+    dY, outcome_dY = c.changes[0, 0, t], c.changes[np.intp(split), 0, t]
     for i in range(len(block.states)):
         s = np.uintp(block.states[i])
         if alpha[s] == 0 or block.own <= i < block.own + len(block.psi):
             continue
         k = np.uintp(edges.likeliest[s])
         base = c.carry[k] * load(old, row_after(edges, block, k) * stride)
-        mean = squares = yg = yp = zero
+        mean = squares = yg = yp = action = between = outcome_yg = noise_yg = zero
         for k in range(np.uintp(edges.first[s]), np.uintp(edges.first[s + np.uintp(1)])):
             there, p = np.intp(row_after(edges, block, k) * stride), edges.probability[k]
             change = c.carry[k] * load(old, there) - base
             share, decay = p * change, p * c.decay[k]
-            mean, squares = mean + share, squares + share * change
-            term = dY[k] * share + (decay * c.carry[k]) * load(old, there + WIDTH)
+            onward, squares = decay * c.carry[k], squares + share * change
+            term = dY[k] * share + onward * load(old, there + WIDTH)
             if c.whole:
                 later = decay * load(old, there + 2 * WIDTH)
                 term, yp = term + innovation[k] * later, yp + later
             yg += term
-        here = i * np.intp(stride)
+            if noisy:
+                noise_yg += onward * load(old, there + last)
+            if not split:
+                mean += share
+                continue
+            action += share
+            outcome_yg += outcome_dY[k] * share + onward * load(old, there + second)
+            if edges.closing[k]:
+                between += (action * edges.closing[k]) * action
+                mean, action = mean + action, zero
+        here, weight = i * np.intp(stride), alpha[s] * alpha[s]
         store(new, here, base + mean)
         store(new, here + WIDTH, yg)
         if c.whole:
             store(new, here + 2 * WIDTH, yp)
-        total += alpha[s] * alpha[s] * (squares - mean * mean)
+        if noisy:
+            store(new, here + last, noise_yg)
+        if split:
+            store(new, here + second, outcome_yg)
+            within, squares = within + weight * (squares - between), between
+        total += weight * (squares - mean * mean)
     for baseline in range(len(sums)):
         add(sums[baseline], 0, total)
+        if split:
+            add(sums[baseline], 2 * WIDTH, within)
 
 
 @stage
@@ -249,7 +271,7 @@ def step_back(
     sums: Floats,  # [baseline, part, squares or cross terms, WIDTH], added to
 ) -> None:
     """Take x back through the steps of ``c``."""
-    steps, plain = len(c.weight), c.events[0] == ACTIONS + TRANSITIONS + NOISE and not c.general
+    steps, plain = len(c.weight), not c.general
     old, new = x, spare
     for t in range(steps - 1, -1, -1):
         if plain:

@@ -9,28 +9,30 @@ from varsim.common.arrays import Bools, Floats, Ints
 from varsim.kernels.jit import allocating, inlined, stage
 from varsim.kernels.recursion import step_back
 
-FIXED, VALUE, AVERAGE = range(3)  # a baseline: as given, the policy's own, or the mean so far
+# A baseline as given, the policy's own, or the mean so far; or the true gradient, with no sampling.
+FIXED, VALUE, AVERAGE, TRUTH = range(4)
 OVERFLOWED, LINGERED, OVERRAN = 1, 2, 3  # why a run stopped
 
 
 class FlatProblem(NamedTuple):
-    """One problem's outcomes, as a part of the arrays of all the runs' problems."""
+    """One problem's outcomes. With a leading axis on the first three: those of all the runs."""
 
     first: Ints  # [S * A + 1]: where each pair's outcomes begin
+    start: Floats  # [S]
+    visited: Bools  # [S]
     successor: Ints  # S after termination
     probability: Floats  # given the action
     reward: Floats
     reward_std: Floats
-    start: Floats  # [S]
-    visited: Bools  # [S]
 
 
 class Learner(NamedTuple):
     """A ``Recursion`` with plain factors, and how it is trained."""
 
     whole: bool
-    follows: int  # FIXED, VALUE or AVERAGE
+    follows: int  # FIXED, VALUE, AVERAGE or TRUTH
     baseline: float  # of a whole return
+    true_gamma: float
     gamma: float  # the estimator's
     carry: float
     gain: float
@@ -38,6 +40,7 @@ class Learner(NamedTuple):
     features: Floats  # [S * A, D], or empty
     step_size: float
     batch: int
+    steps: Ints  # the updates made at each record
     max_change: float
     max_length: float  # mean steps in an episode; 0 if episodes are cut anyway
     cut: bool  # whether an episode that fills the buffer is meant to end there
@@ -50,6 +53,7 @@ class RunArrays(NamedTuple):
     matrix: Floats  # [S, S + 2] without a horizon, and otherwise empty
     weights: Floats  # [S * A]: on each score
     counts: Floats
+    visits: Floats  # [2, S + 1]
     thresholds: Floats  # [S]: the cumulative start
     pairs: Ints  # [the most steps], as are the rest
     deltas: Floats
@@ -57,7 +61,7 @@ class RunArrays(NamedTuple):
 
 
 @stage
-def _softmax(problem: FlatProblem, features: Floats, theta: Floats, pi: Floats) -> None:
+def _softmax(first: Ints, features: Floats, theta: Floats, pi: Floats) -> None:
     S, A = pi.shape
     for s in range(S):
         top, total = -np.inf, 0.0
@@ -67,16 +71,13 @@ def _softmax(problem: FlatProblem, features: Floats, theta: Floats, pi: Floats) 
                 logit += features[pair, d] * theta[d]
             if len(features) == 0:
                 logit = theta[pair]
-            pi[s, a] = logit if problem.first[pair + 1] > problem.first[pair] else -np.inf
+            pi[s, a] = logit if first[pair + 1] > first[pair] else -np.inf
             top = max(top, pi[s, a])
         for a in range(A):
-            if top > -np.inf:
-                pi[s, a] = math.exp(pi[s, a] - top)
-            else:  # a terminal state, which idles on its first action
-                pi[s, a] = a == 0
+            pi[s, a] = math.exp(pi[s, a] - top) if top > -np.inf else a == 0  # terminal, so idle
             total += pi[s, a]
         for a in range(A):
-            pi[s, a] /= total
+            pi[s, a] *= 1 / total
 
 
 @stage
@@ -102,6 +103,7 @@ def _evaluate(problem: FlatProblem, work: RunArrays, gamma: float, paid: bool, V
         pivot = 0.0
         for j in range(i + 1, S + 1):
             pivot += P[i, j]
+        P[i, i] = pivot
         for j in range(i + 1, S + 2):
             P[i, j] /= pivot
         for row in range(i + 1, S):
@@ -113,6 +115,32 @@ def _evaluate(problem: FlatProblem, work: RunArrays, gamma: float, paid: bool, V
             V[0, i] += P[i, j] * V[0, j]
 
 
+@stage
+def _expected_weights(problem: FlatProblem, work: RunArrays, gamma: float) -> None:
+    """The true gradient's: discounted visits times advantages. ``_evaluate`` has just run."""
+    (S, A), P, V = work.pi.shape, work.matrix, work.values
+    now, later = work.visits[0], work.visits[1]
+    for s in range(S):
+        now[s], later[s] = problem.start[s], 0.0
+    for i in range(len(P)):  # the transposed system
+        for j in range(i + 1, S):
+            now[j] += P[i, j] * now[i]
+    for i in range(len(P) - 1, -1, -1):
+        for j in range(i + 1, S):
+            now[i] += P[j, i] * now[j]
+        now[i] /= P[i, i]
+    for t in range(max(len(V) - 1, 1)):
+        for pair in range(S * A):
+            s = pair // A
+            for k in range(problem.first[pair], problem.first[pair + 1]):
+                flow = now[s] * work.pi[s, pair % A] * problem.probability[k]
+                following = gamma * V[min(t + 1, len(V) - 1), problem.successor[k]]
+                work.weights[pair] += flow * (problem.reward[k] + following - V[t, s])
+                later[problem.successor[k]] += gamma * flow
+        for s in range(S):
+            now[s], later[s] = later[s], 0.0
+
+
 @inlined
 def _at_start(problem: FlatProblem, V: Floats) -> float:
     total = 0.0
@@ -122,7 +150,7 @@ def _at_start(problem: FlatProblem, V: Floats) -> float:
 
 
 @inlined
-def _longest(problem: FlatProblem, learner: Learner, work: RunArrays) -> float:
+def _longest(problem: FlatProblem, work: RunArrays) -> float:
     """The mean steps to go from the worst state. Ending at a tiny rate keeps them finite."""
     _evaluate(problem, work, 1 - 1e-12, False, work.values)
     longest = 0.0
@@ -141,7 +169,7 @@ def _pick(chances: Floats, first: int, last: int, rng: np.random.Generator) -> i
     return picked
 
 
-@stage
+@inlined
 def _episode(
     problem: FlatProblem,
     learner: Learner,
@@ -180,7 +208,7 @@ def _episode(
     return first_value + D
 
 
-@stage
+@inlined
 def _ascend(learner: Learner, work: RunArrays, shift: float, theta: Floats, moved: Floats) -> bool:
     """Make ``moved`` theta after the update, and say whether that is sound.
 
@@ -208,56 +236,75 @@ def _ascend(learner: Learner, work: RunArrays, shift: float, theta: Floats, move
     return sound
 
 
-@allocating
-def run(
+@inlined
+def _run(
     problem: FlatProblem,
-    gamma: float,
     learner: Learner,
     work: RunArrays,
-    steps: Ints,  # the updates made at each record
     rng: np.random.Generator,
     stop: Bools,
-    parameters: Floats,  # [record + 1, parameter], of which the first is given and the last spare
-    J: Floats,  # [record]
+    parameters: Floats,
+    J: Floats,
 ) -> tuple[int, int]:
-    """One run. Returns why it stopped and at which update, or zeros."""
-    _softmax(problem, learner.features, parameters[0], work.pi)
+    _softmax(problem.first, learner.features, parameters[0], work.pi)
     limit, baseline, moved = learner.max_length, learner.baseline, parameters[-1]
     if limit:
-        limit = max(limit, 10 * _longest(problem, learner, work))
+        limit = max(limit, 10 * _longest(problem, work))
     update = why = 0
-    for record in range(len(steps)):
+    for record in range(len(learner.steps)):
         theta = parameters[record]
         for d in range(len(theta) if record else 0):
             theta[d] = parameters[record - 1, d]
-        while update < steps[record] and not why:
-            update, total = update + 1, 0.0
-            if learner.follows == VALUE:
-                _evaluate(
-                    problem,
-                    work,
-                    learner.gamma,
-                    True,
-                    work.values if learner.whole else work.critic,
-                )
-                baseline = _at_start(problem, work.values)
-            for _ in range(learner.batch):
+        while update < learner.steps[record] and not why:
+            update, total, shift = update + 1, 0.0, 0.0
+            if learner.follows in (VALUE, TRUTH):
+                V = work.values if learner.whole else work.critic
+                _evaluate(problem, work, learner.gamma, True, V)
+                baseline = _at_start(problem, V)
+            if learner.follows == TRUTH:
+                _expected_weights(problem, work, learner.gamma)
+            for _ in range(0 if learner.follows == TRUTH else learner.batch):
                 B = _episode(problem, learner, work, baseline, rng)
                 total += B
                 if stop[0] or (np.isnan(B) and not learner.cut):
                     return OVERRAN, update
-            shift = (
-                (total / learner.batch - baseline) / update if learner.follows == AVERAGE else 0.0
-            )
-            baseline += shift
-            why = 0 if _ascend(learner, work, shift, theta, moved) else OVERFLOWED
+            if learner.follows == AVERAGE:
+                shift = (total / learner.batch - baseline) / update
+                baseline += shift
+            why = 0 if _ascend(learner, work, shift, theta, moved) and not stop[0] else OVERFLOWED
             if not why:
-                _softmax(problem, learner.features, moved, work.pi)
-                if limit and not _longest(problem, learner, work) <= limit:
+                _softmax(problem.first, learner.features, moved, work.pi)
+                if limit and not _longest(problem, work) <= limit:
                     why = LINGERED
-                    _softmax(problem, learner.features, theta, work.pi)
+                    _softmax(problem.first, learner.features, theta, work.pi)
             for d in range(0 if why else len(theta)):
                 theta[d] = moved[d]
-        _evaluate(problem, work, gamma, True, work.values)
+        if stop[0]:
+            break
+        _evaluate(problem, work, learner.true_gamma, True, work.values)
         J[record] = _at_start(problem, work.values)
-    return why, update if why else 0
+    return why, update
+
+
+@allocating
+def train(
+    problems: FlatProblem,
+    numbers: Ints,  # [run]: its problem
+    learner: Learner,
+    work: RunArrays,
+    rng: np.random.Generator,
+    stop: Bools,
+    parameters: Floats,  # [run, record + 1, parameter]; the first is given, and the last is spare
+    J: Floats,  # [run, record]
+    stopped: Ints,  # [run, 2]: why, or 0, and at which update
+) -> None:
+    first, start, visited, successor, probability, reward, std = problems
+    for run, i in enumerate(numbers):
+        problem = FlatProblem(first[i], start[i], visited[i], successor, probability, reward, std)
+        below = 0.0
+        for s in range(len(problem.start)):
+            work.thresholds[s] = below = below + problem.start[s]
+        why, update = _run(problem, learner, work, rng, stop, parameters[run], J[run])
+        stopped[run, 0], stopped[run, 1] = why, update
+        if why == OVERRAN:
+            return

@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats, plain_array
+from varsim.common.arrays import Bools, plain_array
 from varsim.common.checks import MAX_HORIZON
 from varsim.dynamics import Chain
+from varsim.dynamics.truth import on_policy
 from varsim.estimators import GAE, TD, Estimator, Recursion, Reinforce, RewardToGo
 from varsim.estimators.forms import Form
 from varsim.learning.average import AverageSoFar
 from varsim.learning.runs import LINGERED, MAX_CHANGE, MAX_LENGTH, OVERFLOWED, Curves, Schedule
+from varsim.learning.stack import Stack
+from varsim.policies import Softmax
 from varsim.problems import MDP
 
 if TYPE_CHECKING:
-    from varsim.kernels.training import FlatProblem, Learner, RunArrays
+    from varsim.kernels.training import RunArrays
 
 _MAX_STATES = 64  # without a horizon, where each update solves a dense system
 _MAX_TABLE = 10**7  # steps x states, on each thread
@@ -27,102 +30,99 @@ _BASELINES: dict[type, str] = {
 }
 
 
-def suits(mdp: MDP, estimator: Estimator) -> bool:
+def suits(mdp: MDP, estimator: Estimator | None) -> bool:
+    """None stands for the true gradient."""
     S = mdp.shape[0]
     if S > _MAX_STATES if mdp.horizon is None else S * mdp.horizon > _MAX_TABLE:
         return False
     if type(estimator) not in _BASELINES:
-        return type(estimator) is AverageSoFar
+        return estimator is None or type(estimator) is AverageSoFar
     return _named(estimator) in (None, "mean", "value") and not getattr(estimator, "cut", None)
 
 
-def climb(
-    schedule: Schedule,
-    estimator: Estimator,
-    form: Form,
-    problems: list[MDP],
-    rng: np.random.Generator,
-    stop: Bools,
-) -> Curves:
-    """A run on each problem. ``form`` is the estimator's at the start, on one of them."""
-    from varsim.kernels import training
+class CompiledRuns:
+    """Runs on one of the ``problems`` each, or all on the only one."""
 
-    theta, steps = schedule.policy.parameters, plain_array(schedule.steps)
-    J = np.empty((len(problems), len(steps)))
-    parameters = np.empty((len(problems), len(steps) + 1, theta.size))
-    parameters[:, 0] = theta.ravel()
-    stopped, last = {}, None
-    for run, mdp in enumerate(problems):
-        if mdp is not last:
-            last, (problem, chain) = mdp, _problem(mdp, schedule, form)
-            learner, work = (
-                _learner(schedule, estimator, form, chain),
-                _workspace(problem, form, chain),
-            )
-        arguments = problem, mdp.gamma, learner, work, steps, rng, stop, parameters[run], J[run]
-        why, update = training.run(*arguments)
-        if why == training.OVERRAN and not stop[0]:
+    def __init__(
+        self, schedule: Schedule, estimator: Estimator | None, problems: list[MDP]
+    ) -> None:
+        from varsim.kernels.training import AVERAGE, FIXED, TRUTH, VALUE, FlatProblem, Learner
+
+        mdp, policy, stack = problems[0], schedule.policy, Stack(problems, None)
+        self._theta, (S, A), n = policy.parameters, mdp.shape, len(problems)
+        if estimator is None or isinstance(estimator, AverageSoFar):
+            form: Form = Recursion(on_policy(mdp, policy), whole=0.0)
+            follows = TRUTH if estimator is None else AVERAGE
+        else:
+            form, follows = estimator.lower(mdp, policy), VALUE if _named(estimator) else FIXED
+        assert isinstance(form, Recursion)
+        self._form, self._steps, visited = form, mdp.horizon, np.ones(n * S, bool)
+        if mdp.horizon is None:
+            chain = on_policy(stack.mdp, Softmax(np.tile(policy.logits, (n, 1))))
+            visited, self._steps = chain.visited, replace(chain, gamma=form.chain.gamma).max_steps
+
+        every = Chain.of(stack.mdp, np.ones((n * S, A)), cut=1)  # with the outcomes' own chances
+        first = np.searchsorted(every.pair, S * A * np.arange(n)[:, None] + np.arange(S * A + 1))
+        successor = np.where(every.successor == n * S, S, every.successor % S)
+        columns = first, stack.start, visited.reshape(n, S), successor, every.probability
+        self._problems = FlatProblem(*map(plain_array, (*columns, every.reward, every.reward_std)))  # type: ignore[arg-type]
+        factors = form.whole or 0, mdp.gamma, form.chain.gamma, form.carry, form.gain, form.trace
+        features = (
+            np.zeros((0, 0)) if policy.features is None else policy.features.reshape(S * A, -1)
+        )
+        self._learner = Learner(
+            form.whole is not None,
+            follows,
+            *map(float, factors),  # type: ignore[arg-type]
+            plain_array(features),
+            schedule.step_size,
+            1 if estimator is None else schedule.batch,
+            plain_array(schedule.steps),
+            MAX_CHANGE,
+            0.0 if self._steps else float(MAX_LENGTH),
+            self._steps is not None,
+        )
+
+    def __call__(self, runs: range, rng: np.random.Generator, stop: Bools) -> Curves:
+        from varsim.kernels import training
+
+        J, theta = np.empty((len(runs), len(self._learner.steps))), self._theta
+        parameters = np.empty((len(runs), J.shape[1] + 1, theta.size))
+        parameters[:, 0], stopped = theta.ravel(), np.zeros((len(runs), 2), np.intp)
+        numbers = np.array(runs) % len(self._problems.start)
+        arguments = self._problems, numbers, self._learner, self._arrays(), rng, stop
+        training.train(*arguments, parameters, J, stopped)
+        if training.OVERRAN in stopped[:, 0]:
             raise ValueError(
                 f"horizon is None, and an episode passed the limit of {MAX_HORIZON:,} steps; "
                 "give a horizon"
             )
-        if why:
-            stopped[run] = update, LINGERED if why == training.LINGERED else OVERFLOWED
-    return Curves(J, parameters[:, :-1].reshape(*J.shape, *theta.shape), stopped)
+        reasons = {training.LINGERED: LINGERED, training.OVERFLOWED: OVERFLOWED}
+        diverged = {
+            run: (at, reasons[why]) for run, (why, at) in enumerate(stopped.tolist()) if why
+        }
+        return Curves(J, parameters[:, :-1].reshape(*J.shape, *theta.shape), diverged)
+
+    def _arrays(self) -> "RunArrays":
+        from varsim.kernels.training import RunArrays
+
+        chain, steps = self._form.chain, self._steps or MAX_HORIZON
+        (S, A), critic = chain.shape, chain.table()
+        if self._form.critic is not None:
+            critic[: chain.rows, :-1] = self._form.critic
+        return RunArrays(
+            np.empty((S, A)),
+            critic,
+            chain.table(),
+            np.empty((0, 0) if chain.horizon else (S, S + 2)),
+            *np.zeros((2, S * A)),
+            np.zeros((2, S + 1)),
+            np.empty(S),
+            np.empty(steps, np.intp),
+            *np.empty((2, steps)),
+        )
 
 
-def _named(estimator: Estimator) -> str | None:
+def _named(estimator: Estimator | None) -> str | None:
     baseline = getattr(estimator, _BASELINES.get(type(estimator), ""), None)
     return baseline if isinstance(baseline, str) else None
-
-
-def _problem(mdp: MDP, schedule: Schedule, form: Form) -> tuple["FlatProblem", Chain]:
-    from varsim.kernels.training import FlatProblem
-
-    every = Chain.of(mdp, np.ones(mdp.shape), cut=1)  # so that probabilities are the outcomes' own
-    chain, visited = form.chain, np.ones(mdp.shape[0], bool)
-    if mdp.horizon is None:
-        own = Chain.of(mdp, schedule.policy.probabilities(mdp.available))
-        chain, visited = replace(own, gamma=chain.gamma), own.visited
-    first = np.searchsorted(every.pair, np.arange(mdp.available.size + 1))
-    columns = first, every.successor, every.probability, every.reward, every.reward_std
-    return FlatProblem(*map(plain_array, (*columns, mdp.start, visited))), chain  # type: ignore[arg-type]
-
-
-def _learner(schedule: Schedule, estimator: Estimator, form: Form, chain: Chain) -> "Learner":
-    from varsim.kernels.training import AVERAGE, FIXED, VALUE, Learner
-
-    follows, features = VALUE if _named(estimator) else FIXED, schedule.policy.features
-    if not isinstance(form, Recursion):
-        follows, form = AVERAGE, Recursion(chain, whole=0.0)
-    factors = form.whole or 0, chain.gamma, form.carry, form.gain, form.trace
-    return Learner(
-        form.whole is not None,
-        follows,
-        *map(float, factors),  # type: ignore[arg-type]
-        np.zeros((0, 0)) if features is None else features.reshape(-1, features.shape[2]).copy(),
-        schedule.step_size,
-        schedule.batch,
-        MAX_CHANGE,
-        0.0 if chain.max_steps else float(MAX_LENGTH),
-        chain.max_steps is not None,
-    )
-
-
-def _workspace(problem: "FlatProblem", form: Form, chain: Chain) -> "RunArrays":
-    from varsim.kernels.training import RunArrays
-
-    (S, A), steps, critic = chain.shape, chain.max_steps or MAX_HORIZON, chain.table()
-    given: Floats | None = getattr(form, "critic", None)
-    if given is not None:
-        critic[: chain.rows, :-1] = given
-    return RunArrays(
-        np.empty((S, A)),
-        critic,
-        chain.table(),
-        np.empty((0, 0) if chain.horizon else (S, S + 2)),
-        *np.zeros((2, S * A)),
-        problem.start.cumsum(),
-        np.empty(steps, np.intp),
-        *np.empty((2, steps)),
-    )

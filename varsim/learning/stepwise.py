@@ -18,12 +18,13 @@ def climb(
     estimator: Estimator | None,
     version: int,
     problems: list[MDP],
+    numbers: range,
     rng: np.random.Generator,
     stop: Bools,
 ) -> Curves:
-    """A run on each problem, with that of the estimator's ``versions``, or on the true gradient."""
-    runs = _Climb(schedule, estimator, version, problems)
-    J = np.empty((len(problems), len(schedule.steps)))
+    """The runs of those numbers, with one of the estimator's ``versions`` or the true gradient."""
+    runs = _Climb(schedule, estimator, version, [problems[i % len(problems)] for i in numbers])
+    J = np.empty((len(numbers), len(schedule.steps)))
     parameters = np.empty((*J.shape, *schedule.policy.parameters.shape))
     for record, step in enumerate(schedule.steps):
         while runs.updates < step and runs.going.any() and not stop[0]:

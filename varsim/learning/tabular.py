@@ -27,12 +27,13 @@ from varsim.learning.stack import takes_pair_sums
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.problems.lqg import LQG
+from varsim.problems.mdp import MAX_PAIRS
 
 MAX_STEPS = 10**7  # that one run draws for one update
 _STACK_ENTRIES = 1 << 20  # in any one array
-_COMPILED_RUNS = 8  # in one task
+_TASKS = 64  # that compiled runs are divided among, whatever the number of cores
 
-Climb = Callable[[list[MDP], np.random.Generator, Bools], Curves]
+Climb = Callable[[range, np.random.Generator, Bools], Curves]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -172,8 +173,10 @@ def train(
             "objective, step along vs.gradient or vs.sample_estimates"
         )
     distinct = _problems(mdp)
-    for problem in distinct:  # in a stack, an error would number the states of all the runs
-        checks.instance("policy", policy, Softmax).probabilities(problem.available)
+    for available in {p.available.tobytes(): p.available for p in distinct}.values():
+        checks.instance("policy", policy, Softmax).probabilities(
+            available
+        )  # before they are stacked
     step_size, batch = checks.number("step_size", step_size, 0), checks.count("batch", batch)
     updates, records = checks.count("updates", updates), checks.count("records", records)
     listed, seed = not isinstance(mdp, MDP), checks.seed(rng)
@@ -183,64 +186,63 @@ def train(
     records = min(records, updates)
     check_size(f"{runs:,} runs with {records:,} records", runs * records * policy.parameters.size)
     steps = frozen(np.arange(records + 1) * updates // records)
-    problems = distinct if listed else distinct * runs
-
-    form, schedule = (
-        lowered(problems[0], policy, estimator)[0],
-        Schedule(policy, step_size, batch, steps),
-    )
+    form = lowered(distinct[0], policy, estimator)[0]
     _require_trainable(form, estimator, batch)
-    stacked, together = True, _runs_in_a_stack(problems[0], policy, estimator, form, batch)
-    if compiled.suits(problems[0], estimator):
-        climb, each = partial(compiled.climb, schedule, estimator, form), _COMPILED_RUNS
-    else:
-        version = 0 if runs == 1 else faithful_version(problems[:3], policy, estimator)
-        climb, each = partial(stepwise.climb, schedule, estimator, version or 0), together
-        if version is None:  # threads would only wait for one another
-            stacked, each, workers = False, 1, 1
-    plan = _Runs(steps, seed, stacked, workers, warn)
-    exact = partial(
-        plan.train, partial(stepwise.climb, schedule, None, 0), distinct, together, None
-    )
-    return plan.train(climb, problems, each, exact)
+    together = _runs_in_a_stack(distinct[0], policy, estimator, form, batch)
+    schedule = Schedule(policy, step_size, batch, steps)
+    return _Runs(schedule, distinct, together, seed, workers, warn).train(estimator, runs)
 
 
 @dataclass(frozen=True)
 class _Runs:
-    steps: Ints
+    schedule: Schedule
+    problems: list[MDP]  # one for each run, or one for all
+    together: int  # runs in a stack
     seed: int
-    stacked: bool
     workers: int | None
     warn: bool
 
-    def train(
-        self, climb: Climb, problems: list[MDP], each: int, exact: Callable[[], Training] | None
-    ) -> Training:
-        """A run on each problem, with ``each`` of them in a task."""
-        firsts, stop = range(0, len(problems), each), np.zeros(1, bool)
+    def train(self, estimator: Estimator | None, runs: int) -> Training:
+        """None stands for the true gradient."""
+        (climb, each, stacked), stop = self._route(estimator, runs), np.zeros(1, bool)
+        firsts = range(0, runs, each)
 
         def task(first: int) -> Curves:
             rng = np.random.default_rng([self.seed, first])
-            return climb(problems[first : first + each], rng, stop)
+            return climb(range(first, min(first + each, runs)), rng, stop)
 
-        parts = list(
-            run_tasks(
-                task,
-                firsts,
-                label="Training",
-                workers=self.workers,
-                on_abort=lambda: stop.fill(True),
-            )
-        )
+        workers = self.workers if stacked else 1  # threads would only wait for one another
+        abort = partial(stop.fill, True)
+        parts = list(run_tasks(task, firsts, label="Training", workers=workers, on_abort=abort))
         diverged = tuple(
             Divergence(self.seed, first + run, *part.stopped[run])
             for first, part in zip(firsts, parts, strict=True)
             for run in sorted(part.stopped)
         )
         if self.warn:
-            announce(diverged, len(problems), depth=2)
-        J, parameters = (frozen(np.concatenate([part[i] for part in parts])) for i in (0, 1))
-        return Training(self.steps, J, parameters, diverged, self.seed, self.stacked, exact)
+            announce(diverged, runs, depth=2)
+        J = frozen(np.concatenate([part.J for part in parts]))
+        parameters = frozen(np.concatenate([part.parameters for part in parts]))
+        exact = None if estimator is None else partial(self.train, None, len(self.problems))
+        return Training(self.schedule.steps, J, parameters, diverged, self.seed, stacked, exact)
+
+    def _route(self, estimator: Estimator | None, runs: int) -> tuple[Climb, int, bool]:
+        """How a task is done, the runs in one, and whether they are prepared together."""
+        problems, version = self.problems, 0
+        small = len(problems) * problems[0].available.size <= MAX_PAIRS  # side by side
+        if small and compiled.suits(problems[0], estimator):
+            return (
+                compiled.CompiledRuns(self.schedule, estimator, problems),
+                -(-runs // _TASKS),
+                True,
+            )
+        if estimator is not None and runs > 1:
+            sample = (problems * 3)[: min(runs, 3)]
+            if (found := faithful_version(sample, self.schedule.policy, estimator)) is None:
+                return partial(stepwise.climb, self.schedule, estimator, 0, problems), 1, False
+            version = found
+        climb = partial(stepwise.climb, self.schedule, estimator, version, problems)
+        return climb, self.together, True
 
 
 def _require_trainable(form: Form, estimator: Estimator, batch: int) -> None:

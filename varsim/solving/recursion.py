@@ -33,7 +33,6 @@ from varsim.solving.variance import (
     TRANSITIONS,
     Parts,
     Variance,
-    has_many_arms,
 )
 
 _ROUNDED = "carry", "gain", "trace", "td", "ratio", "critic", "bootstrap", "offset", "reward_shift"
@@ -64,7 +63,7 @@ def solve(
     chain = form.chain
     chain.limit_tables(MAX_ENTRIES, "exact moments; use simulate")
     step = LinearStep(form, scores)
-    if form.estimand == "gradient" and not has_many_arms(step):
+    if form.estimand == "gradient":
         require_tractable(chain, scores)
     try:
         mean, (terms, largest) = _mean(step), step.magnitudes()

@@ -33,7 +33,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from varsim.common.arrays import Floats, divide_or_zero, others, plain_array
-from varsim.dynamics.components import Components, Stage
+from varsim.dynamics.components import Components, Stage, has_many_arms
 from varsim.solving.steps import LinearStep
 
 if TYPE_CHECKING:
@@ -42,7 +42,6 @@ if TYPE_CHECKING:
 
 ACTIONS, TRANSITIONS, NOISE = 1, 2, 4
 EVERY_EVENT = ACTIONS + TRANSITIONS + NOISE
-MANY_ARMS = 256  # past which a problem of one step is solved in time proportional to its size
 
 
 class Parts(NamedTuple):
@@ -61,7 +60,9 @@ class Variance:
 
     def parts(self, *gaps: Floats) -> Parts:
         """For each baseline's ``gap[S]``: the factor of P_0 in a draw, or for J of W_0."""
-        if self.step.form.estimand == "gradient" and not has_many_arms(self.step):
+        if self.step.form.estimand == "gradient" and not has_many_arms(
+            self.chain, self.step.scores
+        ):
             return self._of_gradient(gaps)
         each = self._of_value if self.step.form.estimand == "J" else self._of_one_step
         variances, squares = zip(*map(each, gaps), strict=True)
@@ -262,8 +263,3 @@ class Variance:
             np.array([self.changes(steps, events) for events in self.events]),
             np.array([[chain.later(x, steps) for x in part] for part in self.covariances]),
         )
-
-
-def has_many_arms(step: LinearStep) -> bool:
-    chain = step.chain
-    return chain.horizon == 1 and step.scores.features is None and chain.shape[1] > MANY_ARMS
