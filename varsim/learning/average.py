@@ -5,7 +5,8 @@ from typing import NoReturn
 
 from varsim.common.arrays import Floats
 from varsim.dynamics.truth import on_policy
-from varsim.estimators.forms import Estimator, PathRule, Paths
+from varsim.estimators.forms import Estimator, PathRule
+from varsim.estimators.paths import Paths
 from varsim.policies import Softmax
 from varsim.problems import MDP
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from varsim.common.arrays import Floats, Ints
 from varsim.estimators.evaluation import unroll, weighted_scores
-from varsim.estimators.forms import Estimator, Form, PathRule, Paths
+from varsim.estimators.forms import Estimator, Form, PathRule
+from varsim.estimators.paths import Paths
 from varsim.learning.stack import Stack, versions
 from varsim.policies import Scores, Softmax
 from varsim.problems import MDP

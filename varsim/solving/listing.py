@@ -10,7 +10,8 @@ from varsim.common.arrays import Floats, Ints, ranges, sum_by
 from varsim.common.errors import Intractable
 from varsim.dynamics import Chain
 from varsim.estimators.evaluation import estimates
-from varsim.estimators.forms import PathRule, Paths
+from varsim.estimators.forms import PathRule
+from varsim.estimators.paths import Paths
 from varsim.policies import Scores
 from varsim.solving.combinations import count_multisets, multisets, runs, sequences, unwind
 
