@@ -5,7 +5,7 @@ import torch
 
 def leave_one_out(returns, group_ids):
     others = (group_ids[:, None] == group_ids).to(returns.dtype) - torch.eye(len(returns))
-    return returns - others @ returns / others.sum(1)
+    return returns - others @ returns / others.sum(1).clamp(min=1)
 
 
 def rloo(log_probs, token_rewards, mask, group_ids):
@@ -58,7 +58,8 @@ def kl_in_reward(beta):
 def kl_in_loss(name, beta):
     def loss(log_probs, token_rewards, mask, group_ids, ref_log_probs):
         x = log_probs - ref_log_probs
-        kl = {"k1": x, "k2": x**2 / 2, "k3": torch.expm1(-x) + x}[name]
+        k3, ratio = torch.expm1(-x) + x, (x - x.detach()).exp()
+        kl = {"k1": x, "k2": x**2 / 2, "k3": k3, "k3 ratio": k3 * ratio}[name]
         return rloo(log_probs, token_rewards, mask, group_ids) + beta * (kl * mask).sum(1).mean()
 
     return loss

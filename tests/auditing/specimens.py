@@ -25,6 +25,16 @@ def neighbour_baseline(rewards):
     return rewards - np.roll(rewards, 1)
 
 
+def best_of_the_group(rewards):
+    """What each response adds to the group's best reward, times the group's size."""
+    others = [np.delete(rewards, i).max() for i in range(len(rewards))]
+    return len(rewards) * (rewards.max() - np.array(others))
+
+
+def pass_at_3(p):
+    return 1 - (1 - p) ** 3
+
+
 # Kind "tokens"
 
 
@@ -91,9 +101,9 @@ def padding_values_leak(token_rewards, values, mask, gamma):
 
 
 def traced(deltas, ends, decay):
-    advantages, trace = np.zeros(len(deltas)), 0.0
+    advantages, trace = np.zeros(deltas.shape), 0.0
     for t in reversed(range(len(deltas))):
-        advantages[t] = trace = deltas[t] + decay * trace * (not ends[t])
+        advantages[t] = trace = deltas[t] + decay * trace * np.logical_not(ends[t])
     return advantages
 
 

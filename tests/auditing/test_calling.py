@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 import torch
 from auditing import losses, specimens
+from auditing.helpers import names
 
 import varsim as vs
+from varsim.auditing.kinds import KINDS
+from varsim.auditing.signatures import Signature
 from varsim.testing.assertions import assert_unbiased
 
 
@@ -73,7 +76,7 @@ def test_code_that_runs_on_both_gets_what_its_file_imports():
         ("steps", lambda r, v, nv, d, t, g: specimens.gae(r, v, nv * ~d, 0, d | t, g)),
         ("steps", lambda r, v, nv, d, t: specimens.gae(r, v, nv, d, t, 1.0)),
         ("loss", lambda *args: (losses.rloo(*args), {"metric": 1})),
-        ("loss", lambda lp, r, m, ids: losses.rloo(lp.mul_(m), r, m, ids) if r.any() else 0.0),
+        ("loss", lambda lp, r, m, ids: losses.rloo(lp.mul_(1), r, m, ids) if r.any() else 0.0),
     ],
 )
 def test_signatures(kind, fn):
@@ -95,8 +98,8 @@ def test_a_built_in_group_size_is_not_mistaken_for_pooling():
         returns = (rewards * mask).sum(1).reshape(-1, 4)
         return (returns - (returns.sum(1, keepdims=True) - returns) / 3).reshape(-1, 1) * mask
 
-    names = [finding.name for finding in assert_unbiased(four, "tokens").findings]
-    assert names == ["row order", "group of one"]
+    report = vs.audit(four, kind="tokens")
+    assert (report.verdict, names(report)) == ("unbiased", ["row order", "group of one"])
 
 
 def test_a_function_that_raises_is_shown_the_input():
@@ -151,6 +154,7 @@ def test_nan_on_padding_is_a_finding():
 @pytest.mark.parametrize(
     ("fn", "options", "error", "words"),
     [
+        (specimens.rloo, {"timeout": 0}, ValueError, "timeout is 0"),
         (3, {}, TypeError, "fn must be a function"),
         (specimens.rloo, {"kind": "groups"}, ValueError, "Did you mean 'group'"),
         (specimens.rloo, {"size": 0}, ValueError, "size is 0"),
@@ -167,23 +171,68 @@ def test_bad_arguments(fn, options, error, words):
 
 def test_without_pytorch(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert_unbiased(specimens.rloo, "group")
+    monkeypatch.setitem(sys.modules, "jax", None)
+    assert_unbiased(specimens.rloo, "group", ignore="group of one")
     assert vs.audit(lambda r: r.missing, kind="group").verdict == "failed"
     with pytest.raises(ImportError, match="needs PyTorch"):
         vs.audit(lambda log_probs: 0, kind="loss")
 
 
+def test_a_fault_comes_with_the_parameters_whose_names_do_not_fit():
+    report = vs.audit(lambda rewards, advantages: advantages, kind="tokens", size=2)
+    assert "`advantages` got mask." in report.summary
+
+
 @pytest.mark.parametrize(
-    ("kind", "fn", "given"),
+    ("kind", "parameters", "given"),
     [
-        ("tokens", lambda mask, rewards: rewards, "`mask` got rewards, `rewards` got mask."),
-        ("loss", lambda log_prob, old_log_prob: log_prob.sum(), "so `old_log_prob` got rewards."),
-        ("loss", lambda logp, advantages: (logp * advantages).sum(), "`advantages` got rewards."),
-        ("steps", lambda r, terminated, values: r - terminated, "`terminated` got next_values."),
+        ("tokens", "mask, rewards", "mask rewards"),
+        ("tokens", "token_level_rewards, response_mask, index", "rewards mask group_ids"),
+        ("tokens", "r, m, tool_mask=None, completion_mask=None", "rewards mask"),
+        (
+            "steps",
+            "r, value, dones, discount=0.9, gae_lambda=0.9",
+            "rewards values terminated gamma lam",
+        ),
+        ("steps", "lmbda, reward, done, terminated", "lam rewards dones terminated"),
+        ("steps", "r, v, log_rhos=None, rho=1.0", "rewards values log_ratios"),
+        ("loss", "old_log_prob, log_prob, adv, m", "old_log_probs log_probs advantages mask"),
+        ("loss", "per_token_logps, r, ref_per_token_logps", "log_probs rewards ref_log_probs"),
+        ("loss", "x, r, *, behaviour_logp=None", "log_probs rewards old_log_probs"),
     ],
 )
-def test_a_fault_comes_with_the_parameters_that_seem_out_of_order(kind, fn, given):
-    assert given in vs.audit(fn, kind=kind, size=2).summary
+def test_the_usual_spellings(kind, parameters, given):
+    assert Signature(eval(f"lambda {parameters}: 0"), KINDS[kind]).takes == given.split()
+
+
+def test_a_setting_beside_the_advantages_is_not_given_the_rewards():
+    with pytest.raises(TypeError, match="needs 'config'"):
+        vs.audit(lambda log_prob, advantages, mask, config: 0, kind="loss")
+
+
+def test_every_parameter_that_was_never_varied_is_named():
+    def gae(r, v, nv, d, t, gamma, gae_lambda, whiten=False, weights=None, **rest):
+        return specimens.gae(r, v, nv, d, t, gamma, gae_lambda)
+
+    report = vs.audit(partial(gae, gae_lambda=0.9), kind="steps", size=2)
+    assert report.untested == ("gae_lambda", "whiten", "weights")
+    assert "never varied: gae_lambda, whiten, weights." in str(report)
+    assert vs.audit(lambda r, gamma: r, kind="group").untested == ("gamma",)
+    assert vs.audit(specimens.gae, kind="steps", size=2).untested == ()
+
+
+@pytest.mark.parametrize(
+    ("loss", "one_a_response"),
+    [
+        (lambda lp, advantages, mask: -(advantages * lp * mask).sum(1).mean(), False),
+        (lambda lp, advantages, mask: -(advantages * (lp * mask).sum(1)).mean(), True),
+        (lambda lp, advantages, mask: -(advantages[:, None] * lp * mask).sum() / len(lp), True),
+        (lambda lp, advantages: {"loss": -(advantages * lp).sum(1).mean()}, False),
+    ],
+)
+def test_a_loss_is_handed_advantages_in_the_shape_that_it_means(loss, one_a_response):
+    report = assert_unbiased(loss, "loss", size=2)
+    assert ("one advantage a response" in report.called_with) == one_a_response
 
 
 def test_parameters_in_order_are_not_questioned():

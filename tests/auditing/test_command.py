@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -19,7 +20,14 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "options", "status", "first_word"),
     [
-        ("rloo", "", 0, "UNBIASED"),
+        ("rloo", "", 1, "UNBIASED"),
+        ("rloo", "--ignore padding --ignore 'group of one'", 0, "UNBIASED"),
+        ("rloo", "--ignore padding", 1, "UNBIASED"),
+        ("rloo", "--against RLOO", 0, "SAME"),
+        ("rloo", f"--against '{SPECIMENS}:centred' --json", 1, None),
+        ("grpo", "--against 'grpo(ddof=0)'", 1, "DIFFERS"),
+        ("best_of_the_group", "--objective pass@4 --ignore 'group of one'", 0, "UNBIASED"),
+        ("best_of_the_group", f"--objective '{SPECIMENS}:pass_at_3'", 1, "BIASED"),
         ("centred", "", 1, "RESCALED"),
         ("centred", "--up-to-scale", 0, "RESCALED"),
         ("grpo", "--size 64 --up-to-scale", 1, "REVERSED"),
@@ -28,8 +36,9 @@ def _own_folder(tmp_path, monkeypatch):
     ],
 )
 def test_exit_status(name, options, status, first_word, capsys):
-    assert run(["audit", f"{SPECIMENS}:{name}", "--kind", "group", *options.split()]) == status
-    assert capsys.readouterr().out.startswith(f"{first_word}: {name}.")
+    assert run(["audit", f"{SPECIMENS}:{name}", "--kind", "group", *shlex.split(options)]) == status
+    start = f"{first_word}: {name}." if first_word else f'{{"function": "{name}"'
+    assert capsys.readouterr().out.startswith(start)
 
 
 def test_samples_that_settle_nothing_exit_with_3():
@@ -41,7 +50,7 @@ def test_samples_that_settle_nothing_exit_with_3():
     ("name", "kind", "shown"),
     [
         ("grpo", "group", ["-0.10607", "WEIGHT OF A PROMPT", "0.028873", "no proof"]),
-        ("mask_resets_return", "tokens", ["0, masked, 1", "but with"]),
+        ("mask_resets_return", "tokens", [", masked, ", "but with"]),
         ("double_bootstrap", "steps", ["2.125 on 'time", "WRONG CRITIC", "GAE's"]),
     ],
 )
@@ -85,6 +94,12 @@ def test_a_method_in_a_package(target):
         ("code.py:advantages --kind group --size 0", "size is 0"),
         ("code.py:advantages --kind group --plot x.bmp", "file type"),
         ("code.py:advantages --kind steps --plot x.png", "no prompts"),
+        (r"C:\data\x.dat:f --kind group", r"no file 'C:\data\x.dat'"),
+        (r"C:\data\x.dat --kind group", "FILE.py:NAME"),
+        ("no_such_package.code:f --kind group", "No module named 'no_such_package'"),
+        ("code.py:advantages --kind group --against grop", "Did you mean 'grpo'"),
+        ("code.py:advantages --kind group --against grpo --plot x.png", "--against"),
+        ("code.py:advantages --kind group --objective best", "'pass@k'"),
         ("broken.py:f --kind group", "SyntaxError"),
         ("leaves.py:f --kind group", "SystemExit"),
     ],

@@ -5,32 +5,15 @@ from functools import partial
 import numpy as np
 import pytest
 from auditing import losses, specimens
+from auditing.helpers import close, named, on
 
 import varsim as vs
 from varsim.auditing import battery
-from varsim.auditing.calling import Convention, Signature, Subject
-from varsim.auditing.enumeration import Nature, measure
-from varsim.auditing.episodes import Episode, EpisodeTable, Logit, Problem, Step
-from varsim.auditing.kinds import KINDS
+from varsim.auditing.episodes import Episode, Logit, Problem, Step
 
 ACT = Logit("act")
 EVERY_PROBLEM = battery.one_step() + battery.several_steps() + battery.responses()
 PROBLEMS = {problem.name: problem for problem in EVERY_PROBLEM + battery.time_limits(0.9)}
-
-
-def on(problem, fn, kind, size, kl_coef=0.0):
-    """The function on one problem as it stands, with no second prompt to fill the batch."""
-    subject = Subject(Signature(fn, KINDS[kind]), Convention(kind == "loss", tensor_ids=True))
-    table = EpisodeTable(problem, kl_coef, loss=kind == "loss")
-    return measure(subject, table, size, Nature.ORDERED, 7000)
-
-
-def named(items, name):
-    return next(item for item in items if item.name == name)
-
-
-def close(value):
-    return pytest.approx(value, rel=5e-5, abs=1e-12)
 
 
 @pytest.mark.parametrize(("size", "mean"), [(2, -0.10607), (4, -0.16206), (8, -0.10432)])
@@ -95,6 +78,21 @@ def test_a_kl_estimate_as_a_loss(name, slope):
     # k2 is right for one token, but misses the KL that a choice brings about later.
     report = vs.audit(losses.kl_in_loss(name, 0.001), kind="loss", size=2, kl_coef=0.001)
     assert report.verdict == "biased"
+
+
+def test_k3_has_the_gradient_of_the_opposite_kl_only_token_by_token():
+    found = on(battery.divergence()[1], losses.kl_in_loss("k3", 1.0), "loss", 2, kl_coef=1.0)
+    # The second token is weighed by how often the policy reaches it, 0.9; in the opposite KL
+    # between whole responses it is weighed by how often the reference does, 0.5.
+    assert -found.mean[:2] == close([0.9 - 0.5, 0.9 * (0.2 - 0.6)])
+
+
+def test_k3_times_the_ratio_is_k2():
+    times_ratio, k2 = (
+        on(battery.divergence()[1], losses.kl_in_loss(name, 1.0), "loss", 2).mean
+        for name in ("k3 ratio", "k2")
+    )
+    assert times_ratio == close(k2)
 
 
 def test_advantages_that_cancel_are_not_called_reversed_for_their_rounding():
@@ -194,9 +192,7 @@ def test_nan_from_equal_rewards_or_a_group_of_one():
 def test_a_clip_is_biased_only_on_stale_samples():
     report = vs.audit(losses.clipped, kind="loss")
     assert report.verdict == "biased"
-    assert {o.name for o in report.problems if o.verdict != "unbiased"} == {
-        o.name for o in report.problems if o.stale
-    }
+    assert {o.stale for o in report.problems if o.verdict != "unbiased"} == {True}
     assert "On fresh samples it is unbiased" in report.summary
 
 

@@ -48,7 +48,8 @@ CORRECT = [
 @pytest.mark.parametrize("size", [2, 5])
 @pytest.mark.parametrize(("kind", "fn"), CORRECT)
 def test_correct_functions_pass_exactly(kind, fn, size):
-    report = assert_unbiased(fn, kind, size=size)
+    report = vs.audit(fn, kind=kind, size=size)
+    assert report.verdict == "unbiased"
     assert (report.scale, report.exact, report.counterexample) == (1, True, ())
 
 
@@ -89,7 +90,7 @@ def test_a_kl_term_is_judged_against_the_stated_objective(kind, fn):
     ],
 )
 def test_one_constant_is_a_rescaling(kind, fn, size, scale):
-    report = assert_unbiased(fn, kind, size=size, up_to_scale=True)
+    report = assert_unbiased(fn, kind, size=size, up_to_scale=True, ignore=["row order"])
     assert (report.verdict, report.scale) == ("rescaled", pytest.approx(scale))
 
 
@@ -98,6 +99,13 @@ def test_the_assertion_fails_with_the_report():
         assert_unbiased(specimens.centred, kind="group")
     with pytest.raises(AssertionError, match="REVERSED"):
         assert_unbiased(specimens.grpo, kind="group", up_to_scale=True)
+
+
+def test_a_finding_fails_the_assertion_unless_it_is_ignored_by_name():
+    with pytest.raises(AssertionError, match="ignored by name: group of one"):
+        assert_unbiased(specimens.rloo, kind="group", ignore=["padding"])
+    for ignore in ("group of one", ["group of one", "padding"]):
+        assert assert_unbiased(specimens.rloo, kind="group", ignore=ignore).findings
 
 
 def test_the_stated_resolution_is_what_the_audit_sees():
@@ -125,6 +133,7 @@ def test_a_wrong_critic_is_reported_apart():
         ("tokens", specimens.by_group(specimens.rloo)),
         ("tokens", specimens.token_gae),
         ("steps", specimens.gae),
+        ("rollout", specimens.gae),
         ("loss", losses.summed_log_ratios),
     ],
 )
@@ -140,10 +149,9 @@ def test_moments_agree_with_the_exact_engine():
     assert (hard.mean[0], hard.variance) == pytest.approx((exact.mean[0, 0], exact.variance[0, 0]))
 
 
-EVERY_PROBLEM = KINDS["loss"].problems({"gamma", "old_log_probs"}) + battery.time_limits(0.9)
-
-
-@pytest.mark.parametrize("problem", EVERY_PROBLEM + battery.divergence(), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "problem", battery.everything() + battery.divergence(), ids=lambda p: p.name
+)
 def test_the_truth_is_the_slope_of_the_objective(problem):
     kl_coef = 0.3 * (problem.gamma == 1)
 

@@ -7,14 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from varsim.auditing.calling import LAM, Subject
+from varsim.auditing.advantages import accumulate
+from varsim.auditing.calling import Subject
 from varsim.auditing.episodes import WIDTH, EpisodeTable
 from varsim.common.arrays import Floats, Ints
 from varsim.solving.combinations import multisets, sequences
+from varsim.statistics import bias
+from varsim.statistics.estimate import Estimate
 
 ROUNDING = 16 * float(np.finfo(np.float32).eps)  # of the size of the terms that are added up
-STANDARD_ERRORS = 6.0
 _TRIALS = 12  # batches of each problem on which a function's nature is tested
+_REPEATS = 2  # of those, how many are given twice
 _SWEEPS = 40
 
 
@@ -35,6 +38,8 @@ class Expectation:
     estimates: Floats  # [batch, logit]
     mean: Floats
     standard_error: Floats | None = None  # None when exact
+    dof: float = math.inf  # of that error
+    slack: float = 0.0  # a share of the mean that is let pass
 
     @property
     def variance(self) -> float:
@@ -47,9 +52,10 @@ class Expectation:
         # A function that shrinks its output shrinks its rounding errors too.
         gain = float(np.clip(np.linalg.norm(self.mean) / truth, 1e-4, 1e3)) if truth else 1.0
         terms = np.abs(self.weights) + gain * self.table.reach
-        size = _estimates(terms, np.abs(self.table.scores), self.picks)
-        noise = 0.0 if self.standard_error is None else STANDARD_ERRORS * self.standard_error
-        return ROUNDING * (self.probability @ size) + noise
+        size = estimates_of(terms, np.abs(self.table.scores), self.picks)
+        error = 0.0 if self.standard_error is None else self.standard_error
+        noise = bias.resolution(self.probability @ size, error, self.dof, ROUNDING)
+        return noise + self.slack * np.abs(self.mean).max()
 
 
 def total_variance(estimates: Floats, probability: Floats) -> float:
@@ -60,14 +66,20 @@ def find_nature(subject: Subject, tables: list[EpisodeTable], size: int) -> Natu
     """Call the function on the same batch twice, and on the batch in other orders."""
     rng, nature = np.random.default_rng(0), Nature.SYMMETRIC
     for table in tables:
-        for _ in range(_TRIALS):
-            drawn = np.array([rng.choice(rows, size) for rows in table.by_prompt])
-            picks = np.reshape([drawn, drawn, np.sort(drawn), np.sort(drawn)[:, ::-1]], (4, -1))
-            weights = _weigh(subject, table, picks)
-            if not np.array_equal(weights[0], weights[1], equal_nan=True):
-                return Nature.RANDOM
-            spread = np.ptp(_estimates(weights, table.scores, picks), axis=0)
-            terms = _estimates(np.abs(weights), np.abs(table.scores), picks).max(0)
+        seen: dict[bytes, Floats] = {}
+        for trial in range(_TRIALS):
+            drawn = np.array([rows[rng.integers(len(rows), size=size)] for rows in table.by_prompt])
+            picks = np.reshape([drawn, np.sort(drawn), np.sort(drawn)[:, ::-1]], (3, -1))
+            for batch in picks:
+                if batch.tobytes() not in seen:
+                    seen[batch.tobytes()] = subject(table.all.rows(batch))
+            weights = np.array([seen[batch.tobytes()] for batch in picks])
+            if trial < _REPEATS:
+                again = subject(table.all.rows(picks[0]))
+                if not np.array_equal(weights[0], again, equal_nan=True):
+                    return Nature.RANDOM
+            spread = np.ptp(estimates_of(weights, table.scores, picks), axis=0)
+            terms = estimates_of(np.abs(weights), np.abs(table.scores), picks).max(0)
             if (spread > ROUNDING * (terms + table.reach / 10)).any():
                 nature = Nature.ORDERED
     return nature
@@ -88,7 +100,8 @@ def measure(
     if not np.isfinite(rough.mean).all():
         return rough
     sweeps = np.array([_sweep(subject, table, size, rng) for _ in range(_SWEEPS)])
-    return replace(rough, mean=sweeps.mean(0), standard_error=sweeps.std(0, ddof=1) / _SWEEPS**0.5)
+    mean = Estimate.mean_of(sweeps)
+    return replace(rough, mean=mean.value, standard_error=mean.se, dof=_SWEEPS - 1)
 
 
 def reference_variance(measurement: Expectation, critic: bool) -> float:
@@ -105,17 +118,14 @@ def reference_variance(measurement: Expectation, critic: bool) -> float:
         weights = (returns - others).reshape(*picks.shape, 1) * np.ones(WIDTH)
         scores = table.psi
     weights = weights * table.ratio[picks][..., None]
-    return total_variance(_estimates(weights, scores, picks), measurement.probability)
+    return total_variance(estimates_of(weights, scores, picks), measurement.probability)
 
 
 def _gae(table: EpisodeTable) -> Floats:
     arrays, gamma = table.all.arrays, table.all.gamma
     bootstrap = gamma * (1 - arrays["terminated"]) * arrays["next_values"]
-    advantages = arrays["mask"] * (table.rewards + bootstrap - arrays["values"])
-    for t in reversed(range(WIDTH - 1)):
-        decay = np.where(arrays["mask"][:, t], gamma * LAM, 1.0)
-        advantages[:, t] += decay * advantages[:, t + 1]
-    return advantages
+    deltas = arrays["mask"] * (table.rewards + bootstrap - arrays["values"])
+    return accumulate(deltas.T, np.where(arrays["mask"], gamma * table.all.lam, 1.0).T).T
 
 
 def _batches(table: EpisodeTable, size: int, *, ordered: bool = False) -> tuple[Ints, Floats]:
@@ -132,7 +142,7 @@ def _weigh(subject: Subject, table: EpisodeTable, picks: Ints) -> Floats:
     return np.array([subject(table.all.rows(batch)) for batch in picks])
 
 
-def _estimates(weights: Floats, scores: Floats, picks: Ints) -> Floats:
+def estimates_of(weights: Floats, scores: Floats, picks: Ints) -> Floats:
     return np.einsum("nbt,nbtk->nk", weights, scores[picks]) / picks.shape[1]
 
 
@@ -140,7 +150,7 @@ def _measured(
     subject: Subject, table: EpisodeTable, picks: Ints, probability: Floats
 ) -> Expectation:
     weights = _weigh(subject, table, picks)
-    estimates = _estimates(weights, table.scores, picks)
+    estimates = estimates_of(weights, table.scores, picks)
     return Expectation(table, picks, probability, weights, estimates, probability @ estimates)
 
 

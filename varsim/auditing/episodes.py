@@ -1,14 +1,18 @@
 """Problems small enough to write out episode by episode, and the arrays that they become."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from varsim.auditing.objectives import Objective
 from varsim.common.arrays import Bools, Floats, Ints
 
 WIDTH = 9  # L. It is odd and B is even, so a broadcast along the wrong axis cannot pass unseen.
+LAM = 0.75  # unlike every gamma of the battery, so that mixing the two up shows
+SETTINGS = FRESH, UNEVEN, STALE, KL = "fresh samples", "uneven lengths", "stale samples", "KL term"
 
 
 @dataclass(frozen=True)
@@ -18,14 +22,14 @@ class Logit:
     name: str
     p: float = 0.5
     old: float | None = None  # under the policy that drew the samples, where they are stale
-    ref: float = 0.4  # under the reference policy
+    ref: float | None = None  # under the reference policy, where that is another
 
     def yes(self, reward: float = 0.0) -> "Step":
-        return Step(reward, self.name, 1 - self.p, self.p, self.old or self.p, self.ref)
+        return Step(reward, self.name, 1 - self.p, self.p, self.old or self.p, self.ref or self.p)
 
     def no(self, reward: float = 0.0) -> "Step":
-        old = self.old or self.p
-        return Step(reward, self.name, -self.p, 1 - self.p, 1 - old, 1 - self.ref)
+        old, ref = self.old or self.p, self.ref or self.p
+        return Step(reward, self.name, -self.p, 1 - self.p, 1 - old, 1 - ref)
 
 
 class Step(NamedTuple):
@@ -50,6 +54,10 @@ class Episode(NamedTuple):
     luck: float = 1.0  # the share of its probability that is not the policy's doing
     tail: float | None = None  # where a time limit cuts it, the value of the state reached
 
+    @property
+    def length(self) -> int:
+        return sum(not step.masked for step in self.steps)
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -59,8 +67,41 @@ class Problem:
     gamma: float = 1.0
 
     @property
+    def episodes(self) -> list[Episode]:
+        return [episode for prompt in self.prompts for episode in prompt]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for episode in self.episodes for step in episode.steps]
+
+    @property
+    def lengths(self) -> set[int]:
+        return {episode.length for episode in self.episodes}
+
+    @property
     def stale(self) -> bool:
-        return any(s.old != s.p for prompt in self.prompts for e in prompt for s in e.steps)
+        return any(step.old != step.p for step in self.steps)
+
+    @property
+    def masked(self) -> bool:
+        return any(step.masked for step in self.steps)
+
+    @property
+    def cut(self) -> bool:
+        return any(episode.tail is not None for episode in self.episodes)
+
+    @property
+    def pass_or_fail(self) -> bool:
+        """Whether every return is 0 or 1."""
+        returns = {sum(step.reward for step in episode.steps) for episode in self.episodes}
+        return returns <= {0, 1} and self.gamma == 1 and not self.cut
+
+    @property
+    def setting(self) -> str:
+        """The line of the report's headline that this problem counts towards."""
+        if any(step.ref != step.p and not step.masked for step in self.steps):
+            return KL
+        return STALE if self.stale else UNEVEN if len(self.lengths) > 1 else FRESH
 
 
 @dataclass(frozen=True)
@@ -70,6 +111,7 @@ class Rows:
     arrays: dict[str, Floats]
     group_ids: Ints
     gamma: float
+    lam: float = LAM
 
     @property
     def mask(self) -> Bools:
@@ -77,7 +119,7 @@ class Rows:
 
     def rows(self, index: Ints) -> "Rows":
         arrays = {name: array[index] for name, array in self.arrays.items()}
-        return Rows(arrays, self.group_ids[index], self.gamma)
+        return replace(self, arrays=arrays, group_ids=self.group_ids[index])
 
     def columns(self, index: Ints) -> "Rows":
         return replace(self, arrays={name: a[:, index] for name, a in self.arrays.items()})
@@ -93,9 +135,16 @@ class EpisodeTable:
     gradient. ``loss`` says that the function, not the audit, applies gamma^t and the mask.
     """
 
-    def __init__(self, problem: Problem, kl_coef: float = 0.0, *, loss: bool = False) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        kl_coef: float = 0.0,
+        objective: Objective | None = None,
+        *,
+        loss: bool = False,
+    ) -> None:
         self.problem = problem
-        self.episodes = episodes = [e for prompt in problem.prompts for e in prompt]
+        self.episodes = episodes = problem.episodes
         prompt = np.repeat(np.arange(len(problem.prompts)), [len(p) for p in problem.prompts])
         self.by_prompt = [np.flatnonzero(prompt == i) for i in range(len(problem.prompts))]
         padding = TOOL_OUTPUT._replace(old=0.5 if problem.stale else TOOL_OUTPUT.p)
@@ -105,17 +154,14 @@ class EpisodeTable:
             for name in ("reward", "score", "p", "old", "ref", "masked")
         )
         mask = 1 - masked
-        if problem.gamma < 1:  # whether to discount a KL term is a matter of taste, so have none
-            ref = p
 
         luck = np.array([e.luck for e in episodes])
         self.probability: Floats = luck * (old**mask).prod(1)  # of being sampled
         on_policy = luck * (p**mask).prod(1)
         self.ratio: Floats = on_policy / self.probability
 
-        steps = [s for e in episodes for s in e.steps]
         self.logits = list(
-            dict.fromkeys(s.logit for s in steps if s.logit and (loss or not s.masked))
+            dict.fromkeys(s.logit for s in problem.steps if s.logit and (loss or not s.masked))
         )
         owner = np.array([[[s.logit == name for name in self.logits] for s in row] for row in grid])
         self.psi: Floats = owner * (score * mask)[..., None]  # [episode, step, logit]
@@ -129,7 +175,13 @@ class EpisodeTable:
         self.returns: Floats = to_go[:, 0]
         share = on_policy / len(problem.prompts)
         self.reach = float(np.abs(to_go).max())
-        gradient = np.einsum("e,et,etk->k", share, to_go, self.discounted_psi)
+        worth = to_go.copy()
+        for rows in self.by_prompt:
+            passed = rewards[rows].sum(1)
+            if objective and passed.min() < passed.max():  # a pass is worth f'(p), in place of 1
+                slope = objective.slope(float(on_policy[rows] @ passed))
+                worth[rows] += (slope - 1) * passed[:, None]
+        gradient = np.einsum("e,et,etk->k", share, worth, self.discounted_psi)
         self.gradient: Floats = np.where(np.abs(gradient) > 1e-14 * self.reach, gradient, 0.0)
 
         values = _critic(episodes, prompt, on_policy, to_go)
@@ -148,10 +200,20 @@ class EpisodeTable:
         }
         self.all = Rows(arrays, prompt, problem.gamma)
 
-    def spoil_critic(self) -> None:
-        """Replace the critic V by V / 2 + 1."""
-        names = ("values", "next_values")
-        self.all = self.all.having(**{name: self.all.arrays[name] / 2 + 1 for name in names})
+    def mixed(self, size: int, first: int = 0) -> Rows:
+        """A batch whose groups hold their prompt's episodes in turn."""
+        groups = [np.resize(np.roll(rows, first), size) for rows in self.by_prompt]
+        return self.all.rows(np.concatenate(groups))
+
+    def with_wrong_critic(self, lam: float = LAM) -> "EpisodeTable":
+        """With V / 2 + 1 for V. The value at a time limit stays: it is part of the truth."""
+        table, arrays = copy.copy(self), self.all.arrays
+        following = arrays["next_values"]
+        table.all = replace(self.all, lam=lam).having(
+            values=arrays["values"] / 2 + 1,
+            next_values=np.where(arrays["truncated"], following, following / 2 + 1),
+        )
+        return table
 
 
 def _critic(episodes: list[Episode], prompt: Ints, probability: Floats, to_go: Floats) -> Floats:

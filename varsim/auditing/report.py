@@ -4,21 +4,31 @@ import functools
 import html
 import itertools
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from varsim.auditing.kinds import KINDS
-from varsim.auditing.results import BatchLine, Call, Example, Finding, ProblemResult, Verdict
+from varsim.auditing.results import (
+    BatchLine,
+    Call,
+    Example,
+    Finding,
+    ProblemResult,
+    SettingResult,
+    Verdict,
+)
 from varsim.common.grids import text_table
 from varsim.common.results import Result
-from varsim.common.typeset import plain_number
+from varsim.common.typeset import plain_number, printable
 
 _COLUMNS = 100
 _MOST_BATCHES = 27
 _BAR = 40
+_MOST_WRONG_CRITICS = 4
+_MOST_ENTRIES = 400  # of an array that is printed whole
 _number = functools.partial(plain_number, digits=5)
 _FILLER = (
     " A batch has two prompts. Where a problem needs one, the other is a filler with one possible "
@@ -28,7 +38,25 @@ _FILLER = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Result):
-    """The result of ``vs.audit``. Print it for the whole report."""
+    """The result of ``vs.audit``. Print it for the whole report.
+
+    Attributes
+    ----------
+    verdict : str
+        "unbiased", "rescaled" (by ``scale``), "biased", "reversed", "non-finite", "inconclusive"
+        or "failed". Of a comparison: "same", "differs" or "failed".
+    summary : str
+        The headline: the verdict in words, then a line for each of ``settings``.
+    findings : tuple
+        Faults apart from the expected estimate, each with a ``name``, a ``message`` and ``calls``.
+    untested : tuple of str
+        The function's parameters that the audit never varied.
+    problems : tuple
+        For each problem, the true ``gradient`` and the function's ``mean`` and ``variance``.
+    failure : Call or None
+        The ``inputs`` behind "failed", "non-finite" or "differs", and the function's output.
+        For "differs", ``other_call`` has the other function's.
+    """
 
     shown = ("function", "kind", "size", "verdict", "scale")
 
@@ -37,10 +65,14 @@ class Audit(Result):
     size: int
     kl_coef: float
     verdict: Verdict
-    summary: str  # the verdict in a sentence
-    objective: str
+    summary: str
     called_with: str
     calls: int
+    arguments: dict[str, str]  # what each parameter was given
+    untested: tuple[str, ...]
+    settings: tuple[SettingResult, ...] = ()
+    objective: str | None = None
+    against: str | None = None
     scale: float | None = None  # given if the verdict is "unbiased" or "rescaled"
     exact: bool = True
     resolution: float | None = None  # the coarsest of the problems'
@@ -51,11 +83,16 @@ class Audit(Result):
     pass_rates: tuple[float, ...] = ()
     prompt_weights: tuple[float, ...] = ()  # the factor on the gradient at each pass rate
     reweights_prompts: bool = False  # whether those differ, by more than rounding or sampling
+    objective_weights: tuple[float, ...] = ()  # what they should be, if an objective was given
     findings: tuple[Finding, ...] = ()
-    failure: Call | None = None  # the input behind "failed" or "non-finite"
+    failure: Call | None = None
+    other_call: Call | None = None
 
-    def passed(self, *, up_to_scale: bool = False) -> bool:
-        return self.verdict == "unbiased" or (up_to_scale and self.verdict == "rescaled")
+    def passed(self, *, up_to_scale: bool = False, ignore: str | Iterable[str] = ()) -> bool:
+        """Whether it is unbiased, or the same, and has no finding but those named in ``ignore``."""
+        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+        good = ("unbiased", "same", "rescaled") if up_to_scale else ("unbiased", "same")
+        return self.verdict in good and all(each.name in ignored for each in self.findings)
 
     def __str__(self) -> str:
         return "\n\n".join(_paragraphs(self))
@@ -65,36 +102,58 @@ class Audit(Result):
 
 
 def _paragraphs(audit: Audit) -> Iterator[str]:
-    yield _wrap(f"{audit.verdict.upper()}: {audit.function}. {audit.summary}")
-    if audit.failure:
+    yield "\n".join(_headline(audit))
+    if audit.failure and audit.other_call:
+        yield "SMALLEST INPUT THAT SHOWS IT\n" + _call(audit.failure, audit.kind)
+        other = _call(audit.other_call, audit.kind, audit.failure)
+        yield f"  but {printable(str(audit.against))} gives\n{other}"
+    elif audit.failure:
         yield f"Given as {audit.called_with}:\n{_call(audit.failure, audit.kind)}"
+    renamed = [f"`{name}` got {got}" for name, got in audit.arguments.items() if name != got]
+    calls = f"Kind {audit.kind}, size {audit.size}; {audit.calls:,} calls with {audit.called_with}"
+    calls += f": {', '.join(renamed)}." if renamed else "."
     if not audit.problems:
+        yield _wrap(calls)
         return
+    if audit.findings:
+        yield "FINDINGS (faults apart from the expected estimate)"
+    for finding in audit.findings:
+        first, *changed = finding.calls
+        shown = [_call(first, audit.kind)]
+        shown += [f"  but with\n{_call(call, audit.kind, first)}" for call in changed]
+        yield "\n".join([_wrap(f"{finding.name}: {finding.message}"), *shown])
     yield _wrap(
-        f"Kind {audit.kind}, size {audit.size}; {audit.calls:,} calls with {audit.called_with}. "
-        f"The estimate is {KINDS[audit.kind].estimate}. The truth is the gradient of "
+        f"{calls} The estimate is {KINDS[audit.kind].estimate}. The truth is the gradient of "
         f"{audit.objective}, with one entry for each logit." + _FILLER * KINDS[audit.kind].padded
     )
-    yield _table(audit.problems, audit.reference)
     if audit.counterexample:
         yield "SMALLEST COUNTEREXAMPLE"
     for example in audit.counterexample:
         yield from _example(example, audit.kind)
+    yield "ALL THE PROBLEMS"
+    yield _table(audit.problems, audit.reference)
     if audit.prompt_weights:
         yield from _prompt_weights(audit)
-    if any(outcome.verdict != "unbiased" for outcome in audit.wrong_critic):
-        yield "WITH THE WRONG CRITIC V / 2 + 1 (the verdict is for the exact one, V)"
-        yield _table(audit.wrong_critic, audit.reference)
+    if misled := [outcome for outcome in audit.wrong_critic if outcome.verdict != "unbiased"]:
+        yield (
+            f"WITH THE WRONG CRITIC V / 2 + 1, not unbiased on {len(misled)} of "
+            f"{len(audit.wrong_critic)} problems (the verdict is for the exact one, V)"
+        )
+        yield _table(misled[:_MOST_WRONG_CRITICS], audit.reference)
     elif audit.wrong_critic:
-        yield "With the wrong critic V / 2 + 1 it is unbiased where no time limit cuts an episode."
-    if audit.findings:
-        yield "WHAT MUST NOT MATTER BUT DOES (no part of the verdict)"
-    for finding in audit.findings:
-        first, *changed = finding.calls
-        calls = [_call(first, audit.kind)]
-        calls += [f"  but with\n{_call(call, audit.kind, first)}" for call in changed]
-        yield "\n".join([_wrap(f"{finding.name}: {finding.message}"), *calls])
+        yield "With the wrong critic V / 2 + 1 it is unbiased, given the value at a time limit."
     yield _wrap(_limits(audit))
+
+
+def _headline(audit: Audit) -> Iterator[str]:
+    sentence, *lines = audit.summary.rsplit("\n", len(audit.settings))
+    yield _wrap(f"{audit.verdict.upper()}: {audit.function}. {sentence}")
+    yield from (f"  {line}" for line in lines)
+    if audit.findings:
+        names = ", ".join(finding.name for finding in audit.findings)
+        yield _wrap(f"Findings, each a failure unless it is ignored by name: {names}.")
+    if audit.untested:
+        yield _wrap(f"Parameters never varied: {', '.join(audit.untested)}.")
 
 
 def _limits(audit: Audit) -> str:
@@ -102,7 +161,7 @@ def _limits(audit: Audit) -> str:
     seen = [outcome.resolution for outcome in audit.problems if outcome.resolution]
     if seen:
         method += (
-            f". Allowing for float32 rounding{'' if audit.exact else ' and 6 standard errors'}, a "
+            f". Allowing for float32 rounding{'' if audit.exact else ' and sampling error'}, a "
             f"bias shows from {_percent(min(seen))} of the gradient on the sharpest problem, and "
             f"from {_percent(max(seen))} on the bluntest"
         )
@@ -179,6 +238,11 @@ def _batch(batch: BatchLine) -> tuple[str, str, str, str]:
 
 def _prompt_weights(audit: Audit) -> Iterator[str]:
     rates, weights = audit.pass_rates, audit.prompt_weights
+    if audit.objective_weights:
+        yield "WEIGHT OF A PROMPT BY ITS PASS RATE (the factor on the gradient of that rate)"
+        rows = zip(rates, weights, audit.objective_weights, strict=True)
+        yield _columns([[*map(_number, row)] for row in rows], ("pass rate", "weight", "wanted"))
+        return
     if not audit.reweights_prompts:
         yield f"With rewards of 0 or 1, a prompt weighs {np.median(weights):.3g} at any pass rate."
         return
@@ -194,17 +258,29 @@ def _call(call: Call, kind: str, earlier: Call | None = None) -> str:
     shown = {
         name: value
         for name, value in call.inputs.items()
-        if not (earlier and np.array_equal(value, earlier.inputs[name]))
+        if not (earlier and _identical(value, earlier.inputs.get(name)))
     }
     if call.advantages is not None:
         shown["-> -B × gradient" if kind == "loss" else "-> advantages"] = call.advantages
+    if call.targets is not None:
+        shown["-> second output"] = call.targets
     return "\n".join(_array(f"    {name:<17}", value) for name, value in shown.items())
+
+
+def _identical(first: Any, second: Any) -> bool:
+    integers = [np.asarray(x).dtype.kind == "i" for x in (first, second)]
+    return integers[0] == integers[1] and np.array_equal(first, second)
 
 
 def _array(label: str, value: Any) -> str:
     formats: Any = {"float_kind": _number}
     return label + np.array2string(
-        np.asarray(value), _COLUMNS, separator=", ", prefix=label, formatter=formats, threshold=2000
+        np.asarray(value),
+        _COLUMNS,
+        separator=", ",
+        prefix=label,
+        formatter=formats,
+        threshold=_MOST_ENTRIES,
     )
 
 
@@ -222,4 +298,4 @@ def _percent(share: float) -> str:
 
 
 def _wrap(text: str) -> str:
-    return textwrap.fill(text, _COLUMNS)
+    return textwrap.fill(printable(text), _COLUMNS)

@@ -6,14 +6,32 @@ from typing import Any, Literal
 from varsim.common.arrays import Bools, Floats
 
 Verdict = Literal[
-    "unbiased", "rescaled", "biased", "reversed", "non-finite", "inconclusive", "failed"
-]
+    "unbiased", "rescaled", "biased", "reversed", "non-finite", "inconclusive", "failed",
+    "same", "differs",
+]  # fmt: skip
+Trend = Literal["fades", "stays", "unknown"]
 
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """The arguments of one call, and what came back."""
+
     inputs: dict[str, Any]
     advantages: Floats | None  # None if it failed; for a loss, -B times its gradient in log_probs
+    targets: Floats | None = None  # the second output of a function that takes values
+
+
+@dataclass(frozen=True, eq=False)
+class SettingResult:
+    """One line of the headline."""
+
+    name: str
+    verdict: Verdict | Literal["untested"]
+    detail: str = ""
+    large_batch: Trend | None = None  # what becomes of its bias, if it has one
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.verdict}{self.detail}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +59,7 @@ class ProblemResult:
     reference_variance: float
     resolution: float | None  # the smallest bias sure to show, as a share of the gradient
     stale: bool
+    setting: str
 
 
 @dataclass(frozen=True, eq=False)

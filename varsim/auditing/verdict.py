@@ -34,6 +34,8 @@ def common_factor(measurements: Sequence[Expectation]) -> tuple[float, float, fl
     live = truth != 0
     if (np.abs(mean) > tolerance)[~live].any():
         return np.inf, 0.0, -np.inf
+    if not live.any():
+        return 1.0, 1.0, 1.0
     ratio, slack = mean[live] / truth[live], tolerance[live] / np.abs(truth[live])
     low, high = (ratio - slack).max(), (ratio + slack).min()
     best = np.average(ratio, weights=np.square(slack.min() / slack))
@@ -79,4 +81,4 @@ def _bulk(m: Expectation) -> int:
 def _plainness(m: Expectation) -> float:
     """The bias as a share of the gradient, up to 1."""
     bias, truth = (np.abs(x).sum() for x in (m.mean - m.table.gradient, m.table.gradient))
-    return float(bias / truth) if bias < truth else 1.0
+    return round(float(bias / truth), 6) if bias < truth else 1.0

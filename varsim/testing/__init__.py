@@ -1,4 +1,4 @@
-"""For users' own test suites: ``assert_unbiased``, and strategies for hypothesis.
+"""For users' own test suites: ``assert_unbiased``, ``assert_same``, and strategies for hypothesis.
 
 The names load on first use, so only the strategies need hypothesis.
 """

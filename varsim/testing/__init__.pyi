@@ -1,3 +1,4 @@
+from .assertions import assert_same as assert_same
 from .assertions import assert_unbiased as assert_unbiased
 from .strategies import baselines as baselines
 from .strategies import behaviors as behaviors

@@ -1,0 +1,89 @@
+"""Faults that an exact critic hides: in the use of ``lam``, and in the value targets."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from varsim.auditing.calling import Subject
+from varsim.auditing.enumeration import Expectation
+from varsim.auditing.episodes import EpisodeTable, Rows
+from varsim.auditing.kinds import sees_staleness
+from varsim.auditing.probes import differ
+from varsim.auditing.results import Finding
+from varsim.auditing.verdict import judge
+from varsim.common.arrays import Floats
+
+
+def check_lam(
+    subject: Subject,
+    exact: Sequence[Expectation],
+    measure: Callable[[EpisodeTable], Expectation],
+    size: int,
+) -> Finding | None:
+    """At lam = 1 a critic is only a baseline, so a wrong one must add no bias."""
+    exact = [m for m in exact if not m.table.problem.stale]
+    if judge(exact)[0] in ("unbiased", "rescaled"):
+        for m in exact:
+            wrong = measure(m.table.with_wrong_critic(lam=1.0))
+            if judge([*exact, wrong])[0] in ("biased", "reversed", "non-finite"):
+                message = (
+                    f"At lam = 1 the critic must not matter, but with V / 2 + 1 for V it is biased "
+                    f"on '{m.table.problem.name}'."
+                )
+                return Finding("lambda", message, (subject.record(wrong.table.mixed(size)),))
+    batches = [m.table.with_wrong_critic().mixed(size) for m in exact]
+    if not batches or any(differ(subject(b), subject(replace(b, lam=0.25))) for b in batches):
+        return None
+    calls = subject.record(batches[0]), subject.record(replace(batches[0], lam=0.25))
+    return Finding(
+        "lambda", "lam has no effect on the advantages, even with a wrong critic.", calls
+    )
+
+
+def check_targets(subject: Subject, tables: Sequence[EpisodeTable], size: int) -> Finding | None:
+    """A second output must be the values plus the advantages, as they were before any whitening."""
+    whitened: list[tuple[Rows, bool]] = []
+    for table in tables:
+        batch = table.with_wrong_critic().mixed(size)
+        output, second, _ = subject.returned(batch)
+        if second is None or not np.isfinite(output).all():
+            return None
+        given = subject.kind.give("values", batch)
+        advantages, gaps = (subject.kind.weights(x, batch) for x in (output, second - given))
+        plain = not differ(advantages, gaps)
+        # Statistics are taken over the unmasked tokens, or over a whole rollout.
+        pool = batch.mask if subject.kind.padded else np.ones(output.shape, bool)
+        if _normalised(output[pool], (second - given)[pool]):
+            whitened.append((batch, plain and _unit_spread(output[pool])))
+        elif not (sees_staleness(subject.takes) and _from_targets(batch, advantages, gaps)):
+            message = "The second output is not the advantages plus the values."
+            return Finding("value targets", message, (subject.record(batch),))
+    if whitened and all(after for _, after in whitened):
+        message = "The second output adds the values to advantages that are already whitened."
+        return Finding("value targets", message, (subject.record(whitened[0][0]),))
+    return None
+
+
+def _normalised(advantages: Floats, raw: Floats) -> bool:
+    """Whether they are ``raw``, perhaps centred, perhaps divided by its spread."""
+    slack = 1e-3 * np.abs(raw).max(initial=1)  # for an eps beside the spread
+    return any(
+        np.allclose(advantages * spread, raw - centre, rtol=0, atol=slack)
+        for centre in (0.0, raw.mean())
+        for spread in (1.0, raw.std(), raw.std(ddof=1))
+    )
+
+
+def _unit_spread(x: Floats) -> bool:
+    return any(abs(x.std(ddof=ddof) - 1) < 1e-3 for ddof in (0, 1))
+
+
+def _from_targets(batch: Rows, advantages: Floats, gaps: Floats) -> bool:
+    """V-trace's rule on fresh samples: A_t = r_t + gamma v_{t+1} - V_t, for targets v."""
+    arrays = batch.arrays
+    bootstrap = (1 - arrays["terminated"]) * arrays["next_values"]
+    bootstrap = bootstrap + np.pad(gaps[:, 1:], [(0, 0), (0, 1)])
+    return not differ(
+        advantages, batch.mask * (arrays["rewards"] + batch.gamma * bootstrap - arrays["values"])
+    )
