@@ -3,7 +3,7 @@
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints, divide_or_zero
-from varsim.estimators.forms import Paths
+from varsim.estimators.paths import Paths
 
 RETURN_ROUNDING = 1e-14  # how far the order of adding can move a return, relative to it
 

@@ -175,10 +175,10 @@ class FittedBaseline(Estimator):
 
     def _weigh(self, reward_to_go: Advantages, steps: Steps) -> Floats:
         G, bounds = reward_to_go(steps), np.append(0, steps.lengths.cumsum())
-        weights, tallies = np.empty(len(G)), np.zeros((steps.chain.shape[0], 4))
         batches = bounds, self.size, self.folds, steps.branches, reward_to_go.states
-        loops().subtract_state_means(*batches, tallies, G, weights)
-        return steps.scaled(weights, 1 / self.size, discounted=True)
+        tallies = np.zeros((2, steps.chain.shape[0], 2))
+        loops().subtract_state_means(*batches, tallies, steps.discounts() / self.size, G)
+        return G
 
 
 def mean_contrast(size: int, scale: float) -> Contrast:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
-from varsim.kernels.jit import kernel
+from varsim.kernels.jit import inlined, kernel
 
 Words = NDArray[np.uint32]
 
@@ -122,45 +122,62 @@ def subtract_state_means(
     folds: int,
     branches: Words,
     states: Words,  # [K]
-    tallies: Floats,  # [S, 4] of zeros: a batch's sum and count, and a fold's own
+    tallies: Floats,  # [2, S, 2] of zeros: a batch's and a fold's sum and count for each state
+    factors: Floats,  # [step]
     x: Floats,
-    out: Floats,
 ) -> None:
-    """x less its mean over the visits to the same state in a batch, or in its other folds."""
+    """Take off x its mean over the visits to the same state in a batch, or in the batch's other
+    folds, and multiply what is left by ``factors[t]``."""
+    whole, own = tallies[0], tallies[1]
     for batch in range(0, len(bounds) - 1, size):
-        steps = range(np.uintp(bounds[batch]), np.uintp(bounds[batch + size]))
-        for i in steps:
+        _tally(bounds, batch, batch + size, 1, branches, states, x, whole)
+        for first in range(batch, batch + folds):
+            if folds > 1:
+                _tally(bounds, first, batch + size, folds, branches, states, x, own)
+            for e in range(first, batch + size, folds):
+                start = np.uintp(bounds[e])
+                for t in range(np.uintp(bounds[e + 1] - bounds[e])):
+                    s = states[branches[start + t]]
+                    # With no visit elsewhere, both sums have the same terms, and differ by 0.
+                    mean = (whole[s, 0] - own[s, 0]) / max(whole[s, 1] - own[s, 1], 1)
+                    x[start + t] = (x[start + t] - mean) * factors[t]
+            if folds > 1:
+                _clear(bounds, first, batch + size, folds, branches, states, own)
+        _clear(bounds, batch, batch + size, 1, branches, states, whole)
+
+
+@inlined
+def _tally(
+    bounds: Ints,
+    first: int,
+    stop: int,
+    every: int,
+    branches: Words,
+    states: Words,
+    x: Floats,
+    sums: Floats,
+) -> None:
+    for e in range(first, stop, every):
+        for i in range(np.uintp(bounds[e]), np.uintp(bounds[e + 1])):
             s = states[branches[i]]
-            tallies[s, 0] += x[i]
-            tallies[s, 1] += 1
-        if folds == 1:
-            for i in steps:
-                s = states[branches[i]]
-                out[i] = x[i] - tallies[s, 0] / tallies[s, 1]
-        for first in range(batch, batch + (folds if folds > 1 else 0)):
-            for e in range(first, batch + size, folds):
-                for i in range(np.uintp(bounds[e]), np.uintp(bounds[e + 1])):
-                    s = states[branches[i]]
-                    tallies[s, 2] += x[i]
-                    tallies[s, 3] += 1
-            for e in range(first, batch + size, folds):
-                for i in range(np.uintp(bounds[e]), np.uintp(bounds[e + 1])):
-                    s = states[branches[i]]
-                    visits = tallies[s, 1] - tallies[s, 3]
-                    out[i] = x[i] - min(visits, 1) * (tallies[s, 0] - tallies[s, 2]) / max(
-                        visits, 1
-                    )
-            for e in range(first, batch + size, folds):
-                for i in range(np.uintp(bounds[e]), np.uintp(bounds[e + 1])):
-                    s = states[branches[i]]
-                    tallies[s, 2] = tallies[s, 3] = 0
-        if len(tallies) < len(steps):
-            for s in range(len(tallies)):
-                tallies[s, 0] = tallies[s, 1] = 0
-        else:
-            for i in steps:
-                s = states[branches[i]]
-                tallies[s, 0] = tallies[s, 1] = 0
+            sums[s, 0] += x[i]
+            sums[s, 1] += 1
+
+
+@inlined
+def _clear(
+    bounds: Ints, first: int, stop: int, every: int, branches: Words, states: Words, sums: Floats
+) -> None:
+    """Every state, or if that would take longer, those that the episodes visit."""
+    if len(sums) * every < 4 * (bounds[stop] - bounds[first]):
+        flat = sums.reshape(-1)
+        for i in range(len(flat)):
+            flat[i] = 0
+        return
+    for e in range(first, stop, every):
+        for i in range(np.uintp(bounds[e]), np.uintp(bounds[e + 1])):
+            s = states[branches[i]]
+            sums[s, 0] = sums[s, 1] = 0
 
 
 @kernel
@@ -176,12 +193,15 @@ def spread_over_actions(
     out: Floats,  # [steps, A]
 ) -> None:
     """Discounted weights: pi * table on every action, and x - table more on the one taken."""
+    A, stride = np.uintp(pi.shape[1]), np.uintp(pi.size if len(table) > 1 else 0)
+    entries, chances, weights = table.reshape(-1), pi.reshape(-1), out.reshape(-1)
     i = np.uintp(0)
     for length in lengths:
         for t in range(np.uintp(length)):
-            s, taken = states[branches[i]], actions[branches[i]]
-            row = t if len(table) > 1 else np.uintp(0)
-            for a in range(np.uintp(pi.shape[1])):
-                out[i, a] = discounts[t] * pi[s, a] * table[row, s, a]
-            out[i, taken] += discounts[t] * (x[i] - table[row, s, taken])
+            pair, taken, discount = states[branches[i]] * A, actions[branches[i]], discounts[t]
+            row, a = t * stride + pair, np.uintp(0)
+            while a < A:
+                weight = chances[pair + a] * entries[row + a]
+                weights[i * A + a], a = discount * weight, a + np.uintp(1)
+            weights[i * A + taken] += discount * (x[i] - entries[row + taken])
             i += np.uintp(1)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats, Ints, divide_or_zero, ranges, sum_by
+from varsim.common.arrays import Bools, Floats, Ints, divide_or_zero, ranges
 from varsim.dynamics import Chain
 from varsim.estimators.forms import Form, PathRule
 from varsim.estimators.paths import Paths
@@ -102,27 +102,33 @@ class Prober:
         return paths, self._chance(paths, density.mean(1)) * ~going
 
     def _back_from(self, branch: Ints, step: Ints, visits: Floats) -> tuple[Ints, Bools]:
-        """``[probe, step]``: the ways to ``branch``, padded in front; and which did not fit."""
+        """``[probe, step]``: the ways to ``branch``, with -1 among them; and which did not fit.
+
+        Each step back takes a branch into the state, in proportion to how often it is taken then.
+        """
         chain, order = self.chain, np.argsort(self.chain.successor, kind="stable")
         bounds = np.searchsorted(chain.successor[order], np.arange(chain.shape[0] + 1))
-        taken, going = [branch], np.ones(len(branch), bool)
+        sources, chances, ways = chain.state[order], chain.probability[order], np.diff(bounds)
+        taken, state, going = [branch], chain.state[branch], np.ones(len(branch), bool)
         for back in range(self.longest):
-            state, u = chain.state[taken[-1]], 1 - self.rng.random((2, len(branch)))
+            t = int(step.max()) - back if chain.horizon else 1  # all probes go back in step
             if chain.horizon is None:  # a visit is the first with probability start / visits
-                going &= u[0] * visits[0, state] > chain.start[state] * (1 + 1e-12)
-            else:
-                going &= step > back
-            going &= bounds[state + 1] > bounds[state]
+                going &= self.rng.random(len(state)) * visits[0, state] >= chain.start[state]
+            going &= (ways[state] > 0) & (t > 0)
             if not going.any():
                 break
-            state, row = state[going], np.maximum(step[going] - back - 1, 0)
-            counts = bounds[state + 1] - bounds[state]
-            into, owner = order[ranges(bounds[state], counts)], np.arange(len(state)).repeat(counts)
-            weight = visits[row[owner], chain.state[into]] * chain.probability[into]
-            edges = divide_or_zero(weight, sum_by(owner, weight, len(state))[owner]).cumsum()
-            found = edges.searchsorted(np.arange(len(state)) + u[1, going])
+            moving = going & (step >= t) if chain.horizon else going
+            if not moving.any():
+                continue
+            distinct, which = np.unique(state[moving], return_inverse=True)
+            into, ends = ranges(bounds[distinct], ways[distinct]), ways[distinct].cumsum()
+            weight, firsts = visits[t - 1, sources[into]] * chances[into], ends - ways[distinct]
+            weight += 1e-308  # a state that underflow has left unvisited still has a way in
+            weight /= np.add.reduceat(weight, firsts).repeat(ways[distinct])
+            found = weight.cumsum().searchsorted(which + self.rng.random(len(which)))
+            found = into[np.minimum(np.maximum(found, firsts[which]), ends[which] - 1)]
             taken.append(np.full(len(branch), -1))
-            taken[-1][going] = into[found.clip(counts.cumsum() - counts, counts.cumsum() - 1)]
+            taken[-1][moving], state[moving] = order[found], sources[found]
         return np.transpose(taken[::-1]), going
 
     def _tilted(self, factor: Floats) -> tuple[Paths, Floats]:
@@ -206,9 +212,9 @@ class Prober:
     @property
     def _fades(self) -> list[float]:
         """Under a discount, a branch that is common on the whole may be rare while it counts."""
-        if self.chain.endless:
+        if self.chain.endless or self.discount**self.length > 0.02:
             return [self.discount]
-        return [1.0, self.discount] if self.discount**self.length < 0.5 else [1.0]
+        return [self.discount, 1.0]  # late steps, which count in full for some estimators
 
     def _visits(self, fade: float) -> tuple[Floats, Floats]:
         """``[T or 1, S]``, and each row's factor: with a horizon, one table serves every fade."""
