@@ -8,15 +8,35 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varsim.common import checks
-from varsim.common.arrays import Bools, Floats, frozen, others
+from varsim.common.arrays import Bools, Floats, Ints, frozen, others
+from varsim.common.grids import html_table
+from varsim.common.typeset import plain_number
+
+_SHOWN_STATES, _SHOWN_ACTIONS = 20, 10
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Softmax:
-    """A softmax over each state's available actions.
+    """A policy that is a softmax over each state's available actions.
 
-    ``Softmax(logits)`` has ``[S, A]`` parameters, and a logit of -inf is an action never taken.
-    ``Softmax(weights, features=phi)`` has ``[D]``, and its logits are ``phi[S, A, D] @ weights``.
+    pi(a | s) is proportional to exp(logit(s, a)). Its score psi(s, a) is the gradient of
+    log pi(a | s) with respect to the parameters.
+
+    Parameters
+    ----------
+    logits : array_like
+        ``[S, A]``, which are also the parameters; -inf is an action never taken. With
+        ``features``, the ``[D]`` weights instead.
+    features : array_like, optional
+        ``[S, A, D]``. The logits are then ``features @ weights``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.Softmax([[0.0, 0.0], [1.0, -1.0]]).probabilities().round(2).tolist()
+    [[0.5, 0.5], [0.88, 0.12]]
+    >>> vs.Softmax([2.0], features=[[[1.0], [0.0]]]).logits
+    array([[2., 0.]])
     """
 
     parameters: Floats
@@ -40,7 +60,23 @@ class Softmax:
 
     @classmethod
     def from_probabilities(cls, p: ArrayLike) -> Self:
-        """The policy whose logits are the logs of ``p[S, A]``; a zero is an action never taken."""
+        """The policy whose logits are the logs of some probabilities.
+
+        Parameters
+        ----------
+        p : array_like
+            ``[S, A]``, with rows that sum to 1. A zero is an action never taken.
+
+        Returns
+        -------
+        Softmax
+
+        Examples
+        --------
+        >>> import varsim as vs
+        >>> vs.Softmax.from_probabilities([[1.0, 0.0]]).logits
+        array([[  0., -inf]])
+        """
         if (shape := checks.floats("p", p).shape) and len(shape) == 2:
             with np.errstate(divide="ignore"):
                 return cls(np.log(checks.distribution("p", p)))
@@ -48,6 +84,7 @@ class Softmax:
 
     @property
     def logits(self) -> Floats:
+        """``[S, A]``."""
         return self.parameters if self.features is None else self.features @ self.parameters
 
     def probabilities(self, available: Bools | None = None, name: str = "policy") -> Floats:
@@ -70,7 +107,27 @@ class Softmax:
         return frozen(weights / weights.sum(1, keepdims=True))
 
     def scores(self, available: Bools | None = None) -> "Scores":
+        """The scores psi(s, a), given a problem's ``available``."""
         return Scores(self.probabilities(available), self.features)
+
+    def _repr_html_(self) -> str:
+        """The probabilities and logits, of the first states and actions if there are many."""
+        logits, (S, A) = self.logits[:_SHOWN_STATES], self.logits.shape
+        idle = np.isneginf(logits).all(1, keepdims=True)  # as a terminal state may be
+        pi = Softmax(np.where(idle, 0, logits)).probabilities() * ~idle
+        rows = [
+            [str(s), *(f"{plain_number(p, 3)} ({plain_number(x, 3)})" for p, x in cells)]
+            for s, cells in enumerate(np.dstack([pi, logits])[:, :_SHOWN_ACTIONS])
+        ]
+        actions = [f"action {a}" for a in range(min(A, _SHOWN_ACTIONS))]
+        caption = "Softmax: probability (logit), where every action is available"
+        if (len(rows), len(actions)) != (S, A):
+            caption += f". Shown: {len(rows)} of {S:,} states, {len(actions)} of {A:,} actions"
+        if self.features is not None:
+            weights = ", ".join(plain_number(w, 3) for w in self.parameters[:_SHOWN_ACTIONS])
+            more = ", …" * (self.parameters.size > _SHOWN_ACTIONS)
+            caption += f". The logits are features @ weights, with weights {weights}{more}"
+        return html_table(["state", *actions], rows, caption)
 
     def __repr__(self) -> str:
         (S, A), D = self.logits.shape, self.parameters.size
@@ -111,16 +168,21 @@ class Scores:
         centred = relative - np.einsum("sa,sad->sd", self.pi, relative)[:, None]
         return centred.reshape(self.pi.size, -1)
 
+    def rows(self, pairs: Ints, components: slice = slice(None)) -> Floats:
+        """``[pair, component]``: some of the flattened scores."""
+        if self.features is not None:
+            return self.table[pairs, components]
+        A, component = self.pi.shape[1], np.arange(*components.indices(self.size))
+        pi, complement = self.pi.ravel()[components], self.complement.ravel()[components]
+        elsewhere = np.where(pairs[:, None] // A == component // A, -pi, 0)
+        return np.where(pairs[:, None] == component, complement, elsewhere)
+
     def block(self, start: int, stop: int) -> tuple[slice, Floats]:
         """Some of the flattened components: the pairs where they are not 0, and their values."""
-        if self.features is not None:
-            return slice(0, self.pi.size), self.table[:, start:stop]
-        component, A = np.arange(start, min(stop, self.size)), self.pi.shape[1]
-        first, last, column = start // A, component[-1] // A, np.arange(len(component))
-        block = np.zeros((last + 1 - first, A, len(component)))
-        block[component // A - first, :, column] = -self.pi.ravel()[component, None]
-        block[component // A - first, component % A, column] = self.complement.ravel()[component]
-        return slice(first * A, (last + 1) * A), block.reshape(-1, len(component))
+        A, first, last = self.pi.shape[1], 0, self.pi.size
+        if self.features is None:
+            first, last = start // A * A, -(-min(stop, last) // A) * A
+        return slice(first, last), self.rows(np.arange(first, last), slice(start, stop))
 
     def sum(self, weights: Floats) -> Floats:
         """The sum of ``weights[..., s, a] * psi(s, a)``, shaped ``[..., *parameters]``."""

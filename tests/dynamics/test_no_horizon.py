@@ -181,6 +181,14 @@ def test_a_state_that_is_left_for_good_keeps_a_finite_variance():
     assert found.variance[0] == approx(long.variance[0]) and np.isinf(found.variance[1]).all()
 
 
+def test_terms_that_die_out_need_no_discount():
+    mdp = vs.MDP.from_outcomes(
+        [0, 0, 1, 1], [0, 1, 0, 1], 1, 1, [1, 0, 2, 2], horizon=None, gamma=0.5
+    )
+    found = vs.exact(mdp, uniform(mdp), vs.RewardToGo("value", outer_discount=False))
+    assert found.mean == approx(found.gradient) and found.total_variance == 0
+
+
 def test_a_mean_that_grows_with_every_step_is_refused():
     with pytest.raises(ValueError, match="mean is a sum over steps that does not converge"):
         vs.exact(ENDLESS, POLICY, vs.RewardToGo(outer_discount=False))

@@ -33,13 +33,13 @@ def test_updates_are_pytorchs(unbiased, hidden, value_hidden):
     adam = torch.optim.Adam(
         [{"params": x, "lr": a} for x, a in zip((theta, w), step_sizes, strict=True)]
     )
-    generators, tape = random.seeded(1), networks.lanes(*cartpole.TAPE_SHAPE)
+    generators, rollout = random.seeded(1), networks.lanes(*cartpole.ROLLOUT_SHAPE)
     outcome, broken = networks.lanes(1, 2, 16), networks.lanes(16)
     for done in range(12):
         rule = gamma, unbiased, *step_sizes
-        cartpole.learn(actor, critic, generators, *rule, 16, done, tape, outcome, broken)
+        cartpole.learn(actor, critic, generators, *rule, 16, done, rollout, outcome, broken)
         length = int(outcome[0, 0, lane])
-        rows, t = torch.tensor(tape[:, :length, lane]), torch.arange(length)
+        rows, t = torch.tensor(rollout[:, :length, lane]), torch.arange(length)
         x, returns = rows[:4].T, (1 - gamma ** (length - t)) / (1 - gamma)
         log_p = torch.distributions.Bernoulli(logits=output(theta, x)).log_prob(
             rows[cartpole.ACTION]
@@ -58,11 +58,13 @@ def test_updates_are_pytorchs(unbiased, hidden, value_hidden):
 def test_the_value_networks_gradient_is_the_slope_of_its_squared_error():
     critic, actor = networks.lanes(4, networks.size(3), 16), networks.lanes(4, 5, 16)
     critic[0] = np.random.default_rng(0).normal(size=critic[0].shape)
-    tape, outcome = networks.lanes(*cartpole.TAPE_SHAPE), networks.lanes(1, 2, 16)
+    rollout, outcome = networks.lanes(*cartpole.ROLLOUT_SHAPE), networks.lanes(1, 2, 16)
     rule = 1.0, False, 0.0, 0.0
-    cartpole.learn(actor, critic, random.seeded(0), *rule, 16, 0, tape, outcome, networks.lanes(16))
+    cartpole.learn(
+        actor, critic, random.seeded(0), *rule, 16, 0, rollout, outcome, networks.lanes(16)
+    )
     for lane, length in enumerate(outcome[0, 0].astype(int)):
-        x, w = torch.tensor(tape[:4, :length, lane].T).double(), torch.tensor(critic[0, :, lane])
+        x, w = torch.tensor(rollout[:4, :length, lane].T).double(), torch.tensor(critic[0, :, lane])
         returns, nudges = torch.arange(length, 0, -1), 1e-7 * torch.eye(len(w)).double()
         up, down = (
             np.array([((returns - output(w + h, x)) ** 2).mean() for h in side])

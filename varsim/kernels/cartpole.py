@@ -14,6 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from varsim.common.arrays import Ints
 from varsim.kernels.jit import inlined, kernel
 from varsim.kernels.random import Generators, State, draw, resume, suspend
 from varsim.kernels.vectors import (
@@ -42,14 +43,14 @@ MASS, POLE_MASS, HALF_LENGTH = 1.1, 0.1, 0.5
 LINEAR, UNIT = 5, 6  # parameters of a linear network, and of a hidden unit
 SLOW, FAST, EPSILON = 0.999, 0.9, 1e-8  # Adam, with PyTorch's defaults
 
-# The rows of a tape, [row, step, lane], after the four of the observation.
+# The rows of a rollout, [row, step, lane], after the four of the observation.
 SURPRISE = 4  # action - P(right): the score with respect to the logit
 CREDIT = 5  # the surprise, times gamma^t or over the episode's length
 RETURN = 6  # G_t
 ERROR = 7  # G_t - b(s_t)
 SIGNAL = 8  # what is propagated back
 ACTION = 9
-TAPE_SHAPE = (10, TIME_LIMIT, WIDTH)
+ROLLOUT_SHAPE = (10, TIME_LIMIT, WIDTH)
 
 # `linear_gradients` steps several vectors of carts in turn, to hide their latency. Each has these
 # rows after the observation's: the bias's input, 5 of summed scores, 5 of the gradient, and so on.
@@ -154,18 +155,20 @@ def _cell(row: int, t: int) -> int:
 
 
 @inlined
-def _backpropagate(network: Lanes, tape: Lanes, steps: int, gradient: Lanes) -> None:
+def _backpropagate(network: Lanes, rollout: Lanes, steps: int, gradient: Lanes) -> None:
     """The gradient of the sum over steps of SIGNAL * output."""
     zero, linear = splat(0, np.float32), len(network) == LINEAR
+    total = zero
+    for t in range(steps):
+        total += load(rollout, _cell(SIGNAL, t))
+    store(gradient, (len(network) - 1) * WIDTH, total)
     for unit in range(0, len(network) - 1, UNIT):
         weights, bias = _four(network, unit, 1), load(network, (unit + 4) * WIDTH)
-        inputs, active, total = (zero, zero, zero, zero), zero, zero
+        inputs, active = (zero, zero, zero, zero), zero
         for t in range(steps):
-            cart, signal = _four(tape, t, TIME_LIMIT), load(tape, _cell(SIGNAL, t))
+            cart, signal = _four(rollout, t, TIME_LIMIT), load(rollout, _cell(SIGNAL, t))
             passed = where((_dot(weights, cart, bias) > 0) | linear, signal, 0)
             inputs, active = _add_scaled(inputs, passed, cart), active + passed
-            total += signal
-        store(gradient, (len(network) - 1) * WIDTH, total)
         if not linear:
             outgoing = load(network, (unit + 5) * WIDTH)
             store(gradient, (unit + 5) * WIDTH, _dot(weights, inputs, bias * active))
@@ -208,10 +211,10 @@ def play(
     gamma: float,
     unbiased: bool,
     lanes: int,
-    tape: Lanes,
+    rollout: Lanes,
     outcome: Lanes,
 ) -> int:
-    """Tape an episode in each of the first ``lanes`` lanes, and return the longest's length.
+    """Record an episode in each of the first ``lanes`` lanes, and return the longest's length.
 
     ``outcome[0]`` gets the lengths, and ``outcome[1]`` 1 where the episode terminated, 0 where the
     time limit cut it. Past an episode's end the cart stands still, and credit and return are 0.
@@ -222,9 +225,9 @@ def play(
     while steps < TIME_LIMIT and count(alive & (lane_numbers() < lanes)):
         state, words, _ = draw(state)
         right, surprise = _choose(_output(policy, cart), words)
-        _put_four(tape, steps, TIME_LIMIT, cart)
-        store(tape, _cell(ACTION, steps), right)
-        store(tape, _cell(SURPRISE, steps), where(alive, surprise, 0))
+        _put_four(rollout, steps, TIME_LIMIT, cart)
+        store(rollout, _cell(ACTION, steps), right)
+        store(rollout, _cell(SURPRISE, steps), where(alive, surprise, 0))
         length += convert(alive, np.float32)
         moved, up = _push(cart, right)
         alive &= up
@@ -235,11 +238,11 @@ def play(
 
     to_go, share, discount = splat(0, np.float32), 1 / length, 1.0
     for t in range(steps):
-        surprise = load(tape, _cell(SURPRISE, t))
-        store(tape, _cell(CREDIT, t), surprise * discount if unbiased else surprise * share)
+        surprise = load(rollout, _cell(SURPRISE, t))
+        store(rollout, _cell(CREDIT, t), surprise * discount if unbiased else surprise * share)
         discount = discount * gamma if discount > 1e-20 else 0.0
         to_go = where(length > steps - 1 - t, 1 + gamma * to_go, 0)
-        store(tape, _cell(RETURN, steps - 1 - t), to_go)
+        store(rollout, _cell(RETURN, steps - 1 - t), to_go)
     return steps
 
 
@@ -265,15 +268,42 @@ def _either(mask: Vector, x: Cart, y: Cart) -> Cart:
 
 
 @kernel
-def policy_gradient(policy: Lanes, critic: Lanes, tape: Lanes, steps: int, gradient: Lanes) -> None:
-    """The estimate from a taped episode. A critic without parameters is no baseline."""
+def policy_gradient(
+    policy: Lanes, critic: Lanes, rollout: Lanes, steps: int, gradient: Lanes
+) -> None:
+    """The estimate from a recorded episode. A critic without parameters is no baseline."""
     for t in range(steps):
-        error = load(tape, _cell(RETURN, t))
+        error = load(rollout, _cell(RETURN, t))
         if len(critic):
-            error -= _output(critic, _four(tape, t, TIME_LIMIT))
-        store(tape, _cell(ERROR, t), error)
-        store(tape, _cell(SIGNAL, t), error * load(tape, _cell(CREDIT, t)))
-    _backpropagate(policy, tape, steps, gradient)
+            error -= _output(critic, _four(rollout, t, TIME_LIMIT))
+        store(rollout, _cell(ERROR, t), error)
+        store(rollout, _cell(SIGNAL, t), error * load(rollout, _cell(CREDIT, t)))
+    _backpropagate(policy, rollout, steps, gradient)
+
+
+@kernel
+def gradients(
+    policy: Lanes,
+    critics: Lanes,  # one after another
+    ends: Ints,  # of each of them, after a 0
+    generators: Generators,
+    gamma: float,
+    unbiased: bool,
+    episodes: tuple[int, int],  # the first, which is a multiple of WIDTH, and the end
+    rollout: Lanes,
+    outcome: Lanes,
+    gradient: Lanes,
+    out: Lanes,  # [critic, parameter, episode], to a whole number of vectors
+    lengths: Lanes,
+) -> None:
+    """Play some episodes at one policy, and keep each one's estimate under each critic."""
+    for first in range(episodes[0], episodes[1], WIDTH):
+        steps = play(policy, generators, gamma, unbiased, episodes[1] - first, rollout, outcome)
+        store(lengths, first, load(outcome, 0))
+        for i in range(len(out)):
+            policy_gradient(policy, critics[ends[i] : ends[i + 1]], rollout, steps, gradient)
+            for parameter in range(len(policy)):
+                store(out[i, parameter], first, load(gradient, parameter * WIDTH))
 
 
 @kernel
@@ -287,7 +317,7 @@ def learn(
     value_step_size: float,
     lanes: int,
     first: int,
-    tape: Lanes,
+    rollout: Lanes,
     outcomes: Lanes,
     broken: Lanes,
 ) -> None:
@@ -298,15 +328,15 @@ def learn(
     """
     for episode in range(len(outcomes)):
         outcome, update = outcomes[episode], first + episode + 1
-        steps = play(actor[0], generators, gamma, unbiased, lanes, tape, outcome)
-        policy_gradient(actor[0], critic[0], tape, steps, actor[1])
+        steps = play(actor[0], generators, gamma, unbiased, lanes, rollout, outcome)
+        policy_gradient(actor[0], critic[0], rollout, steps, actor[1])
         _ascend(actor, step_size, update, broken)
         if critic.size:
             length = load(outcome, 0)
             for t in range(steps):  # down the mean squared error
-                signal = load(tape, _cell(ERROR, t)) * (2 / length)
-                store(tape, _cell(SIGNAL, t), where(length > t, signal, 0))
-            _backpropagate(critic[0], tape, steps, critic[1])
+                signal = load(rollout, _cell(ERROR, t)) * (2 / length)
+                store(rollout, _cell(SIGNAL, t), where(length > t, signal, 0))
+            _backpropagate(critic[0], rollout, steps, critic[1])
             _ascend(critic, value_step_size, update, broken)
 
 

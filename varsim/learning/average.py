@@ -13,7 +13,18 @@ from varsim.problems import MDP
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AverageSoFar(Estimator):
-    """REINFORCE minus the mean of all the run's returns so far, the present ones included."""
+    """REINFORCE minus the mean of all the run's returns so far, the present ones included.
+
+    The estimate is (sum of psi_t)(R - that mean), as in Sutton and Barto's gradient bandit. It has
+    a meaning only in `train`.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> bandit, policy = vs.MDP.bandit([5.0, 4.0], 1.0), vs.Softmax([[0, 0]])
+    >>> vs.train(bandit, policy, vs.learning.AverageSoFar(), updates=500, rng=0).final > 4.9
+    True
+    """
 
     def lower(self, mdp: MDP, policy: Softmax) -> PathRule:
         return PathRule(on_policy(mdp, policy), _refuse)

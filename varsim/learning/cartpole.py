@@ -39,7 +39,31 @@ _EPISODES_BETWEEN_CHECKS = 32  # for Ctrl-C
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CartPoleTraining(Result):
-    """The episodes of every run, and its networks along the way."""
+    """The episodes of every run of `train_cartpole`, and its networks along the way.
+
+    Attributes
+    ----------
+    algorithm, baseline, step_size, value_step_size, gamma, seed
+        The settings that were used. As ``rng``, the seed repeats the call.
+    lengths, terminated : ndarray
+        ``[run, episode]``. Every step pays 1, so a length is also the undiscounted return.
+        ``terminated`` is false where the 500-step limit ended the episode.
+    mean, mean_se : ndarray
+        ``[episode]``: the learning curve, and its standard error.
+    final, final_se : float
+        The mean length over the last tenth of the episodes.
+    policies, critics : dict
+        From a snapshot's number of episodes to ``[run, parameter]``.
+    diverged : tuple of Divergence
+        The runs that broke down. They stay in the averages.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> training = vs.train_cartpole(runs=2, episodes=10, hidden=0, snapshots=[5], rng=0)
+    >>> {played: weights.shape for played, weights in training.policies.items()}
+    {5: (2, 5), 10: (2, 5)}
+    """
 
     shown = ("algorithm", "baseline", "step_size", "runs", "final", "final_se", "diverged_runs")
     exported = (*shown, "value_step_size", "gamma", "seed", "mean", "mean_se", "diverged")
@@ -50,10 +74,10 @@ class CartPoleTraining(Result):
     value_step_size: float
     gamma: float
     seed: int
-    lengths: Ints  # [run, episode]; every step pays 1, so also the undiscounted return
-    terminated: Bools  # [run, episode]; false where the 500-step limit ended the episode
-    policies: dict[int, Floats]  # episodes played -> [run, parameter]
-    critics: dict[int, Floats]  # the same; empty without a baseline
+    lengths: Ints
+    terminated: Bools
+    policies: dict[int, Floats]
+    critics: dict[int, Floats]  # empty without a baseline
     diverged: tuple[Divergence, ...]
 
     @property
@@ -110,14 +134,44 @@ def train_cartpole(
         the mean over steps of psi_t (G_t - b(s_t))           for "note", as section 5.4 has it
         the sum over steps of gamma^t psi_t (G_t - b(s_t))    for "unbiased"
 
-    Args:
-        baseline: Whether to learn a value network, by regression on G_t, and subtract it.
-        step_size, value_step_size: By default what ``sweep_cartpole`` chose for this variant.
-        hidden, value_hidden: ReLU units in the policy and the value network; 0 is linear.
-        snapshots: Numbers of episodes after which to keep the networks, besides the last.
-        rng: Run number i depends on this and on i, not on ``runs`` or ``workers``.
-        warn: Whether to warn of runs that diverge, besides listing them in ``.diverged``.
+    Parameters
+    ----------
+    algorithm : {"note", "unbiased"}
+        Which of the two.
+    baseline : bool
+        Whether to learn a value network, by regression on G_t, and subtract it. It is read before
+        it learns from the episode.
+    runs, episodes : int
+        The number of agents, and of the episodes that each plays.
+    step_size, value_step_size : float, optional
+        By default what `sweep_cartpole` chose for this variant.
+    hidden, value_hidden : int
+        ReLU units in the policy and in the value network, up to 1,024; 0 is linear.
+    gamma : float
+        The discount.
+    snapshots : list of int
+        Numbers of episodes after which to keep the networks, besides the last.
+    rng : int or Generator, optional
+        Run number i depends on this and on i, not on ``runs`` or ``workers``.
+    workers : int, optional
+        Threads; by default all cores.
+    warn : bool
+        Whether to warn of runs that diverge, besides listing them in ``.diverged``.
+
+    Returns
+    -------
+    CartPoleTraining
+        ``.lengths[run, episode]``, the learning curve ``.mean``, and the networks.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> training = vs.train_cartpole(runs=16, episodes=100, rng=0)
+    >>> training.lengths.shape, training.final > 100
+    ((16, 100), True)
     """
+    from varsim.kernels.vectors import WIDTH
+
     checks.choice("algorithm", algorithm, ALGORITHMS)
     if not isinstance(baseline, bool | np.bool_):
         raise TypeError(f"baseline must be True or False, not {baseline!r:.60}")
@@ -128,8 +182,8 @@ def train_cartpole(
     tuned *= math.sqrt(32 / (hidden or 32))  # Adam moves every weight, so a wider layer moves more
     stops = {checks.count("snapshots", n, 0, episodes) for n in np.ravel(snapshots)} | {episodes}
     kept = episodes + len(stops) * (networks.size(hidden) + networks.size(value_hidden))
-    check_size(f"{runs:,} runs of {episodes:,} episodes", max(runs, 16) * kept)
-    plan = _Plan(
+    check_size(f"{runs:,} runs of {episodes:,} episodes", max(runs, WIDTH) * kept)
+    agents = _Agents(
         algorithm,
         bool(baseline),
         _step_size("step_size", step_size, tuned),
@@ -140,7 +194,7 @@ def train_cartpole(
         value_hidden,
         sorted(stops),
     )
-    training = plan.run(runs, workers)
+    training = agents.run(runs, workers)
     if warn:
         announce(training.diverged, runs)
     return training
@@ -151,7 +205,7 @@ def _step_size(name: str, given: float | None, tuned: float) -> float:
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Agents:
     algorithm: Algorithm
     baseline: bool
     step_size: float
@@ -201,7 +255,10 @@ class _Plan:
         actor[0] = networks.initial(self.hidden, WIDTH, rng).T
         if self.baseline:
             critic[0] = networks.initial(self.value_hidden, WIDTH, rng).T
-        generators, tape = random.seeded(self.seed, 1, block), networks.lanes(*cartpole.TAPE_SHAPE)
+        generators, rollout = (
+            random.seeded(self.seed, 1, block),
+            networks.lanes(*cartpole.ROLLOUT_SHAPE),
+        )
         rule = self.gamma, self.algorithm == "unbiased", self.step_size, self.value_step_size
         outcomes, broken = networks.lanes(self.snapshots[-1], 2, WIDTH), networks.lanes(WIDTH)
         policies, critics = [], []
@@ -210,7 +267,7 @@ class _Plan:
                 if stop.is_set():
                     return ()
                 part = outcomes[first : min(first + _EPISODES_BETWEEN_CHECKS, end)]
-                cartpole.learn(actor, critic, generators, *rule, runs, first, tape, part, broken)
+                cartpole.learn(actor, critic, generators, *rule, runs, first, rollout, part, broken)
             policies.append(actor[0].T.astype(float))
             critics.append(critic[0].T.astype(float))
         lengths, terminated = outcomes[:, 0].T.astype(np.int32), outcomes[:, 1].T > 0

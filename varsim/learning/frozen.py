@@ -19,7 +19,7 @@ from varsim.statistics.summary import Groups, Summary
 BASELINES = ("none", "constant", "value")
 
 _LINEAR_CHUNK = 1 << 15  # episodes in a task, for a linear policy without a baseline
-_CHUNK_WEIGHTS = 1 << 17  # otherwise, episodes times the weights that each passes through
+_CHUNK_WEIGHTS = 1 << 20  # otherwise, episodes times the weights that each passes through
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,22 +66,48 @@ class CartPoleVariance(Result):
 def cartpole_episodes(
     policy: ArrayLike, baseline: ArrayLike = 0.0, *, n: int, gamma: float = 0.99, rng: Any = None
 ) -> CartPoleEpisodes:
-    """Play ``n`` episodes with the network ``policy``. ``baseline`` is a number or a network."""
+    """Play episodes of CartPole with a policy that is held still, and keep every step.
+
+    Parameters
+    ----------
+    policy : array_like
+        A network's weights, such as ``training.policies[n][run]``.
+    baseline : float or array_like
+        A number, or a value network's weights.
+    n : int
+        The number of episodes.
+    gamma : float
+        The discount in the reward-to-go G_t.
+    rng : int or Generator, optional
+        The seed.
+
+    Returns
+    -------
+    CartPoleEpisodes
+        ``observations``, ``actions``, ``returns`` (G_t) and ``advantages`` (G_t - b(s_t)), each
+        ``[episode, step, ...]``; and ``lengths`` and ``terminated``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.learning.cartpole_episodes([0, 0, 0, 0, 0], n=3, rng=0).observations.shape
+    (3, 500, 4)
+    """
     from varsim.kernels import cartpole, random
     from varsim.kernels.vectors import WIDTH
 
     actor, critic = networks.checked("policy", policy), _critic("baseline", baseline)
     n, gamma, seed = checks.count("n", n), checks.number("gamma", gamma, 0, 1), checks.seed(rng)
-    check_size(f"n = {n:,} episodes", n * cartpole.TAPE_SHAPE[0] * cartpole.TIME_LIMIT)
+    check_size(f"n = {n:,} episodes", n * cartpole.ROLLOUT_SHAPE[0] * cartpole.TIME_LIMIT)
     lanes, generators = _in_every_lane(actor), random.seeded(seed, 0)
     values, unused = _in_every_lane(critic), networks.lanes(*lanes.shape)
-    tapes = networks.lanes(-(-n // WIDTH), *cartpole.TAPE_SHAPE)
-    outcomes = networks.lanes(len(tapes), 2, WIDTH)
-    for tape, outcome in zip(tapes, outcomes, strict=True):
-        steps = cartpole.play(lanes, generators, gamma, False, WIDTH, tape, outcome)
-        cartpole.policy_gradient(lanes, values, tape, steps, unused)
+    rollouts = networks.lanes(-(-n // WIDTH), *cartpole.ROLLOUT_SHAPE)
+    outcomes = networks.lanes(len(rollouts), 2, WIDTH)
+    for rollout, outcome in zip(rollouts, outcomes, strict=True):
+        steps = cartpole.play(lanes, generators, gamma, False, WIDTH, rollout, outcome)
+        cartpole.policy_gradient(lanes, values, rollout, steps, unused)
     lengths, terminated = np.hstack(tuple(outcomes))[:, :n]
-    rows = tapes.transpose(1, 0, 3, 2).reshape(len(tapes[0]), -1, cartpole.TIME_LIMIT)[:, :n]
+    rows = rollouts.transpose(1, 0, 3, 2).reshape(len(rollouts[0]), -1, cartpole.TIME_LIMIT)[:, :n]
     rows[:, np.arange(cartpole.TIME_LIMIT) >= lengths[:, None]] = 0
     return CartPoleEpisodes(
         np.moveaxis(rows[:4], 0, -1),
@@ -104,11 +130,39 @@ def cartpole_gradients(
     rng: Any = None,
     workers: int | None = None,
 ) -> CartPoleGradients:
-    """Play ``n`` episodes, and give the gradient estimate of ``train_cartpole`` from each.
+    """Play episodes of CartPole, and give the gradient estimate of `train_cartpole` from each.
 
-    ``policy`` is a network's weights. Each of ``baselines`` is a number or a value network's
-    weights, and all are applied to the same episodes.
+    Parameters
+    ----------
+    policy : array_like
+        A network's weights.
+    baselines : list
+        Numbers, or value networks' weights. All are applied to the same episodes.
+    n : int
+        The number of episodes.
+    algorithm : {"note", "unbiased"}
+        The mean over steps of psi_t (G_t - b), or the sum of gamma^t psi_t (G_t - b).
+    gamma : float
+        The discount.
+    rng : int or Generator, optional
+        The seed.
+    workers : int, optional
+        Threads; by default all cores.
+
+    Returns
+    -------
+    CartPoleGradients
+        ``gradients[baseline, episode, parameter]`` and ``lengths[episode]``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> vs.learning.cartpole_gradients([0, 0, 1, 1, 0], [0, 20], n=50, rng=0).gradients.shape
+    (2, 50, 5)
     """
+    from varsim.kernels import cartpole, random
+    from varsim.kernels.vectors import WIDTH
+
     weights, n, seed = networks.checked("policy", policy), checks.count("n", n), checks.seed(rng)
     unbiased = checks.choice("algorithm", algorithm, ALGORITHMS) == "unbiased"
     gamma = checks.number("gamma", gamma, 0, 1)
@@ -116,47 +170,75 @@ def cartpole_gradients(
         raise TypeError(f"baselines must be a list of one or more, not {baselines!r:.60}")
     critics = [_critic(f"baselines[{i}]", baseline) for i, baseline in enumerate(baselines)]
     check_size(f"n = {n:,} episodes", len(critics) * n * len(weights))
-    gradients = np.empty((len(critics), n, len(weights)), np.float32)
-    lengths = np.empty(n, np.int32)
     forward = len(weights) == networks.size(0) and not any(critic.any() for critic in critics)
     cost = sum(len(weights) + len(critic) for critic in critics) + 100
-    chunk = _LINEAR_CHUNK if forward else 16 * max(_CHUNK_WEIGHTS // cost // 16, 1)
+    chunk = _LINEAR_CHUNK if forward else WIDTH * max(_CHUNK_WEIGHTS // cost // WIDTH, 1)
+    # An odd number of vectors in a row keeps the rows from evicting one another from the cache.
+    out = networks.lanes(len(critics), len(weights), (-(-n // WIDTH) | 1) * WIDTH)
+    lengths, actor = networks.lanes(out.shape[2]), _in_every_lane(weights)
+    values = _in_every_lane(np.concatenate(critics)), np.cumsum([0, *map(len, critics)])
 
     def work(first: int) -> None:
-        from varsim.kernels import cartpole, random
-
-        part, generators = slice(first, first + chunk), random.seeded(seed, first)
-        arguments = _in_every_lane(weights), generators, gamma, unbiased
+        part, rule = (
+            slice(first, min(first + chunk, n)),
+            (random.seeded(seed, first), gamma, unbiased),
+        )
         if forward:
-            out = np.empty((len(lengths[part]), len(weights) + 1), np.float32)
-            cartpole.linear_gradients(*arguments, networks.lanes(*cartpole.WORK_SHAPE), out)
-            gradients[:, part], lengths[part] = out[:, :-1], out[:, -1]
+            rows = np.empty((part.stop - first, len(weights) + 1), np.float32)
+            cartpole.linear_gradients(actor, *rule, networks.lanes(*cartpole.WORK_SHAPE), rows)
+            out[..., part], lengths[part] = rows.T[:-1], rows[:, -1]
         else:
-            _from_tapes(arguments, critics, gradients[:, part], lengths[part])
-        if not np.isfinite(gradients[:, part]).all():
+            shapes = cartpole.ROLLOUT_SHAPE, (2, WIDTH), actor.shape
+            arrays = *(networks.lanes(*shape) for shape in shapes), out, lengths
+            cartpole.gradients(actor, *values, *rule, (first, part.stop), *arrays)  # type: ignore[call-arg]
+        if not np.isfinite(out[..., part]).all():
             raise ValueError("the networks' weights take the gradient past the range of float32")
 
     list(run_tasks(work, range(0, n, chunk), label="CartPole", workers=workers))
-    return CartPoleGradients(gradients, lengths, seed)
+    return CartPoleGradients(out[..., :n].swapaxes(1, 2), lengths[:n].astype(np.int32), seed)
 
 
 def cartpole_variance(
     policy: ArrayLike, critic: ArrayLike, *, n: int = 1024, rng: Any = None, **settings: Any
 ) -> CartPoleVariance:
-    """Compare no baseline, the best constant and the value network ``critic``, on ``n`` episodes.
+    """The variance of CartPole's gradient with no baseline, the best constant and a value network.
 
-    The constant is the one of least variance on ``n`` other episodes. ``settings`` go to
-    ``cartpole_gradients``.
+    It is E|g - E[g]|², where g is one episode's estimate. The constant is the one of least
+    variance on ``n`` other episodes.
+
+    Parameters
+    ----------
+    policy, critic : array_like
+        The weights of the policy and of the value network.
+    n : int
+        The number of episodes.
+    rng : int or Generator, optional
+        The seed.
+    **settings
+        For `cartpole_gradients`: ``algorithm``, ``gamma`` and ``workers``.
+
+    Returns
+    -------
+    CartPoleVariance
+        ``total_variance`` and its ``total_variance_se`` by ``baselines``, and the ``constant``.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> policy, critic = [0, 0, 0, 0, 0], [0, 0, 0, 0, 10]
+    >>> found = vs.learning.cartpole_variance(policy, critic, algorithm="unbiased", rng=0)
+    >>> found.baselines, bool(found.total_variance[1] < found.total_variance[0])
+    (('none', 'constant', 'value'), True)
     """
     n, seed = checks.count("n", n, 2), checks.seed(rng)
     critic, streams = networks.checked("critic", critic), np.random.default_rng(seed)
     pilot = cartpole_gradients(policy, (0.0, 1.0), n=n, rng=streams, **settings)
     none, one = _centred(pilot.gradients)
-    constant = float(divide_or_zero((none * (none - one)).sum(), ((none - one) ** 2).sum()))
+    slope = np.subtract(none, one, out=one)
+    constant = float(divide_or_zero(_dots(none, slope).sum(), _dots(slope, slope).sum()))
     sample = cartpole_gradients(policy, (0.0, constant, critic), n=n, rng=streams, **settings)
-    summaries = [
-        Summary.of(Groups(np.ones(n, np.intp), own, own**2)) for own in _centred(sample.gradients)
-    ]
+    squares = (_dots(own, own)[:, None] for own in _centred(sample.gradients))
+    summaries = [Summary.of(Groups(np.ones(n, np.intp), 0 * own, own)) for own in squares]
     variance = np.array([summary.variance.sum() for summary in summaries])
     error = np.array([summary.variance_se[-1] for summary in summaries])
     length = float(sample.lengths.mean())
@@ -169,8 +251,14 @@ def _critic(name: str, baseline: ArrayLike) -> Floats:
     return networks.checked(name, value if value.ndim else np.append(np.zeros(4), value))
 
 
-def _centred(gradients: NDArray[np.float32]) -> Floats:
-    return gradients - gradients.mean(1, keepdims=True, dtype=np.float64)
+def _centred(gradients: NDArray[np.float32]) -> NDArray[np.float32]:
+    """In place."""
+    gradients -= gradients.mean(1, keepdims=True)
+    return gradients
+
+
+def _dots(x: NDArray[np.float32], y: NDArray[np.float32]) -> Floats:
+    return np.asarray(np.einsum("np,np->n", x, y, dtype=float))
 
 
 def _in_every_lane(weights: Floats) -> NDArray[np.float32]:
@@ -179,21 +267,3 @@ def _in_every_lane(weights: Floats) -> NDArray[np.float32]:
     network = networks.lanes(len(weights), WIDTH)
     network[:] = weights[:, None]
     return network
-
-
-def _from_tapes(
-    arguments: tuple[Any, ...], critics: list[Floats], gradients: NDArray[np.float32], lengths: Ints
-) -> None:
-    from varsim.kernels import cartpole
-    from varsim.kernels.vectors import WIDTH
-
-    policy, values = arguments[0], [_in_every_lane(critic) for critic in critics]
-    tape, outcome = networks.lanes(*cartpole.TAPE_SHAPE), networks.lanes(2, WIDTH)
-    gradient = networks.lanes(*policy.shape)
-    for first in range(0, len(lengths), WIDTH):
-        part, wanted = slice(first, first + WIDTH), len(lengths) - first
-        steps = cartpole.play(*arguments, wanted, tape, outcome)  # type: ignore[call-arg]
-        lengths[part] = outcome[0, :wanted]
-        for out, critic in zip(gradients, values, strict=True):
-            cartpole.policy_gradient(policy, critic, tape, steps, gradient)
-            out[part] = gradient.T[:wanted]

@@ -72,7 +72,14 @@ class Divergence:
 
 
 class DivergenceWarning(UserWarning):
-    """Some runs diverged. They stay in every average."""
+    """Some runs diverged. They stay in every average, and ``.diverged`` lists them.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> issubclass(vs.learning.DivergenceWarning, UserWarning)  # `warn=False` silences it
+    True
+    """
 
 
 def announce(diverged: Sequence[Divergence], runs: int, depth: int = 1) -> None:

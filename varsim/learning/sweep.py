@@ -56,9 +56,32 @@ def sweep_cartpole(
     rng: Any = None,
     **settings: Any,
 ) -> Sweep:
-    """Train each variant at every step size, on the same seeds.
+    """Train each variant of `train_cartpole` at every step size, on the same seeds.
 
-    ``settings`` go to ``train_cartpole``. Judge the winners on another seed than the sweep's.
+    A trial's score is its mean episode length over the whole of training. Judge the winners on
+    another seed than the sweep's.
+
+    Parameters
+    ----------
+    step_sizes, value_step_sizes : list of float
+        Those to try, for the policy and for the value network.
+    rng : int or Generator, optional
+        The seed.
+    **settings
+        For `train_cartpole`, such as ``runs`` and ``hidden``.
+
+    Returns
+    -------
+    Sweep
+        ``.trials``, and ``.best(algorithm, baseline)``. Printing it gives each variant's best.
+
+    Examples
+    --------
+    >>> import varsim as vs
+    >>> sizes = {"step_sizes": [0, 0.02], "value_step_sizes": [0.1]}
+    >>> sweep = vs.learning.sweep_cartpole(**sizes, runs=16, episodes=40, rng=0)
+    >>> sweep.best("note", baseline=True).step_size
+    0.02
     """
     seed = checks.seed(rng)
     policy, value = _grid("step_sizes", step_sizes), _grid("value_step_sizes", value_step_sizes)

@@ -52,6 +52,8 @@ class Training(Result):
         The same for the true gradient at the same step size, computed on first use.
     diverged : tuple of Divergence
         The runs that broke down. They stay in the averages.
+    seed : int
+        As ``rng``, it repeats the call.
     stacked : bool
         False if the estimator had to be prepared for one run at a time, which is slow.
 

@@ -145,7 +145,7 @@ def _score_moments(
     mean, square = np.zeros((len(chance), J, D)), np.zeros((len(chance), J, J, D))
     for length, (source, branch, target, n) in enumerate(steps, 1):
         pair, step = chain.pair[branch], chain.probability[branch]
-        u = tokens[pair, :, None] * _scores_of(scores, pair)[:, None]
+        u = tokens[pair, :, None] * scores.rows(pair)[:, None]
         before, after = m[source], m[source] + p[source, None, None] * u
         mm = mm[source] + before[:, :, None] * u[:, None] + u[:, :, None] * after[:, None]
         p, m, mm = (_add_rows(target, step, x, target.max() + 1) for x in (p[source], after, mm))
@@ -215,14 +215,3 @@ def _add_rows(target: Ints, weight: Floats, x: Floats, rows: int) -> Floats:
 
     adder = csc_array((weight, target, np.arange(len(target) + 1)), (rows, len(target)))
     return np.asarray(adder @ x.reshape(len(x), -1)).reshape(rows, *x.shape[1:])
-
-
-def _scores_of(scores: Scores, pairs: Ints) -> Floats:
-    """``[pair, component]``."""
-    if scores.features is not None:
-        return scores.table[pairs]
-    (state, action), row = np.divmod(pairs, scores.pi.shape[1]), np.arange(len(pairs))
-    psi = np.zeros((len(pairs), *scores.pi.shape))
-    psi[row, state] = -scores.pi[state]
-    psi[row, state, action] = scores.complement[state, action]
-    return psi.reshape(len(pairs), -1)

@@ -65,13 +65,11 @@ def solve(
     step = LinearStep(form, scores)
     if form.estimand == "gradient":
         require_tractable(chain, scores)
+    mean = _mean(step)
     try:
-        mean, (terms, largest) = _mean(step), step.magnitudes()
-    except Diverges:
-        raise Diverges(
-            "horizon is None, and the estimator's mean is a sum over steps that does not converge, "
-            "as when episodes never end and gamma^t is left out; give a horizon"
-        ) from None
+        terms, largest = step.magnitudes()
+    except Diverges:  # the terms without end are all 0
+        terms, largest = _on(step, replace(chain, damping=1.0)).magnitudes()
     norms = 1.0 if form.estimand == "J" else scores.squared_norms.take(chain.pair)
 
     def repeat(moment: Callable[[LinearStep], Floats], power: int, trial: int) -> Floats:
@@ -84,9 +82,7 @@ def solve(
 
     def variances(step: LinearStep) -> Floats:
         def on(chain: Chain) -> Floats:
-            own = (
-                step if chain is step.chain else LinearStep(replace(step.form, chain=chain), scores)
-            )
+            own = _on(step, chain)
             parts = parts_of(own)
             if not np.isfinite(parts.variances).all():
                 raise ValueError("the estimate's second moment is past the range of float64")
@@ -106,9 +102,24 @@ def solve(
     return mean, vouch("the variance", parts, bound, partial(repeat, variances, 2), zero, slack)
 
 
+def _on(step: LinearStep, chain: Chain) -> LinearStep:
+    return step if chain is step.chain else LinearStep(replace(step.form, chain=chain), step.scores)
+
+
 def _mean(step: LinearStep) -> Floats:
     baselines = _baselines(step)
-    return _interpolated(step, baselines, [step.mean(b) for b in baselines])
+
+    def on(chain: Chain) -> Floats:
+        mean = _interpolated(step, baselines, list(map(_on(step, chain).mean, baselines)))
+        return np.where(np.isinf(mean), np.nan, mean)  # an overflow, which is another matter
+
+    mean = step.chain.despite_divergence(on, 1e-3 * abs(step.chain.reward).max())
+    if np.isinf(mean).any():
+        raise Diverges(
+            "horizon is None, and the estimator's mean is a sum over steps that does not converge, "
+            "as when episodes never end and gamma^t is left out; give a horizon"
+        )
+    return mean
 
 
 def _parts(events: list[int], step: LinearStep) -> Parts:
