@@ -25,7 +25,7 @@ class Report:
     lang: Language
     style: Style
     claims: list[Judgement]
-    figures: dict[Figure[*tuple[Any, ...]], Rendering]
+    figures: dict[Figure, Rendering]
     tables: dict[Table, tuple[Sheet, dict[str, bytes]]]  # each with its files
 
     @property
