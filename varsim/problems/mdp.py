@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from types import EllipsisType
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,7 +67,6 @@ class MDP:
     state_names: tuple[str, ...] | None
     action_names: tuple[str, ...] | None
     origin: Origin
-    copies: ClassVar[int] = 1  # of a problem, side by side in this one; only `train` makes more
 
     def __init__(
         self,
