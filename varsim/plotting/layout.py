@@ -111,7 +111,7 @@ def frame(figure: Figure, size: Sizes, title: Label, foot: Label, lang: Language
     room = (size.inches[0] - 2 * margin) / em
     for write, label, scale, colour in (
         (figure.suptitle, title, 1.3 if room > 30 else 1.15, INK),
-        (figure.supxlabel, foot, 0.8 if room > 30 else 0.85, GREY),
+        (figure.supxlabel, foot, 0.8 if room > 30 else 0.95, GREY),
     ):
         if text := in_language(label, lang):
             write(

@@ -42,8 +42,9 @@ def horizon(
     >>> batch = vs.experiments.batch(horizons=(10,), batches=(1, 10), rng=0, quick=True)
     >>> ax = vs.figures.horizon(growth, batch)
     """
-    left.axes(Text("Horizon $T$", "时域 $T$"), _VARIANCE, xlog=True, ylog=True)
-    right.axes(Text("Batch size $B$", "批量 $B$"), _VARIANCE, xlog=True, ylog=True)
+    log = bool(growth.reward_to_go.variance.best.min() > 0)
+    left.axes(Text("Horizon $T$", "时域 $T$"), _VARIANCE, xlog=True, ylog=log)
+    right.axes(Text("Batch size $B$", "批量 $B$"), _VARIANCE, xlog=True, ylog=log)
     right.title(Text("A batch of $B$ divides the variance by $B$", "批平均使方差按 $1/B$ 下降"))
     finding = Text("Variance against the horizon and the batch size", "方差与时域、批量的关系")
     if growth.custom:

@@ -70,15 +70,15 @@ def weights(
     seeming, log_true = r.ess.value[-1], np.log(r.batch) - r.log_second_moment[-1]
     title = Text("The effective sample size", "有效样本数随时域的变化")
     finding = Text(
-        "After {T:,} steps, {N:,} weighted trajectories are worth {true} unweighted ones",
-        "连乘 {T:,} 步后，{N:,} 条加权轨迹相当于 {true} 条不加权的轨迹",
+        "At $T={T}$, {N:,} weighted trajectories are worth {true} unweighted ones",
+        "$T={T}$ 时，{N:,} 条加权轨迹相当于 {true} 条不加权的轨迹",
     )
     if np.log(max(r.ess.interval()[0][-1], 1)) > log_true + np.log(2):
         title = Text("A batch overrates its own worth", "样本高估了有效样本数")
         finding = Text(
-            "After {T:,} steps, {N:,} weighted trajectories appear to be worth {seeming}; "
+            "At $T={T}$, {N:,} weighted trajectories appear to be worth {seeming}; "
             "the formula gives {true}",
-            "连乘 {T:,} 步后，{N:,} 条加权轨迹看似相当于 {seeming} 条，按公式只有 {true} 条",
+            "$T={T}$ 时，{N:,} 条加权轨迹看似相当于 {seeming} 条，按公式只有 {true} 条",
         )
         setting = Text(
             "{setting} A batch's own effective size is too high, because the rare large weights "

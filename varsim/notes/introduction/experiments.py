@@ -20,7 +20,7 @@ from varsim.problems import MDP
 
 _ESTIMATES = 4000
 _EPISODES = 20_000
-_LONGEST_SHOWN = 12  # steps
+_LONGEST_SHOWN = 20  # steps
 
 
 @dataclass(frozen=True, eq=False, repr=False)

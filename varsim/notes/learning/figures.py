@@ -124,7 +124,7 @@ def learning(
         diverged=included(sum(map(len, (bandit.diverged, *corridor.diverged, *biased.diverged)))),
     )
     steady, noisy = corridor.deciles[:, 2, -1] - corridor.deciles[:, 0, -1]
-    finding = Text("Training with noisy and with biased estimators", "用高方差和有偏的估计量训练")
+    finding = Text("Training with different estimators", "用不同的估计量训练")
     if noisy > 1.2 * steady and behind and biased.biased[worst]:
         finding = Text(
             "Variance makes training unsteady; bias changes where it ends",
