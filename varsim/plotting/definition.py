@@ -119,9 +119,6 @@ class Figure(Exhibit, Generic[*_R]):
         phone = layout.encode(compose(options, narrow=True).figure, ["png"]) if narrow else {}
         return Rendering(files, whole.title, whole.foot, " | ".join(words), phone.get("png"))
 
-    def files(self, *results: *_R, **keywords: Any) -> tuple[dict[str, bytes], Text]:
-        return self.render(*results, **keywords)[:2]
-
 
 class _Definer(Protocol):
     """Tells an editor which of a function's arguments are results, and which are panels."""

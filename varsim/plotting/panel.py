@@ -85,10 +85,6 @@ class Panel:
             set_ticks(axis)
         self.heading, self.foot = title, foot
 
-    def title(self, title: Label) -> None:
-        """Set the title after the axes have been named."""
-        self.heading = title
-
     def blank(self) -> None:
         """Do without axes, for a drawing that takes their whole room."""
         self.ax.set(xticks=[], yticks=[], frame_on=False)
@@ -134,11 +130,9 @@ class Panel:
         look, name = self.look(series), self._name(series, name or label)
         if isinstance(y, Estimate):
             self._whiskers((x, x), y.interval(), look.colour)
-            self.record(name, "point", x, y.value, *y.interval(), y.reliable)
-            dots = self._dots(x, y.value, look, y.reliable)
-        else:
-            self.record(name, "point", x, y)
-            dots = self._dots(x, y, look, True)
+        columns = (y.value, *y.interval(), y.reliable) if isinstance(y, Estimate) else (y,)
+        self.record(name, "point", x, *columns)
+        dots = self._dots(x, columns[0], look, getattr(y, "reliable", True))
         self._label(label, look.colour, dots, along)
 
     def curve(
@@ -178,15 +172,9 @@ class Panel:
         colour = self.look(series).colour
         self._whiskers((x, x), (start, end), colour, 2.5)
         down, up = 7, 6  # matplotlib's markers that have their tip on the point
+        size = 13 * self._stroke
         for head, which in ((down, end < start), (up, end >= start)):
-            self.ax.plot(
-                x[which],
-                end[which],
-                linestyle="none",
-                marker=head,
-                color=colour,
-                markersize=13 * self._stroke,
-            )
+            self.ax.plot(x[which], end[which], ls="none", marker=head, color=colour, ms=size)
         (tip,) = self.ax.plot(x[i := np.abs(end - start).argmax()], end[i], "o", alpha=0)
         self._label(label, colour, tip)
         self.record(label, "arrow", x, end)
@@ -225,20 +213,13 @@ class Panel:
         A caption, by default the value, follows each bar. Series 1 is hatched. If the panel
         before has the ``same_rows``, their labels are not repeated beside it.
         """
-        sampled = values if isinstance(values, Estimate) else None
-        ax, (lengths, kinds) = (
-            self.ax,
-            _arrays(values.best if isinstance(values, Estimate) else values, series),
-        )
+        ax, sampled = self.ax, values if isinstance(values, Estimate) else None
+        lengths, kinds = _arrays(values.best if isinstance(values, Estimate) else values, series)
         if sampled:  # what a sample says of an infinite value means nothing
             sampled *= np.where(np.isinf(lengths), np.nan, 1)
         everything = np.array([lengths, *(sampled.interval() if sampled else ())])
         tips = np.fmax.reduce(np.where(np.isfinite(everything), everything, np.nan))
-        texts = (
-            [number(value, 3) for value in lengths]
-            if captions is None
-            else [self.text(caption) for caption in captions]
-        )
+        texts = [*map(self.text, captions)] if captions else [number(x, 3) for x in lengths]
         rows = np.arange(len(labels))
         ax.set(ylim=(len(labels) - 0.6, -0.8), yticks=[])
         height, size = self._name_bars(labels, shown=not (same_rows and self.follows))
@@ -357,14 +338,8 @@ class Panel:
     ) -> None:
         """One line, broken between intervals, from ``(x[0], y[0])`` to ``(x[1], y[1])``."""
         across, up = (np.stack(_arrays(*ends, np.nan), 1).ravel() for ends in (x, y))
-        self.ax.plot(
-            across,
-            up,
-            color=colour,
-            linewidth=weight * self._stroke,
-            zorder=2.5,
-            solid_capstyle="butt",
-        )
+        thickness = weight * self._stroke
+        self.ax.plot(across, up, color=colour, lw=thickness, zorder=2.5, solid_capstyle="butt")
 
     def _name_bars(self, labels: Sequence[Label], shown: bool) -> tuple[float, float]:
         """Write labels above their bars, or left of many on a slide.
@@ -373,10 +348,8 @@ class Panel:
         """
         ax, room = self.ax, 0.95 * self.ems[1] / len(labels)  # in ems, for a bar with its label
         if room < _ROW and self.ems[0] > 36:
-            lines = 2 if room > 2.1 else 1
-            names = [
-                self.text(label, 0.5 * self.ems[0] if lines > 1 else np.inf) for label in labels
-            ]
+            across = 0.5 * self.ems[0] if room > 2.1 else np.inf  # two lines, where they fit
+            names = [self.text(label, across) for label in labels]
             widest = max(width(line) for name in names for line in name.split("\n"))
             fit = min(1.0, room / 1.1, 0.55 * self.ems[0] / max(widest, 1))
             ax.set_yticks(range(len(names)), names, **self.font(fit))

@@ -45,7 +45,7 @@ def horizon(
     log = bool(growth.reward_to_go.variance.best.min() > 0)
     left.axes(Text("Horizon $T$", "时域 $T$"), _VARIANCE, xlog=True, ylog=log)
     right.axes(Text("Batch size $B$", "批量 $B$"), _VARIANCE, xlog=True, ylog=log)
-    right.title(Text("A batch of $B$ divides the variance by $B$", "批平均使方差按 $1/B$ 下降"))
+    right.heading = Text("A batch of $B$ divides the variance by $B$", "批平均使方差按 $1/B$ 下降")
     finding = Text("Variance against the horizon and the batch size", "方差与时域、批量的关系")
     if growth.custom:
         return _on_own_problem(growth, batch, left, right) or finding, _own_setting(growth.custom)
@@ -86,7 +86,9 @@ def _against_horizon(growth: HorizonSweep, panel: Panel) -> None:
     title = Text(
         r"With $\mu={mean:g}$, variance grows like $T^{k}$", r"$\mu={mean:g}$ 时方差按 $T^{k}$ 增长"
     )
-    panel.title(title.format(mean=growth.reward_mean, k=to_go.power) if to_go.power else _NEUTRAL)
+    panel.heading = (
+        title.format(mean=growth.reward_mean, k=to_go.power) if to_go.power else _NEUTRAL
+    )
     for series, (curve, label) in enumerate(curves):
         panel.line(growth.horizons, curve.closed_form, label, series=series)
         panel.points(growth.horizons, curve.variance, series=series)
@@ -105,7 +107,7 @@ def _on_own_problem(
 ) -> Text | None:
     """No formula applies, and no batch was drawn on this problem. Returns a finding, if any."""
     to_go, sizes, T = growth.reward_to_go, np.array(batch.batches), growth.horizons
-    left.title(Text("The variance of one trajectory's estimate", "单条轨迹估计的方差"))
+    left.heading = Text("The variance of one trajectory's estimate", "单条轨迹估计的方差")
     left.curve(T, to_go.variance, _TO_GO)
     left.curve(T, growth.whole_return.variance, _WHOLE, series=1)
     for i, (steps, variance) in enumerate([*zip(T, to_go.variance.best, strict=True)][::-2]):

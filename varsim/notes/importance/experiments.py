@@ -78,15 +78,6 @@ class WeightMoments(SecondMoments):
     def log_closed_form(self) -> Floats:
         return closed_forms.log_weight_second_moment(self.horizons, self.v)
 
-    @property
-    def log_formula(self) -> Floats:
-        """log E[W²] by the closed form, at each horizon."""
-        return closed_forms.log_weight_second_moment(self.horizons, self.v)
-
-    @property
-    def formula_variance(self) -> Floats:
-        return closed_forms.weight_variance(self.horizons, self.v)
-
 
 @experiment
 def weights(
@@ -132,23 +123,19 @@ def weights(
     one_step = _by_particles(toys.pure_noise(horizon=1), *policies, budget)[1]
     variance = one_step.apply(np.expm1, np.exp(one_step.value))
     std = variance.apply(np.sqrt, 0.5 / np.sqrt(variance.value))
-    mixing, count = _mixing(v, horizons, budget), budget.draws(_PARTICLES)
-    return WeightMoments(
-        horizons, v, particles[:, 1], plain[:, 1], particles[:, 0], std, n, mixing, count
-    )
+    # On one state, resampling does nothing, and particles only multiply the steps' sampled means.
+    # Where action a leads to state a, a step's ratio decides whether the next one varies.
+    moving = MDP(np.tile(np.eye(2), (2, 1, 1)), np.zeros((2, 2)), horizon=1)
+    mixing = SecondMoments(horizons, v, _on_two_states(moving, v, horizons, budget))
+    moments = particles[:, 1], plain[:, 1], particles[:, 0], std
+    return WeightMoments(horizons, v, *moments, n, mixing, budget.draws(_PARTICLES))
 
 
-def _mixing(v: float, horizons: tuple[int, ...], budget: Budget) -> SecondMoments:
-    """Action a leads to state a. Ratios have variance v in state 0, the start, and none in 1.
-
-    On one state, resampling does nothing, and particles only multiply the steps' sampled means.
-    Here a step's ratio decides whether the next one varies, so no such product holds.
-    """
+def _on_two_states(mdp: MDP, v: float, horizons: tuple[int, ...], budget: Budget) -> Estimate:
+    """log E[W²] by particles, where ratios have variance v in state 0, and none in state 1."""
     target, behavior = (Softmax(np.vstack([each.logits, [0, 0]])) for each in policies_apart(v))
-    moves = np.tile(np.eye(2), (2, 1, 1))
-    problems = (MDP(moves, np.zeros((2, 2)), horizon=T) for T in horizons)
-    particles = Estimate.stack(_by_particles(mdp, target, behavior, budget) for mdp in problems)
-    return SecondMoments(horizons, v, particles[:, 1])
+    problems = (mdp.replace(horizon=T) for T in horizons)
+    return Estimate.stack(_by_particles(each, target, behavior, budget) for each in problems)[:, 1]
 
 
 @experiment
@@ -186,15 +173,8 @@ def uneven_ratios(
     >>> print(result.readable(result.particles).exact.round(4))
     [1.22]
     """
-    budget = Budget(rng, quick)
-    target, behavior = [
-        Softmax(np.vstack([policy.logits, [0, 0]])) for policy in policies_apart(2 * v)
-    ]
-    particles = Estimate.stack(
-        _by_particles(counterexamples.separate_states(horizon=T), target, behavior, budget)
-        for T in horizons
-    )
-    return SecondMoments(horizons, v, particles[:, 1])
+    budget, mdp = Budget(rng, quick), counterexamples.separate_states()
+    return SecondMoments(horizons, v, _on_two_states(mdp, 2 * v, horizons, budget))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -28,17 +28,14 @@ def weights(r: experiments.WeightMoments) -> Contents:
     >>> result = vs.experiments.weights(horizons=(10,), rng=0, quick=True)
     >>> markdown = vs.tables.weights(result).markdown()
     """
-    logs = r.log_closed_form
-    closed, particles, plain, mixing = map(
-        r.readable, (logs, r.particles, r.plain, r.mixing.particles)
-    )
-    if (abs(r.plain.value - logs) > 1).any():
+    logs = r.log_closed_form, r.particles, r.plain, r.mixing.particles
+    closed, particles, plain, mixing = map(r.readable, logs)
+    finding = Text("{moment} against the horizon", "{moment} 随时域的变化")
+    if (abs(r.plain.value - r.log_closed_form) > 1).any():
         finding = Text(
             "{moment} grows as the formula says, and plain sampling cannot see it",
             "{moment} 按公式增长，而普通采样看不到这一点",
         )
-    else:
-        finding = Text("{moment} against the horizon", "{moment} 随时域的变化")
     return Contents(
         finding=finding.format(moment=r.symbol),
         header=[

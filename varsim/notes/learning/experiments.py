@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated, Any
 
 import numpy as np
@@ -94,21 +95,12 @@ def gradient_bandit(
     bandits, uniform = [vs.MDP.bandit(own, 1.0) for own in means], vs.Softmax(np.zeros((1, 10)))
     shares: list[Floats] = []
     diverged: list[learning.Divergence] = []
-    for estimator in (vs.Reinforce(), learning.AverageSoFar()):
-        for step_size in step_sizes:
-            training = learning.train(
-                bandits,
-                uniform,
-                estimator,
-                step_size=step_size,
-                updates=updates,
-                records=50,
-                rng=budget.rng,
-                warn=False,
-            )
-            pi = vs.Softmax(training.parameters.reshape(-1, 10)).probabilities()
-            shares.append(pi.reshape(runs, -1, 10)[np.arange(runs), :, means.argmax(1)])
-            diverged += training.diverged
+    settings: dict[str, Any] = {"updates": updates, "records": 50, "rng": budget.rng, "warn": False}
+    for estimator, step_size in product((vs.Reinforce(), learning.AverageSoFar()), step_sizes):
+        training = learning.train(bandits, uniform, estimator, step_size=step_size, **settings)
+        pi = vs.Softmax(training.parameters.reshape(-1, 10)).probabilities()
+        shares.append(pi.reshape(runs, -1, 10)[np.arange(runs), :, means.argmax(1)])
+        diverged += training.diverged
     best_arm = Estimate.mean_of(np.stack(shares, 1).reshape(runs, 2, len(step_sizes), -1))
     return GradientBandit(step_sizes, reward_mean, runs, training.steps, best_arm, tuple(diverged))
 

@@ -70,14 +70,8 @@ def learning(
     for baseline, (label, series) in enumerate(zip(_BANDIT, _BANDIT_SERIES, strict=True)):
         for i, step in enumerate(bandit.step_sizes):
             share = bandit.best_arm[baseline, i]
-            left.line(
-                bandit.steps,
-                share.value,
-                label.format(step=step),
-                series=series[i % 2],
-                band=share.interval(),
-                along=0.8,
-            )
+            name, look, band = label.format(step=step), series[i % 2], share.interval()
+            left.line(bandit.steps, share.value, name, series=look, band=band, along=0.8)
     left.ax.set_ylim(0, 1)
 
     value, none = map(len, corridor.diverged)

@@ -143,18 +143,9 @@ def imitation(*, rng: Any = None, quick: bool = False) -> Imitation:
     budget, (mdp, policy) = Budget(rng, quick), uniform(MDP.bandit(_MEANS, 0.5))
     demonstrator = Softmax.from_probabilities([[0.1, 0.1, 0.2, 0.4, 0.2]])
     clone = BehaviorCloning(demonstrator)
+    settings: dict[str, Any] = {"step_size": 0.5, "updates": 150, "batch": 8, "records": 30}
     cloning, ascent = (
-        vs.train(
-            mdp,
-            policy,
-            e,
-            step_size=0.5,
-            updates=150,
-            runs=budget.draws(1024),
-            batch=8,
-            records=30,
-            rng=budget.rng,
-        )
+        vs.train(mdp, policy, e, runs=budget.draws(1024), rng=budget.rng, **settings)
         for e in (clone, RewardToGo("value"))
     )
     return Imitation(
