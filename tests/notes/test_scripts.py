@@ -47,3 +47,10 @@ def test_each_figure_has_a_short_script_that_draws_what_its_command_draws(
     figure = FIGURES[name]
     files = figure.render(*map(lab.run, figure.experiments), formats=["png"]).files
     assert (tmp_path / f"{name}.png").read_bytes() == files[f"{name}.png"]
+
+
+def test_every_figure_and_table_is_exported_and_in_the_manual():
+    manual = (SCRIPTS.parent / "docs" / "lecturer.md").read_text("utf-8")
+    for module, items in ((vs.figures, FIGURES), (vs.tables, vs.tables.TABLES)):
+        for name, item in items.items():
+            assert getattr(module, name.replace("-", "_")) is item and f"`{name}`" in manual

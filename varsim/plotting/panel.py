@@ -92,7 +92,7 @@ class Panel:
 
     def make_room_for(self, title: str, foot: str) -> None:
         """Count a long title and foot line against the height that this lone panel will get."""
-        across, down = self.ax.figure.bbox.size / (self.type_size * self.ax.figure.dpi / 72)
+        across, down = np.divide(self.ax.figure.bbox.size, self.type_size * self.ax.figure.dpi / 72)
         for text, size in ((title, 1.3), (foot, 0.8)):
             down -= 1.25 * size * (wrap(text, (across - 1.2) / size).count("\n") + 1)
         self.ems[1] = (down - 3.6) / 1.05
@@ -149,11 +149,11 @@ class Panel:
             self.line(x, y.exact, label, series=series, along=along)
         self.points(x, y, label if y.exact is None else None, series=series, along=along)
 
-    def cloud(self, x: Floats, y: Floats, label: Label, *, series: int = 0) -> None:
+    def cloud(self, x: ArrayLike, y: ArrayLike, label: Label, *, series: int = 0) -> None:
         """Many single draws, as small dots."""
         look = self.look(series)
-        small = {"markersize": 3.5 * self._stroke, "markeredgewidth": 0, "alpha": 0.55}
-        (dots,) = self.ax.plot(x, y, look.marker, color=look.colour, **small)
+        size = 3.5 * self._stroke
+        (dots,) = self.ax.plot(x, y, look.marker, color=look.colour, ms=size, mew=0, alpha=0.55)
         self._label(label, look.colour, dots, None)
         self.record(label, "draw", x, y)
 

@@ -260,9 +260,9 @@ def credit(
     # The clearest lesson: few bad actions, and weights with a baseline that agree with the truth.
     A, w = advantages[candidates], weights[2, candidates]
     clarity = np.where(A * w > 0, np.minimum(abs(A), abs(w)), -abs(w))
-    typical = sum(divide_or_zero((clarity * k).sum(1), 1.0 * k.sum(1)) for k in (A < 0, A > 0))
+    of_bad, of_good = (divide_or_zero((clarity * k).sum(1), 1.0 * k.sum(1)) for k in (A < 0, A > 0))
     few = 3 * (A < 0).sum(1) <= paths.lengths[candidates, 0]
-    i = candidates[np.lexsort((typical, few))[-1]]
+    i = candidates[np.lexsort((of_bad + of_good, few))[-1]]
     steps = slice(paths.lengths[i, 0])
     return Credit(
         states=paths.states[i, 0, steps],

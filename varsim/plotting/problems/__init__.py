@@ -81,7 +81,8 @@ def _draw_colours(panel: Panel, outline: Outline) -> Text:
     rewards = np.where(usable, outline.reward, np.nan).T
     image = ax.imshow(rewards, "RdBu", aspect="auto", vmin=-reach, vmax=reach, alpha=0.75)
     cell = panel.type_size * min(*(panel.ems / usable.shape), 3)  # points
-    ax.scatter(*usable.nonzero(), (0.7 * cell) ** 2 * outline.pi[usable], "black", linewidths=0)
+    states, actions = usable.nonzero()
+    ax.scatter(states, actions, (0.7 * cell) ** 2 * outline.pi[usable], "black", linewidths=0)
     for axis in (ax.xaxis, ax.yaxis):
         axis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
     ax.grid(False)

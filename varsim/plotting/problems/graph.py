@@ -119,7 +119,7 @@ def _arrow(
 
     look, stroke = panel.look(action), panel.type_size / 12.5
     path = Path(points, [Path.MOVETO, *[Path.CURVE4] * 3])
-    style = {"color": look.colour, "linewidth": stroke * (0.8 + 1.8 * chance)}
+    style: dict[str, Any] = {"color": look.colour, "linewidth": stroke * (0.8 + 1.8 * chance)}
     panel.ax.add_patch(
         FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=panel.type_size, **style)
     )
