@@ -54,7 +54,7 @@ def test_a_terminal_gets_formulas_spelt_out(capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert run(["table", "variance-sources", "--quick", "--horizon", "2"]) == 0
     printed = capsys.readouterr().out
-    assert "γ = 0.99" in printed and "$" not in printed
+    assert "γ = 0.9" in printed and "$" not in printed
 
 
 @pytest.mark.parametrize(

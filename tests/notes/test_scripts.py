@@ -49,8 +49,15 @@ def test_each_figure_has_a_short_script_that_draws_what_its_command_draws(
     assert (tmp_path / f"{name}.png").read_bytes() == files[f"{name}.png"]
 
 
-def test_every_figure_and_table_is_exported_and_in_the_manual():
+@pytest.mark.parametrize("module", [vs.figures, vs.tables])
+def test_each_is_exported_with_its_real_signature_and_is_in_the_manual(module):
+    def bare(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
     manual = (SCRIPTS.parent / "docs" / "lecturer.md").read_text("utf-8")
-    for module, items in ((vs.figures, FIGURES), (vs.tables, vs.tables.TABLES)):
-        for name, item in items.items():
-            assert getattr(module, name.replace("-", "_")) is item and f"`{name}`" in manual
+    stub = runpy.run_path(f"{module.__file__}i")
+    for name, item in (FIGURES if module is vs.figures else vs.tables.TABLES).items():
+        assert getattr(module, item.__name__) is item and f"`{name}`" in manual
+        assert bare(stub[item.__name__]) == bare(item)

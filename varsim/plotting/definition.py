@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, TypeVarTuple, get_args, overload
+from typing import Any, NamedTuple, get_args
 
 from varsim.common import checks
 from varsim.common.output import write_files
@@ -15,11 +15,8 @@ from varsim.common.text import Language, Text
 from varsim.common.typeset import to_plain
 from varsim.plotting.exhibit import Exhibit
 from varsim.plotting.options import Options
-from varsim.plotting.panel import COLUMNS, Panel
+from varsim.plotting.panel import COLUMNS
 from varsim.plotting.style import Format, Style
-
-_R = TypeVarTuple("_R")  # the types of the results
-_Words = tuple[Text, Text]
 
 
 class Rendering(NamedTuple):
@@ -30,7 +27,7 @@ class Rendering(NamedTuple):
     narrow: bytes | None  # a PNG for a phone, if asked for
 
 
-class Figure(Exhibit, Generic[*_R]):
+class Figure(Exhibit):
     """Call it with its experiments' results to draw them."""
 
     @property
@@ -40,7 +37,7 @@ class Figure(Exhibit, Generic[*_R]):
 
     def __call__(
         self,
-        *results: *_R,
+        *results: Any,
         ax: Any = None,
         lang: Language = "en",
         style: Style = "paper",
@@ -95,7 +92,7 @@ class Figure(Exhibit, Generic[*_R]):
         return replace(options, panel=panel)
 
     def render(
-        self, *results: *_R, formats: Iterable[Format], narrow: bool = False, **keywords: Any
+        self, *results: Any, formats: Iterable[Format], narrow: bool = False, **keywords: Any
     ) -> Rendering:
         """The figure as files. Slides of several panels also give ``NAME-0``, ``NAME-1``, ..."""
         from varsim.plotting import layout
@@ -120,18 +117,7 @@ class Figure(Exhibit, Generic[*_R]):
         return Rendering(files, whole.title, whole.foot, " | ".join(words), phone.get("png"))
 
 
-class _Definer(Protocol):
-    """Tells an editor which of a function's arguments are results, and which are panels."""
-
-    @overload
-    def __call__(self, draw: Callable[[*_R, Panel, Panel, Panel], _Words], /) -> Figure[*_R]: ...
-    @overload
-    def __call__(self, draw: Callable[[*_R, Panel, Panel], _Words], /) -> Figure[*_R]: ...
-    @overload
-    def __call__(self, draw: Callable[[*_R, Panel], _Words], /) -> Figure[*_R]: ...
-
-
-def figure(*experiments: Callable[..., Any], section: str, title: Text) -> _Definer:
+def figure(*experiments: Callable[..., Any], section: str, title: Text) -> Callable[..., Figure]:
     """Define a figure by a function of each experiment's result and a ``Panel`` for each panel.
 
     The function draws, and returns two lines of wording: the title, which states a finding only
@@ -177,6 +163,10 @@ def save(ax: Any, *paths: str | os.PathLike[str]) -> None:
         What a figure returned, or a plot of your own.
     *paths : path
         The files to write, as PNG, PDF or SVG by their suffixes.
+
+    Returns
+    -------
+    None
 
     Examples
     --------

@@ -19,7 +19,7 @@ from varsim.common.arrays import Bools, Floats, ranges
 
 # Lengths are in cells of a grid laid over the axes.
 _CELLS_PER_EM = 6
-_GAPS = np.array([2.5, 4.5, 8, 14, 22, 34])
+_GAPS = np.array([2.5, 4.5, 8, 14, 22, 34, 50])
 _NEEDS_LEADER = 8
 _SIDES = np.array([(0, 1), (1, 0), (-1, 1), (1, 1), (0, -1), (1, -1), (-1, -1), (-1, 0)])
 _TEXT_INK = 20  # covering text is this much worse than covering a line

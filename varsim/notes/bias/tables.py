@@ -60,12 +60,12 @@ _WORDS = {
     section="7′",
     title=Text("The sources of bias", "偏差的来源"),
 )
-def bias_sources(r: experiments.BiasSources) -> Contents:
+def bias_sources(result: experiments.BiasSources) -> Contents:
     """The notes' sources of bias, each with its size, and how far it is only a rescaling.
 
     Parameters
     ----------
-    r : BiasSources
+    result : BiasSources
         The result of ``vs.experiments.bias_sources``.
 
     Examples
@@ -75,7 +75,7 @@ def bias_sources(r: experiments.BiasSources) -> Contents:
     >>> markdown = vs.tables.bias_sources(result).markdown()
     """
     finding = Text("The sources of bias, one at a time", "逐项看偏差的来源")
-    if r.runs["bootstrap"].biased[0] and not r.runs["wrong baseline"].biased[0]:
+    if result.runs["bootstrap"].biased[0] and not result.runs["wrong baseline"].biased[0]:
         finding = Text(
             "A wrong $V$ biases a bootstrap, but not a baseline",
             "不准的 $V$ 用于自举会带来偏差，只作基线则不会",
@@ -95,10 +95,10 @@ def bias_sources(r: experiments.BiasSources) -> Contents:
                 *_WORDS[name],
                 None if bias.exact is None else round(100 * float(bias.exact), 7),
                 100 * bias,
-                float(f"{r.runs[name].scale.best[0]:.3g}"),
-                round(r.runs[name].angle[0], 1),
+                float(f"{result.runs[name].scale.best[0]:.3g}"),
+                round(result.runs[name].angle[0], 1),
             ]
-            for name, bias in r.biases.items()
+            for name, bias in result.biases.items()
         ],
         note=Text(
             "{problem}. A bias is a share of the true gradient's length. The scale is the mean's "
@@ -110,7 +110,7 @@ def bias_sources(r: experiments.BiasSources) -> Contents:
             "偏转角接近 0° 时，偏差只是缩放。没有精确值的行，这两列为采样值。"
             r"critic 向均值收缩 {error:.0%}，$\lambda={lam:g}$，$\gamma$ 改为 {discount:g}，"
             "旧策略的 logit 相差 {lag:g}，每批 {batch} 条轨迹。",
-        ).format(problem=r.setting, error=r.critic_error, **vars(r)),
+        ).format(problem=result.setting, error=result.critic_error, **vars(result)),
     )
 
 
@@ -159,12 +159,12 @@ _METHODS = {
 
 
 @table(experiments.methods, section="10", title=Text("The line of methods", "方法溯源"))
-def methods(r: Tradeoffs) -> Contents:
+def methods(result: Tradeoffs) -> Contents:
     """The notes' line of methods, each with the variance that it leaves.
 
     Parameters
     ----------
-    r : Tradeoffs
+    result : Tradeoffs
         The result of ``vs.experiments.methods``.
 
     Examples
@@ -173,7 +173,7 @@ def methods(r: Tradeoffs) -> Contents:
     >>> result = vs.experiments.methods(rng=0, quick=True)
     >>> latex = vs.tables.methods(result, lang="zh").latex()
     """
-    variance, bias = r.variance, r.bias_length.best * r.biased
+    variance, bias = result.variance, result.bias_length.best * result.biased
     return Contents(
         finding=Text(
             "The methods aim at the same gradient, and differ in their variance",
@@ -189,12 +189,12 @@ def methods(r: Tradeoffs) -> Contents:
         ],
         rows=[
             [*_METHODS[name], bias[i], variance.best[i], variance[i]]
-            for i, name in enumerate(r.names)
+            for i, name in enumerate(result.names)
         ],
         note=Text(
             "{problem}. The exact bias and total variance of one trajectory's estimate, and that "
             "variance from {n:,} trajectories. The authors are those whom the notes cite.",
             "{problem}。单条轨迹估计的精确偏差与总方差，以及由 {n:,} 条轨迹测得的方差。"
             "作者与年份依讲义所引。",
-        ).format(problem=r.setting, n=r.n),
+        ).format(problem=result.setting, n=result.n),
     )

@@ -27,7 +27,7 @@ _ALGORITHMS = (Text("Mean over steps", "按步平均"), Text("Sum over steps", "
     title=Text("CartPole: learning curves and gradient variance", "CartPole：学习曲线与梯度方差"),
 )
 def cartpole(
-    r: experiments.CartPole, curves: Panel, note: Panel, unbiased: Panel
+    result: experiments.CartPole, curves: Panel, note: Panel, unbiased: Panel
 ) -> tuple[Text, Text]:
     """CartPole with and without a value network.
 
@@ -36,7 +36,7 @@ def cartpole(
 
     Parameters
     ----------
-    r : CartPole
+    result : CartPole
         The result of ``vs.experiments.cartpole``.
 
     Examples
@@ -51,39 +51,39 @@ def cartpole(
         r"讲义的损失按步平均；按步求和并保留 $\gamma^t$ 则无偏。"
         r"$\gamma={gamma:g}$；步长{tuned}调优。",
     ).format(
-        gamma=r.gamma,
+        gamma=result.gamma,
         tuned=Text("each variant", "对各变体分别")
-        if r.tuned
+        if result.tuned
         else Text("other settings", "只针对默认设置"),
     )
     of_curves = Text(
         " Curves: means of {runs:,} seeds, with 95% bands.{diverged}",
         "曲线：{runs:,} 个随机种子的均值，附 95% 置信区间。{diverged}",
-    ).format(runs=r.runs, diverged=included(sum(map(len, r.diverged.values()))))
+    ).format(runs=result.runs, diverged=included(sum(map(len, result.diverged.values()))))
     of_variances = Text(
         " Variances: medians of {frozen:,} frozen policies, each with a constant of its own, with "
         "95% bands; percentages are of the last variance with no baseline.",
         "方差：{frozen:,} 个冻结策略的中位数（常数对每个策略分别拟合），附 95% 置信区间；"
         "百分比以训练结束时无基线的方差为准。",
-    ).format(frozen=r.frozen_runs)
+    ).format(frozen=result.frozen_runs)
     curves.axes(
         Text("Episode", "回合"),
         Text("Steps balanced", "坚持的步数"),
         title=Text(
             "The notes' loss: {value:.0f} steps with $V$, {none:.0f} without",
             "按步平均：有基线最终坚持 {value:.0f} 步，无基线 {none:.0f} 步",
-        ).format(none=r.final.value[0, 0], value=r.final.value[0, 1]),
+        ).format(none=result.final.value[0, 0], value=result.final.value[0, 1]),
         foot=setting + of_curves,
     )
     for algorithm, baseline, label, series, along in _CURVES:
-        curve = r.curves[algorithm, baseline]
+        curve = result.curves[algorithm, baseline]
         curves.line(
-            r.episodes, curve.value, label, series=series, band=curve.interval(), along=along
+            result.episodes, curve.value, label, series=series, band=curve.interval(), along=along
         )
     curves.ax.set_ylim(0, 560)
 
     for algorithm, panel in enumerate((note, unbiased)):
-        none, constant, value = r.variance.value[algorithm, :, -1]
+        none, constant, value = result.variance.value[algorithm, :, -1]
         title = _ALGORITHMS[algorithm]
         if max(value, constant) < none:
             title = Text(
@@ -99,20 +99,20 @@ def cartpole(
             Text("Total variance of one estimate", "单次梯度估计的总方差"),
             title=title,
             foot=setting + of_variances,
-            ylog=bool(r.variance.value[algorithm].min() > 0),
+            ylog=bool(result.variance.value[algorithm].min() > 0),
         )
         for baseline, (label, series) in enumerate(_BASELINES):
             median, (low, high) = (
-                x[algorithm, baseline] for x in (r.variance.value, r.variance_band)
+                x[algorithm, baseline] for x in (result.variance.value, result.variance_band)
             )
-            panel.line(r.frozen_at, median, label, series=series, band=(low, high), along=0.7)
-            panel.points(r.frozen_at, median, series=series)
-    return _finding(r), setting + of_curves + of_variances
+            panel.line(result.frozen_at, median, label, series=series, band=(low, high), along=0.7)
+            panel.points(result.frozen_at, median, series=series)
+    return _finding(result), setting + of_curves + of_variances
 
 
-def _finding(r: experiments.CartPole) -> Text:
-    faster = ((r.score[:, 1] - r.score[:, 0]).interval()[0] > 0).all()
-    low, high = r.variance_band[..., -1].T  # [baseline, algorithm], at the end
+def _finding(result: experiments.CartPole) -> Text:
+    faster = ((result.score[:, 1] - result.score[:, 0]).interval()[0] > 0).all()
+    low, high = result.variance_band[..., -1].T  # [baseline, algorithm], at the end
     if not (faster and (high[2] < low[0]).all()):
         return Text("CartPole with and without a value network", "CartPole：有无价值网络的对比")
     if (high[1] < low[2]).any():

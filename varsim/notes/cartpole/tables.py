@@ -21,12 +21,12 @@ _PRINTED = (
         "CartPole：运气好、一般、差的回合各带来什么更新",
     ),
 )
-def cartpole_updates(r: experiments.CartPoleUpdates) -> Contents:
+def cartpole_updates(result: experiments.CartPoleUpdates) -> Contents:
     """What a lucky, an average and an unlucky episode of CartPole reinforce.
 
     Parameters
     ----------
-    r : CartPoleUpdates
+    result : CartPoleUpdates
         The result of ``vs.experiments.cartpole_updates``.
 
     Examples
@@ -35,13 +35,13 @@ def cartpole_updates(r: experiments.CartPoleUpdates) -> Contents:
     >>> result = vs.experiments.cartpole_updates(rng=0)
     >>> markdown = vs.tables.cartpole_updates(result).markdown()
     """
-    mean = float(r.value.value)
+    mean = float(result.value.value)
     return Contents(
         finding=Text(
             "The value network discourages {share:.0%} of an unlucky episode's actions; "
             "without a baseline, all are reinforced",
             "运气差的回合里，价值网络抑制了 {share:.0%} 的动作；没有基线时，它们全被强化",
-        ).format(share=r.pushed_down[2, 1]),
+        ).format(share=result.pushed_down[2, 1]),
         header=[
             Text("Episode", "情况"),
             Text("Printed $G$", "讲义的 $G$"),
@@ -57,11 +57,11 @@ def cartpole_updates(r: experiments.CartPoleUpdates) -> Contents:
         rows=[
             [
                 *words,
-                *(round(x) for x in (G, G - mean, r.learned_advantage[i])),
+                *(round(x) for x in (G, G - mean, result.learned_advantage[i])),
                 *(_update(weight / mean) for weight in (G, G - mean)),
-                *(round(100 * share) for share in r.pushed_down[i]),
+                *(round(100 * share) for share in result.pushed_down[i]),
             ]
-            for i, (words, G) in enumerate(zip(_PRINTED, r.lengths, strict=True))
+            for i, (words, G) in enumerate(zip(_PRINTED, result.lengths, strict=True))
         ],
         note=Text(
             r"One policy, frozen where its episodes last {mean} ± {error} steps (95%), with "
@@ -74,11 +74,11 @@ def cartpole_updates(r: experiments.CartPoleUpdates) -> Contents:
             "权重为负的动作即被抑制。价值网络对初始状态的估计是 {learned}："
             "它看不到时间，还要拟合之后的各步。",
         ).format(
-            mean=f"{r.value.value:.0f}",
-            error=number(float(r.value.half_width()), 1),
-            each=r.each,
-            n=r.n,
-            learned=f"{(r.lengths - r.learned_advantage).mean():.0f}",
+            mean=f"{result.value.value:.0f}",
+            error=number(float(result.value.half_width()), 1),
+            each=result.each,
+            n=result.n,
+            learned=f"{(result.lengths - result.learned_advantage).mean():.0f}",
         ),
     )
 

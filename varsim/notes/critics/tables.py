@@ -21,13 +21,13 @@ _RETURN = Text("$Q$, by the return $G_t$", "$Q$ 的蒙特卡洛估计 $G_t$")
     title=Text("What is unbiased, and when", "估计对象、无偏条件与误差来源"),
 )
 def estimands(
-    r: experiments.Estimands, critics: experiments.Critics, fit: experiments.CompatibleFit
+    result: experiments.Estimands, critics: experiments.Critics, fit: experiments.CompatibleFit
 ) -> Contents:
     """What is unbiased and when, with the error on each side of each condition.
 
     Parameters
     ----------
-    r : Estimands
+    result : Estimands
         The result of ``vs.experiments.estimands``.
     critics : Critics
         The result of ``vs.experiments.critics``.
@@ -48,30 +48,30 @@ def estimands(
         (
             _GRADIENT,
             Text("On-policy, with any baseline $b(s)$", "同策略，基线取任意 $b(s)$"),
-            r.gradient.bias[0],
+            result.gradient.bias[0],
             Text("Stale episodes, without weights", "旧轨迹不加权直接使用"),
-            r.gradient.bias[1],
+            result.gradient.bias[1],
         ),
         (
             _RETURN,
             Text("The episode runs from $t$ to the end", "轨迹从 $t$ 起一直到结束"),
-            off(r.reward_to_go, r.Q),
+            off(result.reward_to_go, result.Q),
             Text("Past rewards are counted in", "把过去的奖励也算进来"),
-            off(r.whole_return, r.Q),
+            off(result.whole_return, result.Q),
         ),
         (
             _RETURN,
             Text("A cut is bootstrapped with the exact $V$", "截断处用精确的 $V$ 自举"),
-            off(r.bootstrapped, r.Q),
+            off(result.bootstrapped, result.Q),
             Text("A cut without a bootstrap", "截断而不自举"),
-            off(r.cut_short, r.Q),
+            off(result.cut_short, result.Q),
         ),
         (
             Text("$A$, by $G_t-b$", "$A$ 的估计 $G_t-b$"),
             Text("The baseline is $V_t(s)$", "基线恰为 $V_t(s)$"),
-            off(r.minus_value, r.A),
-            Text("The baseline is {b:g}", "基线取常数 {b:g}").format(b=r.baseline),
-            off(r.minus_baseline, r.A),
+            off(result.minus_value, result.A),
+            Text("The baseline is {b:g}", "基线取常数 {b:g}").format(b=result.baseline),
+            off(result.minus_baseline, result.A),
         ),
         (
             Text("The gradient, by GAE", "用 GAE 优势的梯度"),
@@ -112,5 +112,5 @@ def estimands(
             "An interval that holds 0 shows no bias.",
             "{problem}。误差是采样均值与真值之差的长度占真值长度的比例；$Q$ 与 $A$ 取在 $t={t}$。"
             "置信区间包含 0 表示未测出偏差。",
-        ).format(problem=r.gradient.setting, t=r.step),
+        ).format(problem=result.gradient.setting, t=result.step),
     )

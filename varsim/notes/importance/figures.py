@@ -15,7 +15,7 @@ from varsim.plotting.panel import Panel
     title=Text("Figure 3: the long tail of importance weights", "图 3：重要性权重的长尾"),
 )
 def weights(
-    r: experiments.EffectiveSamples, tail: Panel, shares: Panel, ess: Panel
+    result: experiments.EffectiveSamples, tail: Panel, shares: Panel, ess: Panel
 ) -> tuple[Text, Text]:
     """Figure 3: the long tail of importance weights.
 
@@ -24,7 +24,7 @@ def weights(
 
     Parameters
     ----------
-    r : EffectiveSamples
+    result : EffectiveSamples
         The result of ``vs.experiments.effective_samples``.
 
     Examples
@@ -33,12 +33,12 @@ def weights(
     >>> result = vs.experiments.effective_samples(horizons=(5, 20), batch=100, rng=0)
     >>> ax = vs.figures.weights(result, panel=2)
     """
-    T, median = r.horizons[-1], r.log_median[-1]
+    T, median = result.horizons[-1], result.log_median[-1]
     ratios = Text("Ratios of variance $v={v:g}$. ", "单步比值的方差 $v={v:g}$。")
     setting = Text(
         "{ratios}Points: means over batches of $N$ = {N:,}, with 95% intervals.",
         "{ratios}点：多批样本（每批 $N$ = {N:,} 条）的均值，附 95% 置信区间。",
-    ).format(ratios="" if r.v is None else ratios.format(v=r.v), N=r.batch)
+    ).format(ratios="" if result.v is None else ratios.format(v=result.v), N=result.batch)
     tail.axes(
         Text(r"The weight, as $\log_{10}W$", r"权重的对数 $\log_{10}W$"),
         Text("Share of trajectories with at least that weight", "权重不低于该值的轨迹比例"),
@@ -50,30 +50,32 @@ def weights(
     )
     tail.rule(Text("the mean, 1", "期望为 1"), x=0)
     shares.axes(
-        Text("The $k$ largest of {N:,}", "{N:,} 个权重中最大的 $k$ 个").format(N=r.batch),
+        Text("The $k$ largest of {N:,}", "{N:,} 个权重中最大的 $k$ 个").format(N=result.batch),
         Text("Share of the total weight", "占总权重的比例"),
         title=Text(
             "At $T={T}$ the largest holds {share}%", "$T={T}$ 时最大的权重占 {share}%"
-        ).format(T=T, share=number(100 * r.shares.value[-1, 0], 2)),
+        ).format(T=T, share=number(100 * result.shares.value[-1, 0], 2)),
         foot=setting,
         xlog=True,
     )
-    for i, horizon in enumerate(r.horizons):
-        seen = np.isfinite(r.log_thresholds[i]) & (r.tail.value[i] > 0)  # 0 has no logarithm
+    for i, horizon in enumerate(result.horizons):
+        seen = np.isfinite(result.log_thresholds[i]) & (
+            result.tail.value[i] > 0
+        )  # 0 has no logarithm
         for panel, x, y, along in (
-            (tail, r.log_thresholds[i, seen] / np.log(10), r.tail[i, seen], 0.7),
-            (shares, r.ranks, r.shares[i], 0.5),
+            (tail, result.log_thresholds[i, seen] / np.log(10), result.tail[i, seen], 0.7),
+            (shares, result.ranks, result.shares[i], 0.5),
         ):
             panel.line(x, y.value, formula(f"T={horizon}"), series=i, along=along)
             panel.points(x, y, series=i)
 
-    seeming, log_true = r.ess.value[-1], np.log(r.batch) - r.log_second_moment[-1]
+    seeming, log_true = result.ess.value[-1], np.log(result.batch) - result.log_second_moment[-1]
     title = Text("The effective sample size", "有效样本数随时域的变化")
     finding = Text(
         "At $T={T}$, {N:,} weighted trajectories are worth {true} unweighted ones",
         "$T={T}$ 时，{N:,} 条加权轨迹相当于 {true} 条不加权的轨迹",
     )
-    if np.log(max(r.ess.interval()[0][-1], 1)) > log_true + np.log(2):
+    if np.log(max(result.ess.interval()[0][-1], 1)) > log_true + np.log(2):
         title = Text("A batch overrates its own worth", "样本高估了有效样本数")
         finding = Text(
             "At $T={T}$, {N:,} weighted trajectories appear to be worth {seeming}; "
@@ -94,13 +96,15 @@ def weights(
         xlog=True,
         ylog=True,
     )
-    limit = formula(r"N/\mathbb{E}[W^2]" if r.v is None else "N(1+v)^{-T}")
+    limit = formula(r"N/\mathbb{E}[W^2]" if result.v is None else "N(1+v)^{-T}")
     steps = np.geomspace(1, T, 200)
-    logs = np.interp(steps, r.grid, r.log_second_moment)  # all but straight in T
-    ess.line(steps, r.batch * np.exp(-np.minimum(logs, 600)), limit, series=5, along=0.3)
-    ess.points(r.grid, r.ess, Text("as it appears", "由样本算出"), series=3)
-    ess.ax.set_ylim(0.1, 2 * r.batch)
-    return finding.format(T=T, N=r.batch, seeming=number(seeming, 2), true=_exp(log_true)), setting
+    logs = np.interp(steps, result.grid, result.log_second_moment)  # all but straight in T
+    ess.line(steps, result.batch * np.exp(-np.minimum(logs, 600)), limit, series=5, along=0.3)
+    ess.points(result.grid, result.ess, Text("as it appears", "由样本算出"), series=3)
+    ess.ax.set_ylim(0.1, 2 * result.batch)
+    return finding.format(
+        T=T, N=result.batch, seeming=number(seeming, 2), true=_exp(log_true)
+    ), setting
 
 
 def _exp(log: float) -> str:

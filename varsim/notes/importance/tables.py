@@ -14,12 +14,12 @@ _PRINTED = {(0.1, 10): 2.6, (0.1, 100): 1.4e4, (0.1, 1000): 3e41}  # by v and T
     section="9",
     title=Text("The second moment of importance weights", "重要性权重的二阶矩"),
 )
-def weights(r: experiments.WeightMoments) -> Contents:
+def weights(result: experiments.WeightMoments) -> Contents:
     """E[W²] as printed, by formula, exact and sampled; and where ratios depend on the state.
 
     Parameters
     ----------
-    r : WeightMoments
+    result : WeightMoments
         The result of ``vs.experiments.weights``.
 
     Examples
@@ -28,16 +28,16 @@ def weights(r: experiments.WeightMoments) -> Contents:
     >>> result = vs.experiments.weights(horizons=(10,), rng=0, quick=True)
     >>> markdown = vs.tables.weights(result).markdown()
     """
-    logs = r.log_closed_form, r.particles, r.plain, r.mixing.particles
-    closed, particles, plain, mixing = map(r.readable, logs)
+    logs = result.log_closed_form, result.particles, result.plain, result.mixing.particles
+    closed, particles, plain, mixing = map(result.readable, logs)
     finding = Text("{moment} against the horizon", "{moment} 随时域的变化")
-    if (abs(r.plain.value - r.log_closed_form) > 1).any():
+    if (abs(result.plain.value - result.log_closed_form) > 1).any():
         finding = Text(
             "{moment} grows as the formula says, and plain sampling cannot see it",
             "{moment} 按公式增长，而普通采样看不到这一点",
         )
     return Contents(
-        finding=finding.format(moment=r.symbol),
+        finding=finding.format(moment=result.symbol),
         header=[
             formula("T"),
             PRINTED,
@@ -52,12 +52,12 @@ def weights(r: experiments.WeightMoments) -> Contents:
         rows=[
             [
                 T,
-                _PRINTED.get((r.v, T)) if r.in_range else None,
+                _PRINTED.get((result.v, T)) if result.in_range else None,
                 *(closed[i], particles.exact[i], particles[i], plain[i]),
-                closed[i] - 1 if r.in_range else None,
+                closed[i] - 1 if result.in_range else None,
                 *(mixing.exact[i], mixing[i]),
             ]
-            for i, T in enumerate(r.horizons)
+            for i, T in enumerate(result.horizons)
         ],
         note=Text(
             r"One state, with ratios of variance $v={v:g}$: the closed form is $(1+v)^T$, and "
@@ -74,5 +74,5 @@ def weights(r: experiments.WeightMoments) -> Contents:
             "单状态时重采样不起作用，粒子法只是把各步的样本均值相乘，与公式的分解相同，"
             "不能算作对它的检验。"
             "两状态时重采样才起作用：动作 $a$ 通向状态 $a$，比值在初始状态同上，在另一状态恒为 1。",
-        ).format(v=r.v, n=r.n, particles=number(r.particle_count)),
+        ).format(v=result.v, n=result.n, particles=number(result.particle_count)),
     )

@@ -2,21 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, TypeVarTuple, get_args
+from typing import Any, get_args
 
 from varsim.common import checks
 from varsim.common.text import Language, Text
-from varsim.notes.framework.tables.cells import Contents
 from varsim.notes.framework.tables.sheet import Sheet
 from varsim.plotting.exhibit import Exhibit
 
-_R = TypeVarTuple("_R")  # the types of the results
 
-
-class Table(Exhibit, Generic[*_R]):
+class Table(Exhibit):
     """Call it with its experiments' results to get a ``Sheet``."""
 
-    def __call__(self, *results: *_R, lang: Language = "en") -> Sheet:
+    def __call__(self, *results: Any, lang: Language = "en") -> Sheet:
         """Set out the results of the table's experiments.
 
         Other Parameters
@@ -34,8 +31,6 @@ class Table(Exhibit, Generic[*_R]):
         return Sheet(self.name, self.function(*results), lang)
 
 
-def table(
-    *experiments: Callable[..., Any], section: str, title: Text
-) -> Callable[[Callable[[*_R], Contents]], Table[*_R]]:
+def table(*experiments: Callable[..., Any], section: str, title: Text) -> Callable[..., Table]:
     """Define a table by a function from each experiment's result to its ``Contents``."""
     return partial(Table, experiments=experiments, section=section, title=title)
