@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 
 import varsim as vs
 from varsim.common.typeset import to_plain
+from varsim.notes.framework.variations import describe
 from varsim.notes.remedies.experiments import best_baselines
 from varsim.plotting.panel import Panel
 
@@ -275,3 +276,18 @@ def test_credit_claims_nothing_where_every_return_is_negative():
     assert words.title == "The weight of each action in one good episode"
     with pytest.raises(ValueError, match="none of 20,000 episodes"):
         E.credit(mdp=vs.problems.pure_noise(), rng=0)
+
+
+@pytest.mark.parametrize(
+    ("mdp", "name"),
+    [
+        (vs.problems.three_states(reward_mean=2), "The three-state problem, with 2 added to"),
+        (vs.problems.three_states().replace(start=0), "3 states, 2 actions"),
+        (vs.problems.chain(3), "The catalogue's chain of 3"),
+        (vs.problems.chain(3, slip=0.2), "3 states, 2 actions"),
+        (vs.problems.two_steps([1, 0], [-1.5, 0]), "Two steps that pay (1, 0) and then (−1.5, 0)"),
+        (vs.MDP.bandit([1, 2], [0, 1]), "1 state, 2 actions"),
+    ],
+)
+def test_a_foot_line_names_a_problem_only_if_it_is_that_one(mdp, name):
+    assert describe(mdp).en.startswith(name)

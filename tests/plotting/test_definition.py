@@ -20,7 +20,7 @@ from varsim.common.text import Text
 from varsim.common.typeset import to_plain
 from varsim.plotting.definition import figure
 from varsim.plotting.style import LOOKS
-from varsim.plotting.wording import check_formulas, own_words
+from varsim.plotting.wording import check_formulas, headline, own_words
 from varsim.statistics.estimate import Estimate
 
 matplotlib.use("agg")
@@ -171,3 +171,11 @@ def test_help_shows_a_function():
     assert list(inspect.signature(pair).parameters) == ["label", *keywords]
     assert "pair(label, /, *, ax" in pydoc.plain(pydoc.render_doc(pair))
     assert all(f"{keyword} :" in pair.__doc__ or keyword == "title" for keyword in keywords)
+
+
+def test_a_title_is_parted_at_a_clause_and_never_in_a_formula():
+    assert (
+        headline("符号估反的比例：无基线较高，有基线较低", 14)
+        == "符号估反的比例：\n无基线较高，有基线较低"
+    )
+    assert "$f(a, b, c)$" in headline("here is $f(a, b, c)$ for you", 8)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -17,7 +18,7 @@ from varsim.common.wrapping import wrap
 from varsim.plotting.options import Options
 from varsim.plotting.panel import Panel
 from varsim.plotting.style import GREY, INK, Sizes, palette, settings, sizes
-from varsim.plotting.wording import in_language, own_words
+from varsim.plotting.wording import headline, in_language, own_words
 
 Draw = Callable[..., tuple[Text, Text]]  # panels -> the title and the foot line
 
@@ -115,7 +116,8 @@ def frame(figure: Figure, size: Sizes, title: Label, foot: Label, lang: Language
     ):
         if text := in_language(label, lang):
             write(
-                wrap(text, room / scale, even=scale > 1), x=margin / size.inches[0],
+                (headline if scale > 1 else partial(wrap, even=False))(text, room / scale),
+                x=margin / size.inches[0],
                 ha="left", ma="left", size=scale * size.type, color=colour,
             )  # fmt: skip
     figure.set_layout_engine("constrained", w_pad=margin, h_pad=margin, wspace=0.03)

@@ -13,7 +13,7 @@ from varsim.common.text import Language
 from varsim.common.typeset import Label, number, plain_number, to_plain
 from varsim.common.wrapping import width, wrap
 from varsim.plotting.style import FAINT, GREY, INK, LOOKS, MATH, Look, families
-from varsim.plotting.wording import in_language
+from varsim.plotting.wording import headline, in_language
 from varsim.statistics.estimate import Estimate
 
 if TYPE_CHECKING:  # figures can be listed without loading matplotlib
@@ -299,7 +299,7 @@ class Panel:
 
     def text(self, label: Label, ems: float = np.inf) -> str:
         """``label`` in the figure's language, in lines of at most ``ems`` times the type size."""
-        return wrap(in_language(label, self.lang), ems)
+        return headline(in_language(label, self.lang), ems)
 
     def font(self, size: float = 1.0, colour: str = INK) -> dict[str, Any]:
         """Options for matplotlib's text, ``size`` times as large as an axis's name."""

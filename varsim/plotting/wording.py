@@ -5,10 +5,13 @@ import unicodedata
 
 from varsim.common.text import Language, Text
 from varsim.common.typeset import Label, convert, literal, printable, to_plain
+from varsim.common.wrapping import width, wrap
 from varsim.plotting.style import settings
 
 # Pandoc's rule, which leaves prices alone: no space just inside a sign, and no digit after.
 _OWN_FORMULA = re.compile(r"(?<!\\)(\$(?=\S)[^$]*[^\s\\$]\$)(?!\d)")
+_PAIRS = re.compile(r"\$[^$]*\$")
+_CLAUSE_END = re.compile("[：；，]|[:;,] ")
 
 # The parts of a variance, in the order of ``variance_split``.
 SOURCE_NAMES = (
@@ -37,6 +40,17 @@ def own_words(label: object) -> Text:
 def in_language(label: Label, lang: Language) -> str:
     """``label`` for matplotlib. Of all control characters, only a line break acts."""
     return "\n".join(map(printable, own_words(label)[lang].split("\n")))
+
+
+def headline(text: str, ems: float) -> str:
+    """``text`` in lines of at most ``ems``: parted at a clause, if two lines then hold it."""
+    ends = [
+        m.end() for m in _CLAUSE_END.finditer(text) if "$" not in _PAIRS.sub("", text[: m.end()])
+    ]
+    halves = [(text[:i].rstrip(), text[i:]) for i in ends]
+    best = min(halves, key=lambda pair: max(map(width, pair)), default=(text,))
+    fits = "\n" not in text and max(map(width, best)) <= ems < width(text)
+    return "\n".join(best) if fits else wrap(text, ems)
 
 
 def check_formulas(name: str, label: Label) -> None:

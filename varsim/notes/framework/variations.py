@@ -11,7 +11,7 @@ from varsim.common.typeset import number
 from varsim.dynamics import values
 from varsim.notes.framework.setting import standard_setting
 from varsim.policies import Softmax
-from varsim.problems import MDP
+from varsim.problems import MDP, chain, two_steps
 
 
 def chosen_setting(
@@ -48,13 +48,19 @@ def describe(mdp: MDP, policy: Softmax | None = None, *, horizon: bool = True) -
 
 
 def name_problem(mdp: MDP) -> Text:
-    """A small bandit in full, the standard problem by its name, and any other by its size."""
+    """The tiniest problems in full, the usual ones by their names, and any other by its size."""
     (S, A), o = mdp.shape, mdp.outcomes
     if (S, mdp.horizon) == (1, 1) and len(o.reward) == A <= 6 and np.ptp(o.reward_std) == 0:
         return Text(
             r"Arms that pay ({r}) with noise $\sigma={std:g}$",
             r"各臂的平均奖励为 ({r})，噪声 $\sigma={std:g}$",
         ).format(r=", ".join(number(r, 7) for r in o.reward), std=o.reward_std[0])
+    if len(o.reward) == 4 and mdp.horizon == 2 and _same(mdp, two_steps(*o.reward.reshape(2, 2))):
+        first, second = (", ".join(map(number, pay)) for pay in o.reward.reshape(2, 2))
+        words = Text("Two steps that pay ({a}) and then ({b})", "两步，奖励依次为 ({a}) 和 ({b})")
+        return words.format(a=first, b=second)
+    if mdp.action_names == ("back", "forward") and _same(mdp, chain(S)):
+        return Text("The catalogue's chain of {S} states", "{S} 个状态的链").format(S=S)
     if (stay := _stay_of(mdp)) is None:
         return Text("{S:,} {states}, {A:,} actions", "{S:,} 个{states}，{A:,} 个动作").format(
             S=S, A=A, states=Text("states" if S > 1 else "state", "状态")
@@ -88,10 +94,12 @@ def _stay_of(mdp: MDP) -> float | None:
         return None
     stay = round((o.probability[0] - usual.probability[0]) / (1 - usual.probability[0]), 9) + 0.0
     like = chosen_setting(None, None, stay=stay, reward_mean=o.reward[0] - usual.reward[0])[0]
-    pairs = zip((*o, mdp.start), (*like.outcomes, like.start), strict=True)
-    return (
-        stay if all(a.shape == b.shape and np.allclose(a, b, 0, 1e-8) for a, b in pairs) else None
-    )
+    return stay if _same(mdp, like) else None
+
+
+def _same(mdp: MDP, other: MDP) -> bool:
+    pairs = zip((*mdp.outcomes, mdp.start), (*other.outcomes, other.start), strict=True)
+    return all(a.shape == b.shape and np.allclose(a, b, 0, 1e-8) for a, b in pairs)
 
 
 def blurred_critic(mdp: MDP, policy: Softmax, error: float, *, of: str = "V") -> Floats:

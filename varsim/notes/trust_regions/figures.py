@@ -32,7 +32,8 @@ def surrogate(result: experiments.SurrogateError, error: Panel, gain: Panel) -> 
         Text(r"KL(new $\Vert$ old)", r"KL(新策略 $\Vert$ 旧策略)"),
         Text("Error of the surrogate", "代理目标的误差"),
         title=Text(
-            "Over the shorter steps, the slope is {k:.2f}", "步长较小的一半上，斜率为 {k:.2f}"
+            "For the shorter steps, the error has slope {k:.2f} in KL",
+            "步长较小时，误差对 KL 的斜率为 {k:.2f}",
         ).format(k=in_kl),
         xlog=True,
         ylog=True,
