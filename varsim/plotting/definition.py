@@ -101,6 +101,7 @@ class Figure(Exhibit):
         self.check(results)
         compose = partial(layout.compose, partial(self.function, *results), self.panels)
         whole = compose(options)
+        phone = layout.encode(compose(options, narrow=True).figure, ["png"]) if narrow else {}
         pictures = {self.name: whole.figure}
         if options.style == "slides" and len(whole.panels) > 1:
             for i in whole.panels:
@@ -113,7 +114,6 @@ class Figure(Exhibit):
         rows = [(i + 1, *row) for i, panel in whole.panels.items() for row in panel.rows]
         files[f"{self.name}.csv"] = csv_bytes(csv_text([COLUMNS, *rows]))
         words = [to_plain(whole.title[options.lang]), *(p.summary() for p in whole.panels.values())]
-        phone = layout.encode(compose(options, narrow=True).figure, ["png"]) if narrow else {}
         return Rendering(files, whole.title, whole.foot, " | ".join(words), phone.get("png"))
 
 

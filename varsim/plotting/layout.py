@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
 
 from varsim.common import checks
 from varsim.common.text import Language, Text
@@ -22,6 +23,7 @@ from varsim.plotting.wording import headline, in_language, own_words
 
 Draw = Callable[..., tuple[Text, Text]]  # panels -> the title and the foot line
 
+_PARSER = MathTextParser("path")
 _METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _CROSSED = Text(
     "{foot} Crossed points have intervals that cannot be trusted.",
@@ -51,8 +53,6 @@ def compose(
     size = sizes("narrow" if narrow else options.style, n)
     with settings(size.type):
         figure = new_figure(figsize=size.inches, dpi=size.dpi)
-        if not shown:  # so that the layout and the PNG share one renderer, and measure text once
-            FigureCanvasAgg(figure)
         # About the room that the layout will leave, for labels to be wrapped to.
         room = {"left": 0.11, "right": 0.98, "bottom": 0.2, "top": 0.86 if n == 1 else 0.78}
         axes = figure.subplots(*((n, 1) if narrow else (1, n)), squeeze=False, gridspec_kw=room)
@@ -66,6 +66,8 @@ def compose(
         title, foot = _draw(draw, count, panels, options)
         if lacking := max(p.can_grow * max(p.wanted_height - p.ems[1], 0) for p in panels.values()):
             figure.set_figheight(size.inches[1] + len(axes) * lacking * size.type / 72)
+        if not shown:  # with one renderer and one parser, each text is measured and parsed once
+            FigureCanvasAgg(figure).get_renderer().mathtext_parser = _PARSER
         for panel in panels.values() if n > 1 else ():
             _head(panel, panel.heading, 0.84 if narrow else 1)
         frame(figure, size, title, foot, options.lang)

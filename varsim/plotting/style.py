@@ -51,7 +51,7 @@ def sizes(style: Style | Literal["narrow"], panels: int) -> Sizes:
     if style == "slides":
         return Sizes((40 / 3, 7.5), 144, {1: 22, 2: 20}.get(panels, 17))
     if style == "narrow":
-        return Sizes((4.2, 1.4 + 3.2 * panels), 200, 11.5)
+        return Sizes((4.56, 1.5 + 3.5 * panels), 150, 12.5)  # paper's type, so formulas are reused
     return Sizes((3.6 + 3.4 * panels, 4.9), 150, 12.5)
 
 

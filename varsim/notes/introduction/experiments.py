@@ -9,8 +9,7 @@ import varsim as vs
 from varsim.common.arrays import Floats, Ints, divide_or_zero
 from varsim.common.results import Result
 from varsim.common.text import Text
-from varsim.estimators import RewardToGo, along_paths
-from varsim.estimators.forms import Paths
+from varsim.estimators import Paths, RewardToGo, along_paths
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.parameters import Horizon, Offset, Share, Within, experiment
 from varsim.notes.framework.variations import chosen_setting, describe, name_problem
