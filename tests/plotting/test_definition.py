@@ -179,3 +179,19 @@ def test_a_title_is_parted_at_a_clause_and_never_in_a_formula():
         == "符号估反的比例：\n无基线较高，有基线较低"
     )
     assert "$f(a, b, c)$" in headline("here is $f(a, b, c)$ for you", 8)
+
+
+def test_a_users_own_drawing_on_another_thread_waits_its_turn():
+    """It shares matplotlib's one parser of formulas with ours."""
+    other = threading.Thread(target=Figure().draw_without_rendering)
+
+    @figure(name, section="1", title=Text("a", "a"))
+    def slow(label, panel):
+        other.start()
+        other.join(0.3)
+        assert other.is_alive()
+        return Text("a", "a"), Text("b", "b")
+
+    slow.render("a", formats=[])
+    other.join(30)
+    assert not other.is_alive()

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from varsim.cli import options, parameters
 from varsim.common import checks
 from varsim.common.output import check_writable, write_files
+from varsim.common.typeset import printable
 from varsim.figures import FIGURES
 from varsim.notes.framework.lab import Lab
 
@@ -45,4 +46,4 @@ def figure(
     results = [lab.run(experiment) for experiment in chosen.experiments]
     files = chosen.render(*results, formats=formats, **vars(looks)).files
     write_files(out, files)
-    print(*(out / name for name in files), sep="\n")
+    print(*(printable(str(out / name)) for name in files), sep="\n")

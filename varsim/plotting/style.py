@@ -1,9 +1,8 @@
 """The one visual language: colours, dashes, markers, type and sizes."""
 
 import functools
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -17,7 +16,6 @@ FONT = Path(__file__).parent / "font" / "VarsimSans.otf"
 MATH = "stix"
 INK, GREY, FAINT = "#1A1A1A", "#5F6368", "#E6E7E9"
 
-_LOCK = threading.RLock()  # matplotlib has one set of settings, and one parser of formulas
 _THEMES: dict[object, dict[str, Any]] = {}  # those in force, after the user's settings under None
 
 
@@ -61,7 +59,7 @@ def palette(colours: Sequence[Any] | None = None) -> list[str]:
     from matplotlib.colors import is_color_like, to_hex
 
     if colours is None:
-        with _LOCK:
+        with _lock():
             cycle = mpl.rcParams["axes.prop_cycle"]
         changed = "color" in cycle.keys and cycle != mpl.rcParamsDefault["axes.prop_cycle"]
         colours = cycle.by_key()["color"] if changed else [look.colour for look in LOOKS]
@@ -76,7 +74,7 @@ def settings(type_size: float) -> Iterator[None]:
     import matplotlib as mpl
 
     drawing = {k: v for k, v in mpl.rcParamsDefault.items() if not k.startswith("backend")}
-    with _LOCK, mpl.rc_context(drawing | _parameters(type_size)):  # type: ignore[arg-type]
+    with _lock(), mpl.rc_context(drawing | _parameters(type_size)):  # type: ignore[arg-type]
         yield
 
 
@@ -131,16 +129,26 @@ def theme(lang: Language = "en", style: Style = "paper") -> Iterator[None]:
     }
     rc: Any = mpl.rcParams
     # The lock is not held while the user's code runs, so themes on threads may end in any order.
-    with _LOCK:
+    with _lock():
         _THEMES.setdefault(None, {name: rc[name] for name in ours})
         _THEMES[key] = ours
         rc.update(ours)
     try:
         yield
     finally:
-        with _LOCK:
+        with _lock():
             del _THEMES[key]
             rc.update(_THEMES.pop(None) if len(_THEMES) == 1 else [*_THEMES.values()][-1])
+
+
+def _lock() -> AbstractContextManager[Any]:
+    """The lock that matplotlib draws under. It has one set of settings and one parser of formulas.
+
+    A lock of our own would leave out a user's ``savefig`` on another thread.
+    """
+    from matplotlib.figure import Figure
+
+    return Figure._render_lock  # type: ignore[attr-defined]
 
 
 def _parameters(type_size: float) -> dict[str, Any]:
