@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varsim.common.arrays import Floats
-from varsim.common.text import Language
+from varsim.common.text import Language, Text
 from varsim.common.typeset import Label, number, plain_number, to_plain
 from varsim.common.wrapping import width, wrap
 from varsim.plotting.style import FAINT, GREY, INK, LOOKS, MATH, Look, families
-from varsim.plotting.wording import headline, in_language
+from varsim.plotting.wording import headline, in_language, own_words
 from varsim.statistics.estimate import Estimate
 
 if TYPE_CHECKING:  # figures can be listed without loading matplotlib
@@ -269,7 +269,9 @@ class Panel:
                 label=self.text(name),
             )  # fmt: skip
             for label, part in zip(labels, parts[:, i], strict=True):
-                self.record(label, to_plain(self.text(name)), None, part)
+                self.record(
+                    own_words(label) + Text(": ", "：") + own_words(name), "part", None, part
+                )
         self.ax.legend(
             loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.6, frameon=False,
             ncols=len(names) if self.ems[0] > 26 else 2, columnspacing=1, handletextpad=0.4,
