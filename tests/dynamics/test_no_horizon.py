@@ -102,9 +102,10 @@ def random_sparse(S, gamma):
     return vs.problems.random_sparse(S, 3, 2, horizon=1).replace(horizon=None, gamma=gamma)
 
 
-@pytest.mark.parametrize("dense", [4000, 20], ids=["eliminated", "iterated"])
-def test_sparse_rounds_and_either_finish_agree_with_lapack(dense, monkeypatch):
-    monkeypatch.setattr(stationary, "MAX_DENSE", dense)
+@pytest.mark.parametrize("finish", ["dense", "factored", "iterated"])
+def test_sparse_rounds_and_each_finish_agree_with_lapack(finish, monkeypatch):
+    monkeypatch.setattr(stationary, "MAX_DENSE", 4000 if finish == "dense" else 20)
+    monkeypatch.setattr(stationary, "_narrow", lambda _: finish == "factored")
     mdp, S = random_sparse(400, 0.999), 400
     chain = vs.estimators.on_policy(mdp, uniform(mdp))
     P = np.zeros((S, S + 1))
@@ -119,6 +120,17 @@ def test_a_large_tangled_problem_is_solved_or_refused_with_a_reason():
     mdp = random_sparse(20_000, 0.9)
     long = mdp.replace(horizon=250)
     assert approx(vs.values(long, uniform(mdp)).V[0], abs=1e-9) == vs.values(mdp, uniform(mdp)).V
+
+
+def test_a_large_map_is_solved():
+    """A walk on a square that ends at one side: the mean time is that of a walk on a line."""
+    n = 100
+    state, action = np.divmod(np.arange(4 * n * n), 4)
+    x, y = np.divmod(state, n)
+    x, y = x + (action == 0) - (action == 1), (y + (action == 2) - (action == 3)) % n
+    following = np.clip(x, 0, n - 1) * n + y
+    mdp = vs.MDP.from_outcomes(state, action, 1, following, 1, 0, x == n, horizon=None)
+    assert approx(2 * n * (n + 1)) == vs.values(mdp, uniform(mdp)).J
 
 
 def test_iteration_refuses_episodes_too_long_for_it(monkeypatch):

@@ -107,7 +107,6 @@ class Return:
     @cached_property
     def _mean(self) -> _Mean:
         chain = self.chain
-        chain.limit_tables(MAX_ENTRIES, "a gradient")
         coarse, solved = self.rough(), 1.0
         if chain.horizon is None and not chain.backward(self._factor, 1.0).max() < _LONG:
             # Nearly all steps are near the most visited state. Measure from there: to reach it

@@ -6,6 +6,8 @@ adds, multiplies and divides positive numbers (Grassmann, Taksar and Heyman, 198
 result is accurate however long episodes last.
 """
 
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +17,12 @@ from scipy.sparse import linalg as sparse_linalg
 
 from varsim.common.arrays import Floats, Ints
 from varsim.common.errors import Diverges, Intractable
+from varsim.common.tasks import interruptible
 
-MAX_DENSE = 4000  # states left for dense elimination; any more are iterated on
+MAX_DENSE = 4000  # states left for dense elimination
 MAX_FILL = 3 * 10**7  # entries of a sparse matrix
 MAX_ITERATED = 3 * 10**9  # entries times iterations
-MAX_ITERATED_LENGTH = 10**6  # mean steps in an episode; iteration loses as many digits
+MAX_LENGTH = 10**9, 10**6  # mean moves in an episode among more states, factored or iterated on
 _FEW = 100  # states, which dense elimination is quicker for
 _PANEL = 64  # pivots between two matrix products
 _TINY = 1e-250  # a pivot beside which what has underflowed may matter
@@ -79,8 +82,8 @@ class System:
             moves, leaks = rest[:, kept] + into @ out_of, leaks[kept] + into @ (own / pivots)
             moves.data[moves.indices == np.repeat(np.arange(len(kept)), np.diff(moves.indptr))] = 0
             moves.eliminate_zeros()
-        self._core: _Dense | _Iteration = (
-            self._dense(moves, leaks) if len(leaks) <= MAX_DENSE else _Iteration(moves, leaks)
+        self._core: _Dense | _Large = (
+            self._dense(moves, leaks) if len(leaks) <= MAX_DENSE else _Large(moves, leaks)
         )
 
     def _dense(self, moves: Matrix, leaks: Floats) -> "_Dense":
@@ -133,18 +136,28 @@ class _Dense(NamedTuple):
         return x
 
 
-class _Iteration:
-    """For states too many and too entangled to eliminate. Such chains tend to mix fast."""
+class _Large:
+    """For states too many to eliminate densely. These methods subtract, so episodes must be short.
+
+    A chain laid out like a map has sparse factors. Any other tends to mix fast, and is iterated on.
+    """
 
     def __init__(self, moves: Matrix, leaks: Floats) -> None:
         self._moves, self._pivots = moves, moves.sum(1) + leaks[:, 0] - leaks[:, 1]
         if not leaks[:, 0].any() or (self._pivots <= 0).any():
             raise self._refusal()
+        self._factors = None
+        if _narrow(moves):
+            matrix = sparse.csc_array(sparse.diags_array(self._pivots) - moves)
+            with suppress(RuntimeError, MemoryError):  # singular, or not so sparse after all
+                self._factors = interruptible(partial(sparse_linalg.splu, matrix))
         lengths = self.solve(self._pivots[:, None], False)
-        if not 0 < lengths.min() <= lengths.max() < MAX_ITERATED_LENGTH:
+        if not 0 < lengths.min() <= lengths.max() < MAX_LENGTH[self._factors is None]:
             raise self._refusal()
 
     def solve(self, b: Floats, transpose: bool) -> Floats:
+        if self._factors is not None:
+            return np.asarray(self._factors.solve(b, "T" if transpose else "N"))
         P = sparse.diags_array(1 / self._pivots) @ (self._moves.T if transpose else self._moves)
         return np.column_stack([self._iterate(P, column / self._pivots) for column in b.T])
 
@@ -185,7 +198,16 @@ def _cheap_states(moves: Matrix) -> Ints:
     chosen[np.argmax(cost)] = False  # one state stays
     # Dense elimination costs about n³, a round about its entries.
     worthwhile = chosen.sum() * min(n, MAX_DENSE) ** 2 > 3000 * moves.nnz
-    return np.flatnonzero(chosen & (worthwhile and moves.nnz + fill[chosen].sum() < MAX_FILL))
+    removed = chosen[edges.row].sum() + chosen[edges.col].sum()
+    room = MAX_FILL - moves.nnz if n < 2 * MAX_DENSE else 1.5 * removed
+    return np.flatnonzero(chosen & (worthwhile and fill[chosen].sum() <= room))
+
+
+def _narrow(moves: Matrix) -> bool:
+    """Whether the states can be ordered so that neighbours are within a few times sqrt(n)."""
+    n, edges = moves.shape[0], moves.tocoo()
+    place = np.argsort(csgraph.reverse_cuthill_mckee(sparse.csr_array(moves)))
+    return bool(np.sum((1.0 * place[edges.row] - place[edges.col]) ** 2) <= 20 * n * moves.nnz)
 
 
 def _by_distance(moves: Matrix, leaks: Floats) -> Ints:

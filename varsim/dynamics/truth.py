@@ -179,6 +179,8 @@ def value_table(chain: Chain) -> Floats:
 def gradient_on(chain: Chain, scores: Scores) -> Floats:
     """The gradient of J on a policy's own chain."""
 
+    chain.limit_tables(MAX_ENTRIES, "a gradient")
+
     def total(chain: Chain) -> Floats:
         return scores.sum(weighted_by_visits(chain, chain.gamma, Return(chain).advantages))
 

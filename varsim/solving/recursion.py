@@ -89,7 +89,7 @@ def solve(
             sizes[:] = sizes or (parts.squares, *_sizes(own, largest**2 * norms, mean))
             return parts.variances
 
-        return np.maximum(step.chain.despite_divergence(on, mean**2), 0)
+        return np.maximum(step.chain.despite_divergence(on, mean**2 + (1e-8 * top) ** 2), 0)
 
     # Changes are rounded before they are squared; squares may cancel; each step rounds a factor.
     parts, (squares, scale, length) = variances(step), sizes
