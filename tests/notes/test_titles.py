@@ -114,6 +114,8 @@ def test_no_bias_is_claimed_where_there_is_none():
 
 def test_the_sources_of_bias_share_the_figures_setting(lab):
     assert lab.parameters(E.bias_ledger).items() <= lab.parameters(E.bias_sources).items()
+    bootstrap = lab.run(E.bias_sources).biases["bootstrap"]
+    assert bootstrap.exact == pytest.approx(lab.run(E.bias_ledger).bias.exact[2])
     rows = vs.tables.bias_sources(lab.run(E.bias_sources)).values()
     assert next(row for row in rows if "own mean" in row[1])[-2:] == (0.75, 0)
 

@@ -17,10 +17,10 @@ def draw_columns(panel: Panel, rows: Sequence[Sequence[str]], right: Sequence[bo
     panel.blank()
     natural = np.array([[width(cell) for cell in row] for row in rows])
     for size in 0.95 ** np.arange(40):
-        room = panel.ems / size
-        cells, widths = _wrapped(rows, natural, np.array(right), room[0] - _GAP * (len(right) - 1))
+        space = panel.ems / size
+        cells, widths = _wrapped(rows, natural, np.array(right), space[0] - _GAP * (len(right) - 1))
         heights = np.array([_LINE * max(c.count("\n") + 1 for c in row) + _PAD for row in cells])
-        spare = room - (widths.sum() + _GAP * (len(right) - 1), heights.sum())
+        spare = space - (widths.sum() + _GAP * (len(right) - 1), heights.sum())
         if (spare >= 0).all():
             break
     gap = _GAP + min(spare[0] / max(len(right) - 1, 1), 3)
@@ -33,16 +33,16 @@ def draw_columns(panel: Panel, rows: Sequence[Sequence[str]], right: Sequence[bo
             y = bottoms[i] - heights[i] / 2
             panel.ax.text(x, y, cell, ha=side, ma=side, va="center", in_layout=False, **font)
     panel.ax.hlines(bottoms, 0, ends[-1], [GREY, *[FAINT] * (len(rows) - 1)], linewidth=1.5)
-    panel.ax.set(xlim=(0, room[0]), ylim=(room[1] + 0.1, 0))
+    panel.ax.set(xlim=(0, space[0]), ylim=(space[1] + 0.1, 0))
 
 
 def _wrapped(
-    rows: Sequence[Sequence[str]], natural: Floats, right: np.ndarray, room: float
+    rows: Sequence[Sequence[str]], natural: Floats, right: np.ndarray, space: float
 ) -> tuple[list[list[str]], Floats]:
     """The cells in lines, and the columns' widths. The widest columns of words give way first."""
     allowed = np.maximum(natural[1:].max(0), np.minimum(natural[0], 4))
     for most in np.arange(allowed.max(), 6, -0.5):
-        if (allowed := np.where(right, allowed, np.minimum(allowed, most))).sum() <= room:
+        if (allowed := np.where(right, allowed, np.minimum(allowed, most))).sum() <= space:
             break
     cells = [[wrap(c, ems + 0.3) for c, ems in zip(row, allowed, strict=True)] for row in rows]
     widths = [[max(map(width, cell.split("\n"))) for cell in row] for row in cells]

@@ -27,7 +27,7 @@ _TEXT_INK = 20  # covering text is this much worse than covering a line
 
 class _Wish(NamedTuple):
     label: Annotation
-    subject: Line2D | None  # None: anywhere that there is room
+    subject: Line2D | None  # None: anywhere that there is space
     along: (
         float | None
     )  # the best place on the subject, if any: from 0 at its start to 1 at its end
@@ -77,7 +77,7 @@ class Labeller(Artist):
             if text not in ours:
                 grid.cover(ink, text.get_window_extent(renderer), _TEXT_INK)
         order = sorted(self._wishes, key=lambda wish: wish.subject is None)
-        for _ in order:  # a label that found no room goes first the next time
+        for _ in order:  # a label that found no space goes first the next time
             taken = ink.copy()
             clear = [self._grant(wish, renderer, grid, taken) for wish in order]
             if all(clear):

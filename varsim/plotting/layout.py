@@ -53,9 +53,9 @@ def compose(
     size = sizes("narrow" if narrow else options.style, n)
     with settings(size.type):
         figure = new_figure(figsize=size.inches, dpi=size.dpi)
-        # About the room that the layout will leave, for labels to be wrapped to.
-        room = {"left": 0.11, "right": 0.98, "bottom": 0.2, "top": 0.86 if n == 1 else 0.78}
-        axes = figure.subplots(*((n, 1) if narrow else (1, n)), squeeze=False, gridspec_kw=room)
+        # About the space that the layout will leave, for labels to be wrapped to.
+        space = {"left": 0.11, "right": 0.98, "bottom": 0.2, "top": 0.86 if n == 1 else 0.78}
+        axes = figure.subplots(*((n, 1) if narrow else (1, n)), squeeze=False, gridspec_kw=space)
         panels = {
             i: Panel(ax, options.lang, size.type, colours)
             for i, ax in zip(places, axes.flat, strict=True)
@@ -67,7 +67,8 @@ def compose(
         if lacking := max(p.can_grow * max(p.wanted_height - p.ems[1], 0) for p in panels.values()):
             figure.set_figheight(size.inches[1] + len(axes) * lacking * size.type / 72)
         if not shown:  # with one renderer and one parser, each text is measured and parsed once
-            FigureCanvasAgg(figure).get_renderer().mathtext_parser = _PARSER
+            canvas: Any = FigureCanvasAgg(figure)
+            canvas.get_renderer().mathtext_parser = _PARSER
         for panel in panels.values() if n > 1 else ():
             _head(panel, panel.heading, 0.84 if narrow else 1)
         frame(figure, size, title, foot, options.lang)
@@ -111,14 +112,14 @@ def frame(figure: Figure, size: Sizes, title: Label, foot: Label, lang: Language
     """Add the title and the foot line, and lay the figure out once for every format."""
     em = size.type / 72
     margin = 0.6 * em
-    room = (size.inches[0] - 2 * margin) / em
+    space = (size.inches[0] - 2 * margin) / em
     for write, label, scale, colour in (
-        (figure.suptitle, title, 1.3 if room > 30 else 1.15, INK),
-        (figure.supxlabel, foot, 0.8 if room > 30 else 0.95, GREY),
+        (figure.suptitle, title, 1.3 if space > 30 else 1.15, INK),
+        (figure.supxlabel, foot, 0.8 if space > 30 else 0.95, GREY),
     ):
         if text := in_language(label, lang):
             write(
-                (headline if scale > 1 else partial(wrap, even=False))(text, room / scale),
+                (headline if scale > 1 else partial(wrap, even=False))(text, space / scale),
                 x=margin / size.inches[0],
                 ha="left", ma="left", size=scale * size.type, color=colour,
             )  # fmt: skip

@@ -79,18 +79,18 @@ class Panel:
 
         ax = self.ax
         ax.set(xscale="log" if xlog else "linear", yscale="log" if ylog else "linear")
-        for axis, label, room in zip((ax.xaxis, ax.yaxis), (x, y), self.ems, strict=True):
-            axis.set_label_text(self.text(label, room), **self.font(1))
+        for axis, label, space in zip((ax.xaxis, ax.yaxis), (x, y), self.ems, strict=True):
+            axis.set_label_text(self.text(label, space), **self.font(1))
             axis.labelpad = 0.4 * self.type_size
             set_ticks(axis)
         self.heading, self.foot = title, foot
 
     def blank(self) -> None:
-        """Do without axes, for a drawing that takes their whole room."""
+        """Do without axes, for a drawing that takes their whole space."""
         self.ax.set(xticks=[], yticks=[], frame_on=False)
         self.ems *= (1.08, 1.05)
 
-    def make_room_for(self, title: str, foot: str) -> None:
+    def make_space_for(self, title: str, foot: str) -> None:
         """Count a long title and foot line against the height that this lone panel will get."""
         across, down = np.divide(self.ax.figure.bbox.size, self.type_size * self.ax.figure.dpi / 72)
         for text, size in ((title, 1.3), (foot, 0.8)):
@@ -196,7 +196,7 @@ class Panel:
             self.record(label, "rule", x, y)
 
     def note(self, text: Label) -> None:
-        """A remark, wherever there is room."""
+        """A remark, wherever there is space."""
         self._label(text, GREY, None)
 
     def bars(
@@ -346,21 +346,21 @@ class Panel:
     def _name_bars(self, labels: Sequence[Label], shown: bool) -> tuple[float, float]:
         """Write labels above their bars, or left of many on a slide.
 
-        Returns the height of a bar, and the size of type that a row has room for.
+        Returns the height of a bar, and the size of type that a row has space for.
         """
-        ax, room = self.ax, 0.95 * self.ems[1] / len(labels)  # in ems, for a bar with its label
-        if room < _ROW and self.ems[0] > 36:
-            across = 0.5 * self.ems[0] if room > 2.1 else np.inf  # two lines, where they fit
+        ax, space = self.ax, 0.95 * self.ems[1] / len(labels)  # in ems, for a bar with its label
+        if space < _ROW and self.ems[0] > 36:
+            across = 0.5 * self.ems[0] if space > 2.1 else np.inf  # two lines, where they fit
             names = [self.text(label, across) for label in labels]
             widest = max(width(line) for name in names for line in name.split("\n"))
-            fit = min(1.0, room / 1.1, 0.55 * self.ems[0] / max(widest, 1))
+            fit = min(1.0, space / 1.1, 0.55 * self.ems[0] / max(widest, 1))
             ax.set_yticks(range(len(names)), names, **self.font(fit))
             ax.tick_params(axis="y", length=0, pad=0.5 * self.type_size)
             ax.set_ylim(len(labels) - 0.4, -0.6)
             self.ems[0] -= fit * widest
-            return 0.6, min(1.0, room / 1.1)
+            return 0.6, min(1.0, space / 1.1)
         self.wanted_height = _ROW * len(labels) / 0.95
-        size = 1.0 if self.can_grow else min(1.0, room / _ROW)
+        size = 1.0 if self.can_grow else min(1.0, space / _ROW)
         for row, name in enumerate(map(self.text, labels if shown else ())):
             fit = min(size, self.ems[0] / max(width(name), 1))
             place = 0, row - _BAR_HEIGHT / 2
@@ -368,7 +368,7 @@ class Panel:
         return _BAR_HEIGHT, size
 
     def _bar_limits(self, values: Floats, captions: list[str]) -> None:
-        """Leave room for its caption after each bar; ``values`` has a column for each."""
+        """Leave space for its caption after each bar; ``values`` has a column for each."""
         log = self.ax.get_xscale() == "log"
         scaled = np.ma.masked_invalid(np.ma.log10(values) if log else values)
         least = scaled.min() if scaled.count() else 0

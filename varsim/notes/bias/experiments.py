@@ -94,14 +94,15 @@ def _shortcuts(
     start = Text("Reward-to-go minus the exact $V$", "后续回报减去精确的 $V$")
     changes: dict[Text, dict[str, Any]] = {
         start: {"behavior": policy, "error": 0, "discount": mdp.gamma, "cap": None, "lam": 1.0},
-        Text(r"with bootstrapping, $\lambda={lam:g}$", r"加上自举，$\lambda={lam:g}$"): {
-            "lam": lam
-        },
+        Text(
+            r"with bootstrapping (V-trace, $\lambda={lam:g}$)",
+            r"加上自举（V-trace，$\lambda={lam:g}$）",
+        ): {"lam": lam},
         Text("and $V$ shrunk {error:.0%} to its mean", "再把 $V$ 向均值收缩 {error:.0%}"): {
             "error": error
         },
         Text(r"and $\gamma$ changed to {g:g}", r"再把 $\gamma$ 改为 {g:g}"): {"discount": discount},
-        Text("and stale data, with ratios (V-trace)", "再改用旧数据，按比值加权（V-trace）"): {
+        Text("and stale data, each step by its ratio", "再改用旧数据，各步按比值加权"): {
             "behavior": shifted(policy, lag)
         },
         Text("and the ratios capped at 1", "再把比值截断到 1"): {"cap": 1.0},
@@ -188,7 +189,7 @@ def bias_sources(
     V, Q = (blurred_critic(mdp, policy, critic_error, of=of) for of in "VQ")
     old = shifted(policy, lag)
     sources = {
-        "bootstrap": vs.GAE(V, lam),
+        "bootstrap": vs.VTrace(policy, V, trace_cap=lam),
         "myopia": vs.RewardToGo(discount=discount),
         "outer discount": vs.RewardToGo(outer_discount=False),
         "uncorrected": vs.ImportanceWeighted(old, "none"),

@@ -13,7 +13,10 @@ _COUPLING = Text("Batch coupling", "批内耦合")
 _WORDS = {
     "bootstrap": (
         Text("Bootstrapping", "自举"),
-        Text("GAE puts a wrong $V$ in place of later rewards", "GAE 用不准的 $V$ 代替之后的奖励"),
+        Text(
+            "V-trace puts a wrong $V$ in place of later rewards",
+            "V-trace 用不准的 $V$ 代替之后的奖励",
+        ),
     ),
     "myopia": (
         _DISCOUNT,

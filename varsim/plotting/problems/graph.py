@@ -99,7 +99,7 @@ def _extent(levels: Levels) -> tuple[int, int]:
     return above, max((level for (s, _, z), level in levels.items() if z < s), default=0)
 
 
-def _captions(panel: Panel, outline: Outline, s: int, room: float) -> list[tuple[str, str]]:
+def _captions(panel: Panel, outline: Outline, s: int, space: float) -> list[tuple[str, str]]:
     """The lines under a state, with their colours."""
     start = Text("start: {p}", "初始概率 {p}").format(p=number(outline.start[s], 3))
     lines = []
@@ -107,7 +107,7 @@ def _captions(panel: Panel, outline: Outline, s: int, room: float) -> list[tuple
         name, colour = panel.text(outline.action(a)), panel.look(a).colour
         numbers = f"π = {number(outline.pi[s, a], 3)}, r = {number(outline.reward[s, a], 3)}"
         whole = f"{name}: {numbers}"
-        lines += [(part, colour) for part in ([whole] if room > 9 else [name, numbers])]
+        lines += [(part, colour) for part in ([whole] if space > 9 else [name, numbers])]
     return lines + [(panel.text(start), GREY)] * bool(outline.start[s])
 
 

@@ -115,7 +115,7 @@ class Sheet:
     def draw(self, panel: Panel) -> tuple[Text, Text]:
         """Set the table on a panel, and return its title and note."""
         title, header, rows, note = self.marked_up(str)
-        panel.make_room_for(title, note)
+        panel.make_space_for(title, note)
         cells, right = [header, *rows], [kind == "number" for kind in self.kinds()]
         if len(header) > 2 * len(cells) and "prose" not in self.kinds():  # turned, it fits better
             cells, right = [*map(list, zip(*cells, strict=True))], [False] + [True] * len(rows)
