@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from varsim.auditing import battery
+import varsim as vs
+from varsim.auditing import advantages, battery
 from varsim.auditing.episodes import WIDTH, EpisodeTable
 from varsim.auditing.kinds import KINDS
 
@@ -46,3 +47,9 @@ def test_stale_problems_visit_each_side_of_a_clip_with_each_sign_of_advantage():
         for ratio, advantage in zip(table.ratio, advantages, strict=True):
             visited.add((int(np.searchsorted([0.8, 1.2, 3], ratio)), advantage > 0))
     assert visited == set(itertools.product(range(4), (False, True)))
+
+
+def test_every_problem_of_several_steps_is_tried_with_a_wrong_critic():
+    tried = {outcome.name for outcome in vs.audit(advantages.vtrace, kind="steps").wrong_critic}
+    problems = KINDS["steps"].problems(EVERY_ARGUMENT)
+    assert tried == {problem.name for problem in problems if FEATURES["a wrong critic"](problem)}

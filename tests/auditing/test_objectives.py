@@ -60,6 +60,7 @@ def test_pass_at_1_is_the_return():
     ("objective", "words"),
     [
         ("pass@0", "must be 'pass@k'"),
+        ("pass@2000", "from 1 to 1024"),
         (4, "must be 'pass@k'"),
         (lambda p: 1.0, "does not change"),
         (lambda p: abs(p - 0.5), "no derivative at a pass rate of 0.5"),

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+MAX_K = 1024  # past this, pass@k is flat even at the lowest pass rate that is tried
+
 
 class Objective(NamedTuple):
     """The gradient of f(p) is ``slope(p)`` times that of p."""
@@ -22,11 +24,11 @@ def objective_of(given: Any) -> Objective:
         return Objective(f"{name}(pass rate)", cache(partial(_slope, given)))
     if given == "log":
         return Objective("log(pass rate)", lambda p: 1 / p)
-    if isinstance(given, str) and (match := re.fullmatch("pass@([1-9][0-9]{0,3})", given)):
-        k = int(match[1])
+    match = re.fullmatch("pass@([0-9]{1,9})", given) if isinstance(given, str) else None
+    if match and 1 <= (k := int(match[1])) <= MAX_K:
         return Objective(f"pass@{k}", lambda p: k * (1 - p) ** (k - 1))
     raise ValueError(
-        f"objective is {given!r:.60}, but it must be 'pass@k' with k from 1 to 9999, 'log', "
+        f"objective is {given!r:.60}, but it must be 'pass@k' with k from 1 to {MAX_K}, 'log', "
         "or a function of the pass rate"
     )
 

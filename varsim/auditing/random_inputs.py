@@ -14,6 +14,7 @@ from varsim.common.arrays import Bools, Floats
 # How far a log-ratio strays: GSPO clips at 0.0003, PPO at 0.2 and a dual clip at 3.
 _DRIFTS = (0.001, 0.1, 0.25, 0.25, 0.6, 1.2)
 _SMALLEST_GROUP = 2
+_MOST_TOPS = 12  # rows at which a smaller block may start
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ class Inputs:
         shapes = itertools.product(range(1, height + 1), range(1, width + 1))
         for h, w in sorted(shapes, key=np.prod)[:-1]:
             if h in (1, 2, 3, self.size, height) and w in (1, 2, 3, 4, 6, width):
-                for top, left in itertools.product(range(height - h + 1), range(width - w + 1)):
+                tops = range(min(height - h + 1, _MOST_TOPS))
+                for top, left in itertools.product(tops, range(width - w + 1)):
                     block = batch.rows(top + np.arange(h)).columns(left + np.arange(w))
                     _, ids, sizes = np.unique(
                         block.group_ids, return_inverse=True, return_counts=True
