@@ -4,6 +4,7 @@ A command is a function that returns its exit status, or None for 0. Its module 
 it runs, which keeps ``varsim --help`` quick.
 """
 
+import gc
 import io
 import os
 import sys
@@ -60,10 +61,12 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(200_000)  # or a tenth of a short command goes to rescanning its imports
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a locale may lack Chinese, or even "±"
             stream.reconfigure(errors="backslashreplace")
     if (status := run(sys.argv[1:])) == INTERRUPTED:
         sys.stdout.flush()
         os._exit(status)  # an ordinary exit would wait for a thread that is compiling
+    gc.freeze()  # nothing needs collecting on the way out
     sys.exit(status)
