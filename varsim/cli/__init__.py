@@ -18,7 +18,7 @@ from varsim import __version__
 from varsim.common.errors import Unreliable
 from varsim.common.typeset import printable
 
-FAULT, BAD_INPUT, INCONCLUSIVE, INTERRUPTED = 1, 2, 3, 130
+FAULT, BAD_INPUT, INCONCLUSIVE, INTERRUPTED, CUT_OFF = 1, 2, 3, 130, 141
 VERDICT_STATUS = {"confirmed": 0, "refuted": FAULT, "inconclusive": INCONCLUSIVE}
 
 _COMMANDS = {
@@ -54,7 +54,7 @@ def run(arguments: Sequence[str]) -> int:
         return INTERRUPTED
     except BrokenPipeError:  # as in `varsim list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return CUT_OFF  # not 0: the verdict that it was printing may be a fault
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         print("varsim:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return BAD_INPUT
