@@ -75,7 +75,7 @@ WEIGHTS = st.lists(st.sampled_from([0, 1e-7, 1]) | st.floats(0, 1), min_size=1, 
 @given(WEIGHTS.filter(lambda weights: sum(weights) > 1e-9))
 def test_tables_hold_each_probability_to_32_bits_and_never_draw_a_zero(weights):
     p, K = np.divide(weights, sum(weights)), len(weights)
-    table = alias_table(p, np.array([0, K]), [K])
+    table = alias_table(p, np.array([0, K]), np.array([K]))
     masses = np.column_stack([2.0**32 - table.shares, table.shares]).ravel()
     by_alias = np.bincount(table.outcomes, masses, K) / K / 2**32
     order, edges = ordered_edges(p)

@@ -1,16 +1,16 @@
 """Draw from discrete distributions in constant time, by Walker's alias method.
 
-A distribution over m outcomes is cut into m slots of equal mass, each of which holds its own outcome
-and at most one other, its alias. One random word picks a slot, and then one of the two.
+A distribution over m outcomes is cut into m slots of equal mass, each of which holds its own
+outcome and at most one other, its alias. One random word picks a slot, and then one of the two.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats, Ints
-from varsim.kernels.jit import allocating, inlined
+from varsim.kernels.jit import allocating, inlined, kernel
 from varsim.kernels.random import Words
 
 
@@ -20,28 +20,33 @@ class AliasTable(NamedTuple):
     The last entry is the root: it is never drawn, and leads to the first draw.
     """
 
-    successors: NDArray[np.uint64]  # [entries]: the run's first entry << 32 | its length, or 0
+    # [entries, 2]: the next run's first entry << 32 | its length, and the bits of a float64 that
+    # belongs to the entry. They are side by side since one load then fetches both.
+    rows: NDArray[np.uint64]
     shares: Words  # [entries]: how much of its slot the entry keeps, times 2^32
     outcomes: Words  # [entries, 2], flat: the slot's alias, and the entry itself
 
 
 @inlined
-def draw_after(table: AliasTable, entry: np.uint32, word: np.uint32) -> np.uint32:
-    run, half = table.successors[entry], np.uint64(32)
-    product = np.uint64(word) * np.uint32(run)  # its high half is the slot, and its low half a coin
-    slot = (run >> half) + (product >> half)
+def position(runs: Any, words: Any) -> Any:
+    """Where words fall: the slot << 32 | the place in it. All are uint64, or vectors of them."""
+    lengths = runs & np.uint64(2**32 - 1)
+    return (runs ^ lengths) + words * lengths
+
+
+@inlined
+def outcome_at(table: AliasTable, position: np.uint64) -> np.uint32:
+    slot = position >> np.uint64(32)
     # An index, where a choice would be compiled to a jump that the CPU cannot predict.
-    return table.outcomes[slot + slot + np.uint64(np.uint32(product) < table.shares[slot])]
+    return table.outcomes[slot + slot + np.uint64(np.uint32(position) < table.shares[slot])]
 
 
-@inlined
-def has_successors(table: AliasTable, entry: np.uint32) -> bool:
-    return table.successors[entry] != 0
-
-
-@inlined
-def root(table: AliasTable) -> np.uint32:
-    return np.uint32(len(table.successors) - 1)
+@kernel
+def draw_from_root(table: AliasTable, words: Words) -> None:
+    """Replace each word by the entry that it draws."""
+    run = table.rows[-1, 0]
+    for i in range(np.uintp(len(words))):
+        words[i] = outcome_at(table, position(run, np.uint64(words[i])))
 
 
 @allocating

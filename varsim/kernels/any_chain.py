@@ -5,68 +5,64 @@ estimator. In the dense layout, a lane of ``batch`` tiles in a row adds up to on
 accumulator's draws. In the sparse one, ``batch`` lanes in a row do.
 """
 
-import numpy as np
+from typing import NamedTuple
 
-from varsim.common.arrays import Bools, Floats
-from varsim.kernels.accumulator import (
-    Accumulator,
-    Places,
-    WeightedSteps,
-    add_sparse,
-    close_set,
-    first_bin,
-)
-from varsim.kernels.alias import AliasTable
-from varsim.kernels.centring import Grouping, centre
+import numpy as np
+from numpy.typing import NDArray
+
+from varsim.common.arrays import Bools
+from varsim.kernels.alias import AliasTable, draw_from_root
+from varsim.kernels.centring import NOTHING, Grouping, centre
+from varsim.kernels.dense import DenseAccumulator, close_set, second_bins, set_size
 from varsim.kernels.episodes import (
-    FULL,
+    Lengths,
     RolloutBuffer,
-    draw_starts,
+    find_offsets,
     line_up,
+    measure,
+    of_episodes,
+    segment_of,
     walk,
-    walk_fixed_length,
 )
-from varsim.kernels.jit import kernel, stage
-from varsim.kernels.random import Generators, Words
+from varsim.kernels.jit import inlined, kernel, stage
+from varsim.kernels.random import Generators, Words, fill_words
 from varsim.kernels.recursion import (
     VALUE,
     Constants,
+    Factors,
     Tables,
     Workspace,
+    add_noise,
     add_time_terms,
-    draw_td_errors,
+    reweigh,
     scale_episodes,
     weigh,
-    weigh_fixed_length,
 )
-from varsim.kernels.vectors import WIDTH, Reals, add, convert, lane_numbers, load, store
+from varsim.kernels.sparse import SparseAccumulator, WeightedSteps, add_episodes
+from varsim.kernels.vectors import (
+    WIDTH,
+    Reals,
+    Vector,
+    add,
+    convert,
+    lane_numbers,
+    load,
+    short_loops,
+    store,
+    take,
+    where,
+)
 
 
-@stage
-def _add_fixed_length(
-    steps: WeightedSteps, count: int, scales: Floats, columns: Words, bins: Reals
-) -> None:
-    for e in range(0, count, WIDTH):
-        own, scale = bins[columns[e] :], convert(load(scales, e), bins.dtype)
-        for i in range(e, steps.lengths[e] * steps.stride, steps.stride):
-            weights = scale * load(steps.weights, i)
-            for lane in range(np.uintp(WIDTH)):
-                own[steps.places[steps.entries[np.uintp(i) + lane]] + lane] += weights[lane]
+class Routing(NamedTuple):
+    """What takes a block's weights to the accumulator."""
 
-
-@stage
-def _add_any_length(
-    buffer: RolloutBuffer,
-    count: int,
-    weights: Reals,
-    places: Places,
-    scales: Floats,
-    columns: Words,
-    bins: Reals,
-) -> None:
-    for i in range(np.uintp(count)):
-        e = buffer.episodes[i]
-        bins[places[buffer.branches[i]] + columns[e]] += bins.dtype.type(scales[e]) * weights[i]
+    places: NDArray[np.unsignedinteger]  # [K + 1]: as the accumulator has them
+    lengths: Lengths  # by episode, as is the next
+    offsets: Words  # dense: where it has its first bin. Sparse: where it begins in the line
+    order: Words  # [E]: the episodes, draw by draw
+    branches: Words  # sparse: the line of the episodes end to end, as is the next
+    weights: Reals
 
 
 @kernel
@@ -74,77 +70,155 @@ def sample(
     table: AliasTable,
     constants: Constants,
     tables: Tables,
+    factors: Factors | None,
     grouping: Grouping,
-    fixed_length: bool,
     buffer: RolloutBuffer,
     work: Workspace,
-    lined: WeightedSteps,  # for the sparse layout; with a fixed length, a view of the buffer
-    columns: Words,  # [episodes]: in the dense layout, where each has its first bin
-    sums: Accumulator,
+    routing: Routing,
+    draws: int,
+    batch: int,
+    dense: DenseAccumulator | None,  # one of the two is given, and numba compiles only its part
+    sparse: SparseAccumulator | None,
     generators: Generators,
     stop: Bools,
-) -> int:
-    """Fill an accumulator. Returns the steps taken, or FULL if a block outgrew the buffer."""
-    tile, batch, taken = grouping.size * WIDTH, sums.members // grouping.size, 0
-    tiles = -(-sums.draws * batch // WIDTH) if sums.sparse else -(-sums.draws // WIDTH) * batch
-    per_block = len(buffer.lengths) // tile
-    for first in range(0, tiles, per_block):
+) -> tuple[int, int]:
+    """Fill an accumulator. Returns what ``walk`` does, with the steps of all the blocks."""
+    if sparse is not None:
+        draws, batch = draws * batch, 1  # as its lanes are not added up one by one
+    tile, taken = grouping.size * WIDTH, 0
+    tiles, in_block = -(-draws // WIDTH) * batch, len(buffer.starts) // tile
+    for first in range(0, tiles, in_block):
         if stop[0]:
             break
-        numbers = range(first, min(first + per_block, tiles))
-        count, longest = len(numbers) * tile, constants.horizon
-        draw_starts(table, generators, buffer.latest, len(buffer.lengths), grouping.sharing)
-        if fixed_length:
-            walk_fixed_length(table, generators, buffer)
+        wanted = _draw_starts(table, generators, grouping, buffer, first, draws, batch)
+        segments, steps = walk(table, generators, buffer, constants.horizon, work.weights)
+        if segments < 0:
+            return segments, 0
+        taken += steps
+
+        branches = buffer.branches[: buffer.bounds[segments, 1]]
+        add_noise(tables.std, generators, branches, work)
+        add_time_terms(constants, tables, buffer, segments, work.weights)
+        if constants.plain:
+            weigh(constants, tables, None, buffer, segments, work)
         else:
-            longest = walk(table, generators, buffer, count, constants.horizon)
-            if longest == FULL:
-                return FULL
-        steps = buffer.bounds[longest]
-        taken += count * longest if fixed_length else steps
+            weigh(constants, tables, factors, buffer, segments, work)
+        if constants.reweighted:
+            reweigh(tables, factors, buffer, segments, work)
+        scale_episodes(constants, tables, buffer, work)
+        if sparse is not None or grouping.divisor != NOTHING:
+            measure(buffer, segments, routing.lengths)
+        for e in range(0, len(buffer.starts) if grouping.size > 1 else 0, tile):
+            centre(grouping, work.scales, routing.lengths, e)
 
-        draw_td_errors(tables, generators, buffer.branches, steps, work)
-        add_time_terms(constants, tables, buffer, longest, work.weights)
-        if fixed_length and constants.plain:
-            weigh_fixed_length(constants, work)
-        else:
-            weigh(constants, tables, buffer, longest, work)
-        scale_episodes(constants, tables, buffer, longest, work)
-
-        wanted = count
-        for number in numbers:
-            e = (number - first) * tile
-            if grouping.size > 1:
-                centre(grouping, work.scales, buffer.lengths, e)
-            column = first_bin(sums, number // batch)
-            lanes = (
-                sums.draws * batch - number * WIDTH
-                if sums.sparse
-                else sums.draws - number // batch * WIDTH
-            )
-            for row in range(e, e + tile, WIDTH):
-                store(columns, row, convert(lane_numbers(), np.uint32) + column)
-                for spare in range(row + lanes, row + WIDTH):
-                    work.scales[spare] = work.W[spare] = 0
-                    taken, wanted = taken - buffer.lengths[spare], wanted - 1
-
-        if sums.sparse:
-            if not fixed_length:
-                line_up(buffer, longest, work.weights, lined.entries, lined.weights, lined.starts)
-            add_sparse(sums, lined, wanted)
-            continue
-        for channel in range(2 if len(sums.excess) else 1):
-            bins, scales = (
-                sums.bins[channel * len(sums.pi) * WIDTH :],
-                work.W if channel else work.scales,
+        if sparse is not None:
+            add_episodes(sparse, _episode_by_episode(buffer, segments, work, routing, wanted))
+        if dense is not None:
+            sets = range(first // batch, min(first + in_block, tiles) // batch)  # that it completes
+            _assign_bins(
+                routing.offsets[: len(buffer.starts)],
+                tile,
+                first,
+                batch,
+                set_size(dense),
+                len(dense.bins),
             )
             if constants.kind == VALUE:
-                for e in range(0, count, WIDTH):
-                    add(bins, columns[e], convert(load(scales, e), bins.dtype))
-            elif fixed_length:
-                _add_fixed_length(lined, count, scales, columns, bins)
+                for e in range(0, len(buffer.starts), WIDTH):
+                    add(dense.bins, routing.offsets[e], load(work.scales, e))
             else:
-                _add_any_length(buffer, steps, work.weights, lined.places, scales, columns, bins)
-        for number in range(first // batch, numbers.stop // batch):
-            close_set(sums, number)
-    return taken
+                _add_dense(buffer, segments, work.weights, work.scales, routing, dense.bins)
+            if len(dense.excess):
+                second = dense.bins[second_bins(dense) :]
+                _add_dense(buffer, segments, work.weights, work.W, routing, second)
+            for number in sets:
+                close_set(dense, number, dense.bins[number * set_size(dense) % len(dense.bins) :])
+    return 0, taken
+
+
+@stage
+def _draw_starts(
+    table: AliasTable,
+    generators: Generators,
+    grouping: Grouping,
+    buffer: RolloutBuffer,
+    number: int,
+    draws: int,
+    batch: int,
+) -> int:
+    """Start the tiles from that number on. Returns how many of their episodes are wanted."""
+    short_loops()
+    starts, tile, wanted = buffer.starts, grouping.size * WIDTH, 0
+    drawn = buffer.words[: len(starts) // grouping.sharing]
+    fill_words(generators, buffer.words, len(drawn))
+    draw_from_root(table, drawn)
+    for source in range(0, len(drawn), WIDTH):
+        first = source * grouping.sharing
+        lanes = min(max(draws - (number + first // tile) // batch * WIDTH, 0), WIDTH)
+        for e in range(first, first + grouping.sharing * WIDTH, WIDTH):
+            store(starts, e, where(lane_numbers() < lanes, load(drawn, source), buffer.ended))
+        wanted += lanes * grouping.sharing
+    return wanted
+
+
+@stage
+def _assign_bins(offsets: Words, tile: int, number: int, batch: int, size: int, bins: int) -> None:
+    """Give the tiles from that number on their sets of bins, of that size, in rotation."""
+    short_loops()
+    first, member = number // batch * size % bins, number % batch
+    for start in range(0, len(offsets), tile):
+        for e in range(start, start + tile, WIDTH):
+            store(offsets, e, convert(lane_numbers() + first, np.uint32))
+        member += 1
+        if member == batch:
+            first, member = (first + size) % bins, 0
+
+
+@stage
+def _add_dense(
+    buffer: RolloutBuffer,
+    segments: int,
+    weights: Reals,
+    scales: Reals,
+    routing: Routing,
+    bins: Reals,
+) -> None:
+    for number in range(segments):
+        s = segment_of(buffer, number)
+        for j in range(0, s.width, WIDTH):
+            scale = of_episodes(scales, buffer.episodes, j, s.listed)
+            steps = range(s.origin + s.begins * s.width + j, s.origin + s.ends * s.width, s.width)
+            given = buffer.branches, weights, routing.places, steps, scale
+            if s.listed:
+                columns = take(routing.offsets, 0, buffer.episodes, s.listed + j)
+                _add_lanes(*given, bins, convert(columns, np.uint64))
+            else:  # the lanes are still side by side, which the compiler can use
+                _add_lanes(*given, bins[routing.offsets[j] :], convert(lane_numbers(), np.uint64))
+
+
+@inlined
+def _add_lanes(
+    branches: Words,
+    weights: Reals,
+    places: Words,
+    steps: range,
+    scale: Vector,
+    bins: Reals,
+    columns: Vector,
+) -> None:
+    for i in steps:
+        scaled = scale * load(weights, i)
+        for lane in range(np.uintp(WIDTH)):
+            bins[places[branches[np.uintp(i) + lane]] + columns[lane]] += scaled[lane]
+
+
+@inlined
+def _episode_by_episode(
+    buffer: RolloutBuffer, segments: int, work: Workspace, routing: Routing, wanted: int
+) -> WeightedSteps:
+    steps = buffer.episodes, routing.lengths, len(buffer.starts), buffer.branches, work.weights
+    if segments > 1:
+        find_offsets(routing.lengths, routing.offsets)
+        line_up(buffer, segments, routing.offsets, routing.branches, work.weights, routing.weights)
+        steps = routing.offsets, routing.lengths, np.intp(1), routing.branches, routing.weights
+    return WeightedSteps(routing.order[:wanted], *steps, work.scales, routing.places)

@@ -16,6 +16,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 _ROOT = Path(__file__).parents[2]
 
@@ -28,7 +29,7 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
         self._key = f"{numba.__version__} {source_digest(Path(function.__code__.co_filename))}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # numba's own cache also loads its whole compiler, for 0.3 s
         try:
             contents = zlib.decompress(self._file(signature, context.codegen()).read_bytes())
         except (OSError, zlib.error):

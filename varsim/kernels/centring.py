@@ -7,7 +7,17 @@ from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats
 from varsim.kernels.jit import stage
-from varsim.kernels.vectors import WIDTH, convert, load, splat, sqrt, store, where
+from varsim.kernels.vectors import (
+    WIDTH,
+    Reals,
+    convert,
+    load,
+    short_loops,
+    splat,
+    sqrt,
+    store,
+    where,
+)
 
 NOTHING, OWN_LENGTH, DRAW_LENGTH = range(3)  # what a coefficient is divided by
 
@@ -26,18 +36,23 @@ class Grouping(NamedTuple):
 
 
 @stage
-def centre(grouping: Grouping, returns: Floats, lengths: NDArray[np.int32], first: int) -> None:
+def centre(grouping: Grouping, returns: Reals, lengths: NDArray[np.int32], first: int) -> None:
     """Replace the returns ``[size, WIDTH]`` from ``first`` on by their episodes' coefficients."""
-    m, stop = len(grouping.gains), first + grouping.size * WIDTH
-    draw_length = splat(0, np.float64)
+    short_loops()
+    real, m, stop = returns.dtype, len(grouping.gains), first + grouping.size * WIDTH
+    draw_length = splat(0, real)
     for e in range(first, stop if grouping.divisor == DRAW_LENGTH else 0, WIDTH):
-        draw_length += convert(load(lengths, e), np.float64)
+        draw_length += convert(load(lengths, e), real)
     for group in range(first, stop, m * WIDTH):
         level = load(returns, group)  # measured from one of the returns, ties give exactly 0
-        baseline = squares = splat(0, np.float64)
+        baseline = squares = splat(0, real)
         for j in range(m):
             baseline += grouping.shares[j] * (load(returns, group + j * WIDTH) - level)
-        factor = 1 / draw_length if grouping.divisor == DRAW_LENGTH else splat(1, np.float64)
+        factor = (
+            1 / where(draw_length > 0, draw_length, 1)
+            if grouping.divisor == DRAW_LENGTH
+            else splat(1, real)
+        )
         if grouping.dof:
             for e in range(group, group + m * WIDTH, WIDTH):
                 deviation = load(returns, e) - level - baseline
@@ -49,5 +64,6 @@ def centre(grouping: Grouping, returns: Floats, lengths: NDArray[np.int32], firs
             e = group + j * WIDTH
             coefficient = (load(returns, e) - level - baseline) * factor * grouping.gains[j]
             if grouping.divisor == OWN_LENGTH:
-                coefficient /= convert(load(lengths, e), np.float64)
+                length = convert(load(lengths, e), real)
+                coefficient /= where(length > 0, length, 1)  # 0 in a lane that is not wanted
             store(returns, e, coefficient)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsim.common.arrays import Bools, Floats, Ints
-from varsim.kernels.alias import AliasTable, draw_after, root
+from varsim.kernels.alias import AliasTable, draw_from_root
 from varsim.kernels.jit import inlined, kernel
 from varsim.kernels.random import BLOCK, Generators, Words, fill_normals, fill_words
 from varsim.kernels.vectors import WIDTH, Vector, add, convert, load, splat, store, total, view
@@ -18,15 +18,14 @@ Edges = NDArray[np.int32]
 
 @inlined
 def is_above(words: Words, i: int, edge: np.int32) -> Vector:
-    """1 in the lanes that are, and 0 in the others."""
-    return convert(view(load(words, i), np.int32) > edge, np.int32)
+    return view(load(words, i), np.int32) > edge
 
 
 @inlined
 def _count_above(words: Words, count: int, edge: np.int32) -> Vector:
     found = splat(0, np.int32)
     for i in range(0, count, WIDTH):
-        found += is_above(words, i, edge)
+        found += convert(is_above(words, i, edge), np.int32)
     return found
 
 
@@ -54,8 +53,9 @@ def count_branches(
             draws = min(left, BLOCK)
             fill_words(generators, words, draws)
             if len(table.shares):
+                draw_from_root(table, words[:draws])
                 for i in range(np.uintp(draws)):
-                    counts[draw_after(table, root(table), words[i])] += 1
+                    counts[words[i]] += 1
                 continue
             store(words, draws, splat(2**31, np.uint32))  # spare lanes are above no edge
             counts[0] += draws

@@ -1,7 +1,8 @@
 """Sample a ``Recursion`` on a chain of one state and few branches, none of which ends it early.
 
 The steps are then independent. So episodes are drawn from their ends, sixteen at a time, with no
-rollout buffer: G_t is kept as a weight on each branch.
+rollout buffer: G_t is kept as a weight on each branch. Each pass over the steps is a small loop of
+its own, as one large loop would not fit AVX2's registers.
 """
 
 from typing import NamedTuple
@@ -9,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from varsim.common.arrays import Bools, Floats, Ints
-from varsim.kernels.accumulator import Accumulator, close_set
+from varsim.common.arrays import Bools, Ints
 from varsim.kernels.centring import Grouping, centre
 from varsim.kernels.counting import Edges, is_above
-from varsim.kernels.jit import inlined, kernel, stage
+from varsim.kernels.dense import DenseAccumulator, close_set, second_bins
+from varsim.kernels.jit import inlined, kernel
 from varsim.kernels.random import BLOCK, Generators, Words, fill_normals, fill_words
-from varsim.kernels.recursion import VALUE, Constants, episode_scale, step_back
+from varsim.kernels.recursion import VALUE, Constants, episode_scale, row, step_back
 from varsim.kernels.vectors import (
     WIDTH,
     Reals,
@@ -24,203 +25,170 @@ from varsim.kernels.vectors import (
     convert,
     lane_numbers,
     load,
+    short_loops,
     splat,
     store,
-    take,
     where,
 )
 
-_FEW = 6  # branches, up to which comparing is quicker than loading lane by lane
+TABLES = "td_errors", "std", "gain", "trace", "td", "offset", "carry", "ratio"
+# Where each has its entries in a stock, and then the weights.
+DELTA, STD, GAIN, TRACE, TD, OFFSET, CARRY, RATIO, WEIGHT = range(0, 9 * BLOCK, BLOCK)
 
 
 class BranchTables(NamedTuple):
-    """Each array of two axes is ``[time, K]``, with one column if all branches are alike.
-
-    Time runs back from the last step, and the last row serves all earlier ones.
-    """
-
-    edges: Edges
+    edges: Edges  # [K rounded up to even]: no word is above those from K - 1 on
     pairs: Ints  # [K]
     noisy: bool
     first_value: float  # V_0
-    td_errors: Reals
-    std: Reals
-
-
-class Factors(NamedTuple):
-    """The tables that only a recursion which is not plain needs."""
-
-    gain: Reals
-    trace: Reals
-    td: Reals
-    offset: Reals
-    carry: Reals
-    ratio: Reals
+    # Those of TABLES, each [time, K but at least 2], or empty if it is one number. Time runs back
+    # from the last step, and the last row serves all earlier ones.
+    values: tuple[Reals, ...]
 
 
 class Stock(NamedTuple):
     """Steps for sixteen lanes, drawn ahead, which episodes use up one after another."""
 
-    branches: Words  # [BLOCK + SPARE], as are the next three
+    words: Words  # [BLOCK + SPARE], as is the next
     noise: NDArray[np.float32]
-    weights: Reals
-    carries: Reals
+    values: Reals  # [9, BLOCK], flat; a table that is one number fills its row from the outset
     G: Reals  # [episodes in a draw of the estimator, K rounded up to even, WIDTH], flat
-    scales: Floats  # [episodes in a draw of the estimator, WIDTH], flat, as is the next
+    scales: Reals  # [episodes in a draw of the estimator, WIDTH], flat, as is the next
     lengths: NDArray[np.int32]
-
-
-@stage
-def _restock(edges: Edges, noisy: bool, generators: Generators, stock: Stock) -> None:
-    fill_words(generators, stock.branches, BLOCK)
-    for i in range(0, BLOCK, WIDTH):
-        branch = splat(0, np.int32)
-        for edge in edges:
-            branch += is_above(stock.branches, i, edge)
-        store(stock.branches, i, convert(branch, np.uint32))
-    if noisy:
-        fill_normals(generators, stock.noise, BLOCK)
-
-
-@inlined
-def _look_up(table: Reals, back: int, branches: Words, i: int) -> Vector:
-    """A table's entries for the steps at ``i``, which come ``back`` before the last."""
-    row, K = np.uintp(min(back, len(table) - 1)), table.shape[1]
-    if K > _FEW:
-        return take(table, np.intp(row) * K, branches, i)
-    branch, found = load(branches, i), splat(table[row, 0], table.dtype)
-    if K > 1:  # outside the loop, as two is the commonest number
-        found = where(branch == 0, found, table[row, 1])
-    for k in range(2, K):
-        found = where(branch == k, table[row, np.uintp(k)], found)
-    return found
-
-
-@inlined
-def _carry_back(G: Vector, carry: Vector, weight: Vector, taken: Vector) -> Vector:
-    return carry * G + where(taken, weight, 0)
-
-
-@stage
-def _go_back(
-    c: Constants,
-    tables: BranchTables,
-    factors: Factors | None,  # numba compiles the loop for None without them
-    stock: Stock,
-    steps: range,
-    back: int,
-    G: int,
-    D: Vector,
-    W: Vector,
-) -> tuple[Vector, Vector]:
-    """Take D, W and the G at that index over some steps, from one ``back`` before the last."""
-    k, real = stock.branches, stock.G.dtype
-    carry, zero, fresh = splat(c.carry, real), splat(0, real), back == 0
-    one, other = (zero, zero) if fresh else (load(stock.G, G), load(stock.G, G + WIDTH))
-    for i in steps:
-        noise = convert(load(stock.noise, i), real)
-        delta = _look_up(tables.td_errors, back, k, i) + _look_up(tables.std, 0, k, i) * noise
-        if factors is None:
-            weight, D = step_back(delta, D, c.gamma, c.gain, c.trace, c.td, c.offset)
-        else:
-            gain, trace = _look_up(factors.gain, 0, k, i), _look_up(factors.trace, 0, k, i)
-            td, offset = _look_up(factors.td, back, k, i), _look_up(factors.offset, back, k, i)
-            weight, D = step_back(delta, D, c.gamma, gain, trace, td, offset)
-            W, carry = W * _look_up(factors.ratio, 0, k, i), _look_up(factors.carry, 0, k, i)
-            store(stock.carries, i, carry)
-        store(stock.weights, i, weight)
-        one = _carry_back(one, carry, weight, load(k, i) == 0)
-        other = _carry_back(other, carry, weight, load(k, i) == 1)
-        back += 1
-    store(stock.G, G, one)
-    store(stock.G, G + WIDTH, other)
-
-    for branch in range(2, 0 if c.kind == VALUE else len(tables.pairs), 2):  # two fill the CPU
-        at = G + branch * WIDTH
-        one, other = (zero, zero) if fresh else (load(stock.G, at), load(stock.G, at + WIDTH))
-        for i in steps:
-            if factors is not None:
-                carry = load(stock.carries, i)
-            one = _carry_back(one, carry, load(stock.weights, i), load(k, i) == branch)
-            other = _carry_back(other, carry, load(stock.weights, i), load(k, i) == branch + 1)
-        store(stock.G, at, one)
-        store(stock.G, at + WIDTH, other)
-    return D, W
-
-
-@inlined
-def _add_to_bins(pairs: Ints, stock: Stock, G: int, scale: Vector, bins: Reals, first: int) -> None:
-    for k in range(len(pairs)):
-        add(bins, first + pairs[k] * WIDTH, scale * load(stock.G, G + k * WIDTH))
 
 
 @kernel
 def sample(
     constants: Constants,
     tables: BranchTables,
-    factors: Factors | None,
     grouping: Grouping,
     stock: Stock,
-    sums: Accumulator,
+    sums: DenseAccumulator,
     generators: Generators,
     stop: Bools,
 ) -> None:
     """Fill an accumulator, with a draw in each lane."""
-    real, pairs, size, used = stock.G.dtype, tables.pairs, grouping.size, BLOCK
-    G_size = len(stock.G) // size
+    short_loops()
+    real, pairs, size, block = stock.G.dtype, tables.pairs, grouping.size, np.intp(BLOCK)
+    G_size, used = len(tables.edges) * WIDTH, block
     for draw in range(0, sums.draws, WIDTH):
-        wanted, member = lane_numbers() < min(sums.draws - draw, WIDTH), 0
+        wanted, member = lane_numbers() < min(sums.draws - draw, WIDTH), np.intp(0)
         for _ in range(sums.members):
-            G, D, W, back = member * G_size, splat(0, real), splat(1, real), 0
+            G, D, W, back = stock.G[member * G_size :], splat(0, real), splat(1, real), np.intp(0)
             while back < constants.horizon:
-                if used == BLOCK:
+                if used == block:
                     if stop[0]:
                         return
-                    _restock(tables.edges, tables.noisy, generators, stock)
-                    used = 0
-                count = min(constants.horizon - back, (BLOCK - used) // WIDTH)
-                steps = range(used, used + count * WIDTH, WIDTH)
-                if constants.plain:
-                    D, W = _go_back(constants, tables, None, stock, steps, back, G, D, W)
-                else:
-                    D, W = _go_back(constants, tables, factors, stock, steps, back, G, D, W)
-                used, back = used + count * WIDTH, back + count
+                    fill_words(generators, stock.words, block)
+                    if tables.noisy:
+                        fill_normals(generators, stock.noise, block)
+                    used = np.intp(0)
+                first, used = used, min(used + (constants.horizon - back) * WIDTH, block)
+                for number in range(2 if constants.plain else len(TABLES)):
+                    if tables.values[number].size:
+                        found = stock.values[number * BLOCK :]
+                        _look_up(
+                            tables.values[number],
+                            back,
+                            tables.edges,
+                            stock.words,
+                            first,
+                            used,
+                            found,
+                        )
+                D, W = _weigh(constants, stock.noise, stock.values, first, used, D, W)
+                if constants.kind != VALUE:
+                    _carry_back(tables.edges, stock.words, stock.values, first, used, back == 0, G)
+                back += (used - first) // WIDTH
             scale = where(wanted, episode_scale(constants, D + tables.first_value, W), 0)
 
             if constants.kind == VALUE:
                 add(sums.bins, 0, scale)
             elif size == 1:
-                _add_to_bins(pairs, stock, G, scale, sums.bins, 0)
+                _add_to_bins(pairs, G, scale, sums.bins)
                 if len(sums.excess):
-                    second = len(sums.pi) * WIDTH
-                    _add_to_bins(pairs, stock, G, where(wanted, W, 0), sums.bins, second)
+                    _add_to_bins(pairs, G, where(wanted, W, 0), sums.bins[second_bins(sums) :])
             else:
-                store(stock.scales, member * WIDTH, convert(scale, np.float64))
-                member += 1
-                if member == size:
-                    centre(grouping, stock.scales, stock.lengths, 0)
+                store(stock.scales, member * WIDTH, scale)
+                member = member + 1 if member + 1 < size else 0
+                if member == 0:
+                    centre(grouping, stock.scales, stock.lengths, member)
                     for j in range(size):
-                        scale = convert(load(stock.scales, j * WIDTH), real)
-                        _add_to_bins(pairs, stock, j * G_size, scale, sums.bins, 0)
-                    member = 0
-        close_set(sums, draw // WIDTH)
+                        scale = load(stock.scales, j * WIDTH)
+                        _add_to_bins(pairs, stock.G[j * G_size :], scale, sums.bins)
+        close_set(sums, draw // WIDTH, sums.bins)
 
 
-@kernel
-def sum_along(
-    edges: Words, values: Floats, horizon: int, generators: Generators, words: Words, sums: Floats
+@inlined
+def _look_up(
+    table: Reals, back: int, edges: Edges, words: Words, first: int, stop: int, found: Reals
 ) -> None:
-    """Add to each of ``sums`` the ``values`` of the branches of one episode."""
-    segment = len(words) // WIDTH
-    for first in range(0, len(sums), WIDTH):
-        for end in range(horizon, 0, -segment):
-            steps = min(segment, end)
-            fill_words(generators, words, steps * WIDTH)
-            reached = splat(steps, np.int32)
-            for k in range(len(edges)):
-                beyond = splat(0, np.int32)
-                for i in range(steps):
-                    beyond = where(load(words, i * WIDTH) >= edges[k], beyond + 1, beyond)
-                add(sums, first, values[k] * convert(reached - beyond, np.float64))
-                reached = beyond
-            add(sums, first, values[len(edges)] * convert(reached, np.float64))
+    """Find a table's entries for some steps, the first of which comes ``back`` before the last."""
+    short_loops()
+    for k in range(1, table.shape[1]):
+        edge, column, t = edges[k - 1], np.uintp(k), back
+        if k == 1:
+            for i in range(first, stop, WIDTH):
+                entries, t = table[row(table, t)], t + 1
+                store(
+                    found,
+                    i,
+                    where(is_above(words, i, edge), entries[1], splat(entries[0], table.dtype)),
+                )
+            continue
+        for i in range(first, stop, WIDTH):
+            entries, t = table[row(table, t)], t + 1
+            store(found, i, where(is_above(words, i, edge), entries[column], load(found, i)))
+
+
+@inlined
+def _weigh(
+    c: Constants,
+    noise: NDArray[np.float32],
+    values: Reals,
+    first: int,
+    stop: int,
+    D: Vector,
+    W: Vector,
+) -> tuple[Vector, Vector]:
+    """Set the weights of some steps, and take D and W back over them."""
+    for i in range(first, stop, WIDTH):
+        delta = load(values, DELTA + i) + load(values, STD + i) * convert(
+            load(noise, i), values.dtype
+        )
+        if c.plain:
+            weight, D = step_back(delta, D, c.gamma, c.gain, c.trace, c.td, c.offset)
+        else:
+            gain, trace = load(values, GAIN + i), load(values, TRACE + i)
+            td, offset = load(values, TD + i), load(values, OFFSET + i)
+            weight, D = step_back(delta, D, c.gamma, gain, trace, td, offset)
+            W *= load(values, RATIO + i)
+        store(values, WEIGHT + i, weight)
+    return D, W
+
+
+@inlined
+def _carry_back(
+    edges: Edges, words: Words, values: Reals, first: int, stop: int, fresh: bool, G: Reals
+) -> None:
+    """Take G back over the same steps: two branches at a time, as each waits on itself."""
+    zero = splat(0, G.dtype)
+    for k in range(0, len(edges), 2):
+        one, other = (zero, zero) if fresh else (load(G, k * WIDTH), load(G, (k + 1) * WIDTH))
+        low, middle, high = edges[k - 1], edges[k], edges[k + 1]
+        for i in range(first, stop, WIDTH):
+            weight, carry = load(values, WEIGHT + i), load(values, CARRY + i)
+            if k:
+                weight = where(is_above(words, i, low), weight, 0)
+            beyond = is_above(words, i, middle)
+            one = carry * one + where(beyond, 0, weight)
+            other = carry * other + where(is_above(words, i, high), 0, where(beyond, weight, 0))
+        store(G, k * WIDTH, one)
+        store(G, (k + 1) * WIDTH, other)
+
+
+@inlined
+def _add_to_bins(pairs: Ints, G: Reals, scale: Vector, bins: Reals) -> None:
+    short_loops()
+    for k in range(len(pairs)):
+        add(bins, pairs[k] * WIDTH, scale * load(G, k * WIDTH))

@@ -17,13 +17,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsim.common.arrays import Floats
-from varsim.kernels.episodes import RolloutBuffer, steps_at
+from varsim.kernels.episodes import RolloutBuffer, of_episodes, segment_of, set_episodes
 from varsim.kernels.jit import inlined, stage
 from varsim.kernels.random import BLOCK, Generators, Words, fill_normals
-from varsim.kernels.vectors import WIDTH, Reals, convert, load, splat, store, take
+from varsim.kernels.vectors import (
+    WIDTH,
+    Reals,
+    Vector,
+    add,
+    convert,
+    gather,
+    load,
+    short_loops,
+    splat,
+    store,
+    take,
+    where,
+)
 
 CAUSAL, WHOLE, VALUE = range(3)  # what a draw is: W * G_0, W * (B_0 - b) * sum psi, or W * B_0 - b
-GAIN, TRACE, CARRY, RATIO = range(4)  # the columns of `factors`
 
 
 class Constants(NamedTuple):
@@ -33,7 +45,8 @@ class Constants(NamedTuple):
     horizon: int
     gamma: float
     baseline: float  # b
-    plain: bool  # whether every step has the next five, and a ratio of 1
+    reweighted: bool  # whether the carries vary, or a ratio is not 1
+    plain: bool  # whether, besides, every step has the next five
     gain: float
     trace: float
     td: float
@@ -41,28 +54,39 @@ class Constants(NamedTuple):
     carry: float
 
 
-class Tables(NamedTuple):
-    """A table over time may have one row for all steps. One that is not needed has none."""
+class Factors(NamedTuple):
+    """The coefficients of a recursion that is not plain, each ``[time or 1, columns or 1]``."""
 
-    td_errors: Reals  # [K]: their means, but for what `critic` and `shift` add
-    std: Reals  # [K], or [1] if all are the same, or [0] if all are 0
-    first_values: Floats  # [K]: V_0, if an episode's first step takes the branch
-    places: Words  # [K, 3]: the branch's state, pair and successor
+    gain: Reals
+    trace: Reals
+    td: Reals
+    offset: Reals
+    carry: Reals
+    ratio: Reals
+
+
+class Tables(NamedTuple):
+    """An array over the branches has one more entry, for the steps of episodes that have ended.
+
+    The mean TD errors are in the alias table, but for what ``critic`` and ``shift`` add.
+    """
+
+    std: Reals  # [K + 1], or [1] if all are the same, or [0] if all are 0
+    states: Words  # [K + 1], as are the next two
+    pairs: Words
+    successors: Words
+    first_values: Floats  # [1 + S]: 0, and V_0
     critic: Floats  # [rows + 1, S + 1], for the last `rows` steps before the horizon and after them
-    shift: Floats  # [time, pairs], as are the next two
-    td: Floats
-    offset: Floats
-    factors: Floats  # [pairs, 4]
-    reweighted: bool  # whether the carry varies, or a ratio is not 1
+    shift: Floats  # [time or 0, pairs]
+    discounts: Reals  # [time or 1]: carry^t, unless the carries vary
 
 
 class Workspace(NamedTuple):
-    weights: Reals  # as the buffer's steps: first their TD errors
+    weights: Reals  # by step: first the TD errors
     noise: NDArray[np.float32]  # [BLOCK + SPARE]
-    discounts: Floats  # [time]: carry^t, or 1 if the carries vary
-    D: Reals  # [episodes], as are the rest
-    scales: Floats
-    W: Floats
+    D: Reals  # by episode, as are the rest
+    scales: Reals
+    W: Reals
 
 
 @inlined
@@ -87,94 +111,111 @@ def row(table: Reals, t: int) -> np.uintp:
 
 
 @stage
-def draw_td_errors(
-    tables: Tables, generators: Generators, branches: Words, steps: int, work: Workspace
-) -> None:
-    deltas, std = work.weights, tables.std
-    for i in range(steps, steps + WIDTH):  # for the last vector's spare lanes
-        branches[np.uintp(i)] = 0
-    for first in range(0, steps, BLOCK):
-        count = min(BLOCK, steps - first)
-        if len(std):
-            fill_normals(generators, work.noise, count)
-        for i in range(first, first + count, WIDTH):
-            delta = take(tables.td_errors, 0, branches, i)
-            if len(std):
-                spread = take(std, 0, branches, i) if len(std) > 1 else splat(std[0], std.dtype)
-                delta += spread * convert(load(work.noise, i - first), std.dtype)
-            store(deltas, i, delta)
+def add_noise(std: Reals, generators: Generators, branches: Words, work: Workspace) -> None:
+    for first in range(0, len(branches) if len(std) else 0, BLOCK):
+        size = min(BLOCK, len(branches) - first)
+        fill_normals(generators, work.noise, size)
+        for i in range(0, size, WIDTH):
+            spread = take(std, 0, branches, first + i) if len(std) > 1 else splat(std[0], std.dtype)
+            add(work.weights, first + i, spread * convert(load(work.noise, i), std.dtype))
 
 
 @stage
 def add_time_terms(
-    constants: Constants, tables: Tables, buffer: RolloutBuffer, longest: int, deltas: Reals
+    c: Constants, tables: Tables, buffer: RolloutBuffer, segments: int, deltas: Reals
 ) -> None:
     """Add the parts of the TD errors that depend on t."""
-    places, first = tables.places, constants.horizon + 1 - len(tables.critic)
-    for t in range(first, longest):
-        now, later = tables.critic[t - first], tables.critic[t - first + 1]
-        for i in steps_at(buffer, t):
-            k = buffer.branches[i]
-            deltas[i] += constants.gamma * later[places[k, 2]] - now[places[k, 0]]
-    for t in range(longest if len(tables.shift) else 0):
-        for i in steps_at(buffer, t):
-            deltas[i] += tables.shift[np.uintp(t), places[buffer.branches[i], 1]]
+    short_loops()
+    first = c.horizon + 1 - len(tables.critic)
+    for number in range(segments):
+        s = segment_of(buffer, number)
+        for t in range(s.begins if len(tables.shift) else max(s.begins, first), s.ends):
+            steps = range(np.uintp(s.origin + t * s.width), np.uintp(s.origin + (t + 1) * s.width))
+            if t >= first:
+                now, later = tables.critic[t - first], tables.critic[t - first + 1]
+                for i in steps:
+                    k = buffer.branches[i]
+                    deltas[i] += c.gamma * later[tables.successors[k]] - now[tables.states[k]]
+            if len(tables.shift):
+                for i in steps:
+                    deltas[i] += tables.shift[np.uintp(t), tables.pairs[buffer.branches[i]]]
 
 
-@stage
-def weigh_fixed_length(constants: Constants, work: Workspace) -> None:
-    """``weigh`` for a plain recursion and episodes of one length, a vector at a time."""
-    c, weights, count = constants, work.weights, len(work.D)
-    for e in range(0, count, WIDTH):
-        D = splat(0, weights.dtype)
-        for t in range(c.horizon - 1, -1, -1):
-            delta = load(weights, t * count + e)
-            weight, D = step_back(delta, D, c.gamma, c.gain, c.trace, c.td, c.offset)
-            store(weights, t * count + e, weight * work.discounts[row(work.discounts, t)])
-        store(work.D, e, D)
+@inlined
+def _look_up(table: Reals, t: int, pairs: Vector) -> Vector:
+    if table.shape[1] == 1:
+        return splat(table[row(table, t), 0], table.dtype)
+    return gather(table, np.intp(row(table, t)) * table.shape[1], pairs)
 
 
 @stage
 def weigh(
-    constants: Constants, tables: Tables, buffer: RolloutBuffer, longest: int, work: Workspace
+    c: Constants,
+    tables: Tables,
+    factors: Factors | None,  # numba compiles the loop for None without them
+    buffer: RolloutBuffer,
+    segments: int,
+    work: Workspace,
 ) -> None:
     """Replace each step's TD error by its weight in G_0, and leave each episode's D_0."""
-    c, weights, D = constants, work.weights, work.D
-    for e in steps_at(buffer, 0):
-        D[e] = 0
-    gain, trace, td, offset = c.gain, c.trace, c.td, c.offset
-    for t in range(longest - 1, -1, -1):
-        discount = work.discounts[row(work.discounts, t)]
-        for i in steps_at(buffer, t):
-            if not c.plain:
-                pair = tables.places[buffer.branches[i], 1]
-                gain, trace = tables.factors[pair, GAIN], tables.factors[pair, TRACE]
-                td = tables.td[row(tables.td, t), pair]
-                offset = tables.offset[row(tables.offset, t), pair]
-            e = buffer.episodes[i]
-            weight, D[e] = step_back(weights[i], D[e], c.gamma, gain, trace, td, offset)
-            weights[i] = discount * weight
+    short_loops()
+    weights, zero = work.weights, splat(0, work.D.dtype)
+    for e in range(0, len(work.D), WIDTH):
+        store(work.D, e, zero)
+    for number in range(segments - 1, -1, -1):
+        s = segment_of(buffer, number)
+        for j in range(0, s.width, WIDTH):
+            D = of_episodes(work.D, buffer.episodes, j, s.listed)
+            for t in range(s.ends - 1, s.begins - 1, -1):
+                i = s.origin + t * s.width + j
+                real = load(buffer.branches, i) != buffer.ended
+                delta = where(real, load(weights, i), 0)
+                if factors is None:
+                    weight, D = step_back(delta, D, c.gamma, c.gain, c.trace, c.td, c.offset)
+                else:
+                    at = t, take(tables.pairs, 0, buffer.branches, i)
+                    gain, trace = _look_up(factors.gain, *at), _look_up(factors.trace, *at)
+                    td, offset = _look_up(factors.td, *at), _look_up(factors.offset, *at)
+                    weight, D = step_back(delta, D, c.gamma, gain, trace, td, offset)
+                discount = tables.discounts[row(tables.discounts, t)]
+                store(weights, i, where(real, weight * discount, 0))
+            set_episodes(work.D, buffer.episodes, j, s.listed, D)
 
 
 @stage
-def scale_episodes(
-    constants: Constants, tables: Tables, buffer: RolloutBuffer, longest: int, work: Workspace
+def reweigh(
+    tables: Tables, factors: Factors | None, buffer: RolloutBuffer, segments: int, work: Workspace
 ) -> None:
-    """Set each episode's W and scale, and apply the carries if they vary."""
-    if tables.reweighted:
-        carried = work.scales
-        for e in steps_at(buffer, 0):
-            carried[e] = work.W[e] = 1
-        for i in range(np.uintp(buffer.bounds[longest])):
-            pair, e = tables.places[buffer.branches[i], 1], buffer.episodes[i]
-            work.weights[i] *= carried[e]
-            carried[e] *= tables.factors[pair, CARRY]
-            work.W[e] *= tables.factors[pair, RATIO]
-    for e in range(0, buffer.bounds[1], WIDTH):
-        B = W = load(work.W, e) if tables.reweighted else splat(1, np.float64)
-        if constants.kind != CAUSAL:
-            B = take(tables.first_values, 0, buffer.branches, e) + convert(
-                load(work.D, e), np.float64
-            )
-        store(work.W, e, W)
-        store(work.scales, e, episode_scale(constants, B, W))
+    """Apply the carries if they vary, and set each episode's W."""
+    short_loops()
+    if factors is None:
+        return
+    for e in range(len(work.W)):
+        work.scales[e] = work.W[e] = 1  # the first holds the product of the carries so far
+    for number in range(segments):
+        s = segment_of(buffer, number)
+        for j in range(0, s.width, WIDTH):
+            lanes = buffer.episodes, j, s.listed
+            carried, W = of_episodes(work.scales, *lanes), of_episodes(work.W, *lanes)
+            for t in range(s.begins, s.ends):
+                i = s.origin + t * s.width + j
+                real = load(buffer.branches, i) != buffer.ended
+                pairs = take(tables.pairs, 0, buffer.branches, i)
+                if factors.carry.size > 1:
+                    store(work.weights, i, carried * load(work.weights, i))
+                    carried *= where(real, _look_up(factors.carry, t, pairs), 0)
+                W *= where(real, _look_up(factors.ratio, t, pairs), 1)
+            set_episodes(work.scales, *lanes, carried)
+            set_episodes(work.W, *lanes, W)
+
+
+@stage
+def scale_episodes(c: Constants, tables: Tables, buffer: RolloutBuffer, work: Workspace) -> None:
+    """Set the scale of each episode; 0 for one that is not wanted."""
+    for e in range(0, len(buffer.starts), WIDTH):
+        scale = W = convert(load(work.W, e), np.float64)
+        if c.kind != CAUSAL:
+            V = take(tables.first_values, -buffer.ended, buffer.starts, e)
+            scale = episode_scale(c, V + convert(load(work.D, e), np.float64), W)
+        wanted = load(buffer.starts, e) != buffer.ended
+        store(work.scales, e, where(wanted, convert(scale, work.scales.dtype), 0))

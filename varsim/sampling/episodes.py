@@ -5,15 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from varsim.common.arrays import Floats, Ints, aligned
 from varsim.common.checks import MAX_HORIZON
 from varsim.dynamics import Chain
 from varsim.kernels import counting, episodes
-from varsim.kernels.alias import AliasTable, fill_slots
+from varsim.kernels.alias import AliasTable, draw_from_root, fill_slots
 from varsim.kernels.counting import Edges
-from varsim.kernels.episodes import FULL, MARGIN, RolloutBuffer
+from varsim.kernels.episodes import FULL, TOO_LONG, RolloutBuffer
 from varsim.kernels.random import BLOCK, SPARE, Generators, Words, seeded
 from varsim.kernels.vectors import WIDTH
 
@@ -24,6 +23,8 @@ _SHORT = 32  # steps an episode that a buffer has space for in any case
 _BLOCK_STEPS = 2**16  # large enough to hide Python, small enough to stay in the cache
 _WORD = 2.0**-32  # the probability of one random word
 _NOTICEABLE = 0.25  # standard deviations of the number of times that a branch is taken
+
+Attempt = Callable[[RolloutBuffer, Generators], tuple[int, int]]  # returns what `walk` does
 
 
 class Episodes(NamedTuple):
@@ -40,7 +41,10 @@ class Walker:
     def __init__(self, chain: Chain) -> None:
         self.chain, ends = chain, chain.successor == chain.shape[0]
         # An episode that gets past MAX_HORIZON is refused.
-        self.horizon = 1 if ends.all() else min(chain.max_steps or np.inf, MAX_HORIZON + 1)
+        self.horizon = min(chain.max_steps or MAX_HORIZON + 1, MAX_HORIZON + 1)
+        self.takes_one_step = self.horizon == 1 or bool(ends.all())
+        if self.takes_one_step and chain.horizon is None:
+            self.horizon = 1
         self.can_end = self.horizon > 1 and bool(ends.any())  # before the horizon
         self.noisy = bool(chain.reward_std.any())
         self._capacity = min(self.horizon, _SHORT) if self.can_end else self.horizon
@@ -53,28 +57,41 @@ class Walker:
         return self.chain.shape[0] == 1 and not self.can_end and len(self.chain.state) <= WIDTH
 
     @cached_property
+    def noise(self) -> Floats:
+        """The rewards' standard deviations, on the branches of the states that can be reached."""
+        std = self.chain.reward_std
+        return std[self.chain.visited[self.chain.state]] if np.ptp(std) else std[:1]
+
+    @cached_property
     def table(self) -> AliasTable:
-        """With entries for the K branches, for starting in each state, and the root."""
+        """With the entries that ``kernels.episodes`` describes."""
         chain, K, S = self.chain, len(self.chain.state), self.chain.shape[0]
-        bounds = np.append(np.searchsorted(chain.state, np.arange(S + 1)), [K + S])
-        leads_to = np.concatenate([chain.successor, np.arange(S), [S]])
-        runs = bounds[:-1] << 32 | np.diff(bounds)
-        successors = runs[leads_to]
-        successors[:K] *= chain.successor < S
-        return alias_table(np.append(chain.probability, chain.start), bounds, successors)
+        bounds = np.append(np.searchsorted(chain.state, np.arange(S + 1)), [K + 1, K + 1 + S])
+        runs = bounds[:-1] << 32 | np.diff(bounds)  # of each state, of having ended, of the starts
+        leads_to = np.concatenate([chain.successor, [S], np.arange(S), [S + 1]])
+        probability = np.concatenate([chain.probability, [1], chain.start])
+        return alias_table(probability, bounds, runs[leads_to])
+
+    def table_with(self, values: Floats) -> AliasTable:
+        """The table, with a number for each branch."""
+        rows = aligned(self.table.rows.size, np.uint64).reshape(-1, 2)
+        rows[:, 0], rows[: len(values), 1] = self.table.rows[:, 0], values.view(np.uint64)
+        return self.table._replace(rows=rows)
 
     def mean_length(self, seed: int) -> float:
         """Roughly the steps in an episode, to size the work by."""
         if not self.can_end:
             return self.horizon
         starts = self.starts(np.random.default_rng(seed), _PILOT_EPISODES)
-        length = float(self._record(starts, seeded(seed, PILOT))[0].lengths.mean())
+        length = self._record(starts, seeded(seed, PILOT))[2] / _PILOT_EPISODES
         self._capacity = min(max(self._capacity, int(3 * length)), self.horizon)
         return length
 
     def starts(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Ints:
         """Start states."""
-        return self._start_edges.searchsorted(rng.random(shape), "right")
+        entries = rng.integers(2**32, size=shape, dtype=np.uint32)
+        draw_from_root(self.table, entries.ravel())
+        return entries.astype(np.intp) - (len(self.chain.state) + 1)
 
     def episodes(self, starts: Ints, generators: Generators) -> Episodes:
         """One episode from each of the states ``starts``."""
@@ -124,55 +141,55 @@ class Walker:
             )
 
     def with_buffer(
-        self, attempt: Callable[[RolloutBuffer, Generators], int], count: int, start: Generators
-    ) -> tuple[RolloutBuffer, int]:
-        """Repeat the same draws in ever larger buffers, until the attempt's result is not FULL."""
-        capacity, generators = self._capacity, start.copy()
+        self, attempt: Attempt, count: int, generators: Generators
+    ) -> tuple[RolloutBuffer, int, int]:
+        """Repeat the same draws in ever larger buffers, until ``count`` episodes fit in one."""
+        capacity, most = self._capacity, max(MAX_STORED_STEPS // count, 1)
         if self.can_end:  # the episodes may well be shorter than that
-            capacity = max(min(capacity, MAX_STORED_STEPS // count), 1)
-        while (found := attempt(buffer := self._buffer(count, capacity), generators)) == FULL:
-            if buffer.bounds[MAX_HORIZON + 1 :].any():
+            capacity = min(capacity, most)
+        while True:
+            buffer, state = self._buffer(count, capacity), generators.copy()
+            segments, steps = attempt(buffer, state)
+            if segments == TOO_LONG:
                 raise _too_long()
-            generators[:], most = start, max(MAX_STORED_STEPS // count, capacity + 1)
-            capacity = min(2 * capacity, self.horizon, most)
-        self._capacity, start[:] = max(self._capacity, capacity), generators
-        return buffer, found
+            if segments != FULL:
+                self._capacity, generators[:] = max(self._capacity, capacity), state
+                return buffer, segments, steps
+            capacity = min(2 * capacity, self.horizon, max(most, capacity + 1))
 
     def _buffer(self, count: int, capacity: int) -> RolloutBuffer:
-        """For ``count`` episodes of ``capacity`` steps on average."""
+        """For ``count`` episodes of ``capacity`` steps on average, idle ones included."""
         require_storable(count, capacity)
-        size = count * (capacity + 1) + MARGIN
+        lanes, K = count + -count % WIDTH, len(self.chain.state)
         return RolloutBuffer(
-            branches=aligned(size, np.uint32),
-            episodes=np.empty(size, np.uint32),
-            bounds=np.zeros(min(size, self.horizon) + 1, np.intp),
-            lengths=np.empty(count, np.int32),
-            latest=aligned(count + SPARE, np.uint32),
+            ended=K,
+            starts=np.full(lanes, K, np.uint32),
+            branches=aligned(lanes * capacity, np.uint32),
+            episodes=np.empty(lanes * (capacity + 1) + WIDTH, np.uint32),
+            bounds=np.zeros((lanes // WIDTH + 2, 3), np.intp),
+            words=aligned(lanes + BLOCK + SPARE, np.uint32),
+            positions=aligned(lanes + WIDTH, np.uint64),
         )
 
-    def _record(self, starts: Ints, generators: Generators) -> tuple[RolloutBuffer, int]:
-        def attempt(buffer: RolloutBuffer, generators: Generators) -> int:
-            buffer.latest[: len(starts)] = len(self.chain.state) + starts
+    def _record(self, starts: Ints, generators: Generators) -> tuple[RolloutBuffer, int, int]:
+        def attempt(buffer: RolloutBuffer, generators: Generators) -> tuple[int, int]:
+            buffer.starts[: len(starts)] = buffer.ended + 1 + starts
             return episodes.record(self.table, generators, buffer, self.horizon)
 
         return self.with_buffer(attempt, len(starts), generators)
 
     def _episodes(self, starts: Ints, generators: Generators, pay: Floats, noisy: bool) -> Episodes:
-        buffer, longest = self._record(starts, generators)
-        lengths = buffer.lengths.astype(np.intp)
-        ends, noise = lengths.cumsum(), aligned(noisy * (BLOCK + SPARE), np.float32)
-        steps = np.empty(ends[-1], np.uint32), np.empty(ends[-1])
-        episodes.unpack(buffer, longest, pay, generators, noise, ends - lengths, *steps)
-        return Episodes(lengths, *steps)
+        buffer, segments, steps = self._record(starts, generators)
+        size, noise = len(buffer.starts) + WIDTH, aligned(BLOCK + SPARE, np.float32)
+        lengths, offsets = np.empty(size, np.int32), np.empty(size, np.uint32)
+        branches, rewards = np.empty(steps + 1, np.uint32), np.empty(steps)
+        given = buffer, segments, pay, generators, noise, noisy
+        episodes.unpack(*given, lengths, offsets, branches, rewards)
+        return Episodes(lengths[: len(starts)].astype(np.intp), branches[:-1], rewards)
 
     @cached_property
     def _pay(self) -> Floats:
         return np.column_stack([self.chain.reward, self.chain.reward_std])
-
-    @cached_property
-    def _start_edges(self) -> Floats:
-        edges = self.chain.start.cumsum()
-        return edges / edges[-1]
 
     @property
     def _visits(self) -> Floats:
@@ -180,7 +197,7 @@ class Walker:
         chain = self.chain
         if chain.endless or chain.rows * chain.shape[0] > MAX_STORED_STEPS:
             return np.full(chain.shape[0], self.horizon)
-        return chain.occupancy(chain.probability)[: chain.rows, :-1].sum(0)  # type: ignore[no-any-return]
+        return chain.forward(1.0)[: chain.rows, :-1].sum(0)  # type: ignore[no-any-return]
 
 
 def require_storable(count: int, steps: int) -> None:
@@ -192,10 +209,12 @@ def require_storable(count: int, steps: int) -> None:
         )
 
 
-def alias_table(probability: Floats, bounds: Ints, successors: ArrayLike) -> AliasTable:
+def alias_table(probability: Floats, bounds: Ints, successors: Ints) -> AliasTable:
     """Entries ``bounds[i]`` to ``bounds[i + 1]`` are one distribution."""
     words = (np.zeros(k * len(probability), np.uint32) for k in (1, 2))
-    table = AliasTable(np.asarray(successors).astype(np.uint64), *words)
+    rows = aligned(2 * len(successors), np.uint64).reshape(-1, 2)
+    rows[:, 0] = successors
+    table = AliasTable(rows, *words)
     fill_slots(table, probability, bounds)
     return table
 

@@ -5,7 +5,7 @@ from numpy.typing import DTypeLike
 
 from varsim.common.arrays import Bools, Floats, aligned
 from varsim.kernels import one_state
-from varsim.kernels.one_state import BranchTables, Factors, Stock
+from varsim.kernels.one_state import TABLES, BranchTables, Stock
 from varsim.kernels.random import BLOCK, SPARE, seeded
 from varsim.kernels.recursion import VALUE
 from varsim.kernels.vectors import WIDTH
@@ -36,6 +36,7 @@ class OneStateSampler(Sampler):
         assert not self._accumulation.sparse
         self._real, self._tables = choose_precision(request), _tables(request)
         order, edges = request.walker.edges
+        edges = np.append(edges, np.full(1 + len(order) % 2, 2**31 - 1, np.int32))
         first_value = float(request.branches.critic[0, 0])
         self._branches = edges, request.form.chain.pair[order], request.walker.noisy, first_value
 
@@ -46,43 +47,33 @@ class OneStateSampler(Sampler):
         self, seed: int, key: int, draws: int, groups: int, stop: Bools
     ) -> tuple[Groups, int]:
         real = self._real if groups < draws else np.float64
-        td_errors, std, *rest = (x.astype(real, order="C") for x in self._tables)
-        tables = BranchTables(*self._branches, td_errors, std)
-        factors = Factors(*rest) if real is np.float64 else None  # float32 is for plain ones
+        values = ((x[:0] if x.size == 1 else x).astype(real, order="C") for x in self._tables)
+        tables = BranchTables(*self._branches, tuple(values))
         sums = self._accumulation.open(draws, groups, real=real)
-        given = (
-            self._constants,
-            tables,
-            factors,
-            self._grouping,
-            self._stock(len(tables.pairs), real),
-        )
+        given = self._constants, tables, self._grouping, self._stock(len(tables.pairs), real)
         one_state.sample(*given, sums.accumulator, seeded(seed, key), stop)
         return sums.groups(), draws * self._steps
 
     def _stock(self, K: int, real: DTypeLike) -> Stock:
         episodes = WIDTH * self._grouping.size
+        values = aligned((len(TABLES) + 1) * BLOCK, real)
+        values[:-BLOCK] = np.repeat([x[0, 0] for x in self._tables], BLOCK)
         return Stock(
-            branches=aligned(BLOCK + SPARE, np.uint32),
+            words=aligned(BLOCK + SPARE, np.uint32),
             noise=aligned(BLOCK + SPARE, np.float32),
-            weights=aligned(BLOCK, real),
-            carries=aligned(BLOCK, real),
+            values=values,
             G=aligned(episodes * (K + K % 2), real),
-            scales=np.empty(episodes),
+            scales=np.empty(episodes, real),
             lengths=np.full(episodes, self._constants.horizon, np.int32),
         )
 
 
 def _tables(request: SamplingRequest) -> list[Floats]:
-    """The tables of ``BranchTables``, in its order."""
-    chain, on, given = request.form.chain, request.branches, request.coefficients
-    order, shift = request.walker.edges[0], request.form.reward_shift
+    """Those that ``TABLES`` names, by step from the last and by branch; or with one entry."""
+    chain, on, shift = request.form.chain, request.branches, request.form.reward_shift
     timed = len(on.critic) > 1 or (shift is not None and len(shift) > 1)
-    td_errors = on.td_errors(slice(0 if timed else max(chain.rows - 2, 0), chain.rows))
-    names = "gain", "trace", "td", "offset", "carry", "ratio"
-    by_branch = [given[name].take(chain.pair, axis=1, mode="clip") for name in names]
-    tables = (
-        x[: request.walker.horizon][::-1, order]
-        for x in (td_errors, chain.reward_std[None], *by_branch)
-    )
-    return [x if np.ptp(x, axis=1).any() else x[:, :1] for x in tables]
+    tables = {k: x.take(chain.pair, axis=1, mode="clip") for k, x in request.coefficients.items()}
+    tables["td_errors"] = on.td_errors(slice(0 if timed else max(chain.rows - 2, 0), chain.rows))
+    tables["std"], order = chain.reward_std[None], request.walker.edges[0]
+    ordered = (tables[name][::-1, np.resize(order, max(len(order), 2))] for name in TABLES)
+    return [x if np.ptp(x) else x[:1, :1] for x in ordered]

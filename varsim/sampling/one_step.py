@@ -29,7 +29,7 @@ class OneStepSampler(Sampler):
         order, self._edges = np.arange(K), np.zeros(0, np.int32)
         if K <= _FEW_BRANCHES:
             (order, self._edges), probability = ordered_edges(probability), probability[:0]
-        self._table = alias_table(probability, np.array([0, len(probability)]), [K])
+        self._table = alias_table(probability, np.array([0, len(probability)]), np.array([K]))
 
         given = {
             name: x[0].take(chain.pair, mode="clip") for name, x in request.coefficients.items()

@@ -47,7 +47,7 @@ def relative_rounding(request: SamplingRequest) -> float:
     if not _scores_are_in_range(request):
         return math.inf
     # Noise makes the errors of a sum independent. A rounded factor errs alike at every step.
-    growth = math.sqrt(steps) if chain.reward_std.all() else steps
+    growth = math.sqrt(steps) if walker.noise.all() else steps
     growth += request.length * (decay not in (0, 1) or c.carry != 1)
     return _HALF_ULP * (growth + 4 * largest / spread)
 
@@ -57,10 +57,10 @@ def _least_spread(request: SamplingRequest) -> float:
     c, walker, chain = request.constants, request.walker, request.form.chain
     if request.kind != CAUSAL and (c.trace != 1 or c.td):
         return 0.0
-    if request.grouping.dof and (len(request.grouping.gains) < 4 or not chain.reward_std.all()):
+    if request.grouping.dof and (len(request.grouping.gains) < 4 or not walker.noise.all()):
         return 0.0  # a group's returns may be close, or tied, and are divided by their spread
-    if chain.reward_std.all():
-        return float(chain.reward_std.min())
+    if walker.noise.all():
+        return float(walker.noise.min())
     # Without noise, nothing can cancel the last step's surprise. But a state that only the last
     # steps can reach may have estimates of two values, whose variance has almost no error.
     if walker.can_end or chain.horizon is None or chain.horizon < _MIXED or not chain.start.all():

@@ -34,7 +34,7 @@ def sampler_for(form: Form, scores: Scores, batch: int, seed: int, n: int = 1) -
     request = SamplingRequest(form, scores, walker, n, batch, length, grouping)
 
     sampler: type[OneStepSampler | OneStateSampler | AnyChainSampler] = AnyChainSampler
-    if request.members == walker.horizon == 1:
+    if request.members == 1 and walker.takes_one_step:
         sampler = OneStepSampler
     elif OneStateSampler.suits(request):
         sampler = OneStateSampler

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from varsim.common.arrays import Floats
+from varsim.estimators.along_paths import RETURN_ROUNDING
 from varsim.estimators.branches import Branches
 from varsim.estimators.forms import PathRule, Recursion
 from varsim.kernels import centring
@@ -14,14 +15,13 @@ from varsim.kernels.recursion import CAUSAL, VALUE, WHOLE, Constants
 from varsim.policies import Scores
 from varsim.sampling.episodes import Walker
 
-_ROUNDING = 1e-14
 _DIVISORS = {None: centring.NOTHING, "response": centring.OWN_LENGTH, "batch": centring.DRAW_LENGTH}
 ALONE = Grouping(1, 1, np.zeros(0), np.zeros(0), 0, 0.0, 0.0, centring.NOTHING)
 
 
 @dataclass(frozen=True, eq=False)
 class SamplingRequest:
-    """``n`` draws of a recursion, each the sum over ``batch`` runs of ``grouping.size`` episodes."""
+    """``n`` draws of a recursion, each the sum of ``batch`` times ``grouping.size`` episodes."""
 
     form: Recursion
     scores: Scores
@@ -70,9 +70,13 @@ class SamplingRequest:
     @cached_property
     def constants(self) -> Constants:
         first = {name: float(x[0, 0]) for name, x in self.coefficients.items()}
-        plain = first.pop("ratio") == 1 and all(x.size == 1 for x in self.coefficients.values())
+        given = self.coefficients
+        reweighted = first.pop("ratio") != 1 or given["ratio"].size + given["carry"].size > 2
+        plain = not reweighted and all(x.size == 1 for x in given.values())
         gamma, baseline = float(self.form.chain.gamma), self.baselines[0]
-        return Constants(self.kind, self.walker.horizon, gamma, baseline, plain, **first)
+        return Constants(
+            self.kind, self.walker.horizon, gamma, baseline, reweighted, plain, **first
+        )
 
 
 def by_time_and_pair(x: float | Floats) -> Floats:
@@ -87,4 +91,4 @@ def grouping_of(rule: PathRule) -> Grouping:
     gains, shares, spread, per = rule.centring
     eps, dof = (0, 0) if spread is None else (spread[0], len(gains) - spread[1])
     sharing, arrays = len(gains) if rule.shared_start else 1, np.array([gains, shares], float)
-    return Grouping(rule.size, sharing, *arrays, dof, float(eps), _ROUNDING, _DIVISORS[per])
+    return Grouping(rule.size, sharing, *arrays, dof, float(eps), RETURN_ROUNDING, _DIVISORS[per])
