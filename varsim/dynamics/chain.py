@@ -175,10 +175,6 @@ class Chain:
         x[0, :-1] = self.start if begin is None else begin
         return self._sweep(x, factor, gain, back=False)
 
-    def to_go(self, factor: Floats, gain: Floats) -> Floats:
-        """``backward``, for arguments that include the branches' probabilities."""
-        return self.backward(factor / self.probability, gain / self.probability)
-
     def occupancy(self, factor: Floats) -> Floats:
         """``forward``, for a factor that includes the branches' probabilities."""
         return self.forward(divide_or_zero(factor, self.probability))

@@ -74,8 +74,8 @@ class Components:
         require_tractable(chain, scores)
         self.chain, self.scores, S = chain, scores, chain.shape[0]
         small = S <= _FEW and chain.horizon is not None
-        self.states = np.arange(S) if small else np.flatnonzero(chain.visited)
-        self._parts = np.zeros(len(self.states), np.intp)
+        self.states: Ints = np.arange(S) if small else np.flatnonzero(chain.visited)
+        self._parts: Ints = np.zeros(len(self.states), np.intp)
         if scores.features is None and chain.horizon is not None and not small:
             part = _connected(chain)[self.states]
             order = np.argsort(part, kind="stable")
@@ -96,7 +96,7 @@ class Components:
         chance = np.maximum(chain.by_pair(chain.probability).take(chain.pair), 1e-308)
         closing = (np.diff(chain.pair, append=-1) != 0) / chance
         columns = first, likeliest, *ends, chain.pair % A, chain.probability, closing
-        return BranchArrays(*map(plain_array, columns))  # type: ignore[arg-type]
+        return BranchArrays(*map(plain_array, columns))
 
     def sweep(
         self, stepper: Stepper, stages: Sequence[Stage], *, back: bool = True
@@ -202,11 +202,11 @@ def pair_sums(
 
     def stepper(steps: slice) -> Callable[..., tuple[Floats, Floats]]:
         shape = steps.stop - steps.start, len(p)
-        weights = [p * np.broadcast_to(at(x, steps), shape) for x in (inject, collect)]
+        into, out_of = (p * np.broadcast_to(at(x, steps), shape) for x in (inject, collect))
 
         def step(block: "ScoreBlock", x: Floats, spare: Floats) -> tuple[Floats, Floats]:
             sums = np.zeros(block.psi.shape[::2]), np.zeros((shape[0], len(block.psi)))
-            exact_pairs.pair_sums(edges, block, carried, *weights, back, x, spare, *sums)
+            exact_pairs.pair_sums(edges, block, carried, into, out_of, back, x, spare, *sums)
             return sums
 
         return step

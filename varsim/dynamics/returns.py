@@ -68,12 +68,16 @@ class Return:
         chain, solved = self.chain, 1.0 if self.chain.horizon else self._mean.solved
 
         def sizes(steps: slice) -> PerBranch:
-            size = abs(self._td_errors(None, steps))
+            size = np.abs(self._td_errors(None, steps))
             if np.ndim(solved):
                 size = size + abs(self._td_errors(self._mean.coarse, steps))
-            return size * (abs(self.trace) + abs(at(self.td, steps))) * abs(self.ratio * solved)
+            return (
+                size
+                * (np.abs(self.trace) + np.abs(at(self.td, steps)))
+                * np.abs(self.ratio * solved)
+            )
 
-        table = chain.backward(abs(self._factor) * solved, sizes)
+        table = chain.backward(np.abs(self._factor) * solved, sizes)
         if self.critic is not None:
             table += abs(self.critic)
         return table

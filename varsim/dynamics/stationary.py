@@ -40,7 +40,8 @@ class System:
 
     def __init__(self, moves: Matrix, leaks: Floats, damping: float | None = None) -> None:
         self._damping, self._smallest, self._diverges = damping, np.inf, False
-        self._eliminate(moves, leaks)
+        self._rounds: list[_Round] = []
+        self._core = self._eliminate(moves, leaks)
         # The dense order cannot underflow, but the sparse one can.
         underflowed = self._rounds and self._smallest < _TINY and not leaks[:, 1].any()
         if underflowed and len(_by_distance(moves, leaks)) == len(leaks):
@@ -69,9 +70,8 @@ class System:
             x = whole
         return x
 
-    def _eliminate(self, moves: Matrix, leaks: Floats) -> None:
-        """Remove states with few neighbours, many at a time, for as long as that is cheap."""
-        self._rounds: list[_Round] = []
+    def _eliminate(self, moves: Matrix, leaks: Floats) -> "_Dense | _Large":
+        """Remove states with few neighbours, many at a time, while that is cheap; then the rest."""
         while len(leaks) > _FEW and len(gone := _cheap_states(moves)):
             kept = np.setdiff1d(np.arange(len(leaks)), gone, assume_unique=True)
             out_of, rest, own = moves[gone][:, kept], moves[kept], leaks[gone]
@@ -82,9 +82,7 @@ class System:
             moves, leaks = rest[:, kept] + into @ out_of, leaks[kept] + into @ (own / pivots)
             moves.data[moves.indices == np.repeat(np.arange(len(kept)), np.diff(moves.indptr))] = 0
             moves.eliminate_zeros()
-        self._core: _Dense | _Large = (
-            self._dense(moves, leaks) if len(leaks) <= MAX_DENSE else _Large(moves, leaks)
-        )
+        return self._dense(moves, leaks) if len(leaks) <= MAX_DENSE else _Large(moves, leaks)
 
     def _dense(self, moves: Matrix, leaks: Floats) -> "_Dense":
         # The states farthest from an end go first, so each pivot holds a whole step towards one.
@@ -130,7 +128,7 @@ class _Dense(NamedTuple):
         y, x = b[self.order], np.empty(b.shape)
         for lower in (False, True) if transpose else (True, False):
             y = linalg.solve_triangular(
-                self.factors, y, int(transpose), lower, not lower, check_finite=False
+                self.factors, y, "T" if transpose else "N", lower, not lower, check_finite=False
             )
         x[self.order] = y
         return x
@@ -146,7 +144,7 @@ class _Large:
         self._moves, self._pivots = moves, moves.sum(1) + leaks[:, 0] - leaks[:, 1]
         if not leaks[:, 0].any() or (self._pivots <= 0).any():
             raise self._refusal()
-        self._factors = None
+        self._factors: Any = None
         if _narrow(moves):
             matrix = sparse.csc_array(sparse.diags_array(self._pivots) - moves)
             with suppress(RuntimeError, MemoryError):  # singular, or not so sparse after all

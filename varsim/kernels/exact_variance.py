@@ -16,7 +16,9 @@ ACTIONS, TRANSITIONS, NOISE = 1, 2, 4  # a part of the variance is a sum of thes
 
 # A state's rows of x: the means of G and of P, and then these covariances for each part. Without
 # ratios only G's mean is held, and YG, and for a whole return YP.
-YG, YP, WG, WP = range(4)
+YG, YP, WG, WP = range(0, 4 * WIDTH, WIDTH)
+
+Past = tuple[float, float, float]  # alpha, beta and spread
 
 
 class Coefficients(NamedTuple):
@@ -37,6 +39,12 @@ class Coefficients(NamedTuple):
     events: Ints  # [part]
     changes: Floats  # [part, Y or W, steps, K], in their means
     covariances: Floats  # [part, YY or WY or WW, steps, S + 1], a step later
+
+
+@inlined
+def _first_row(c: Coefficients, part: int) -> int:
+    """Where a part's covariances begin among a state's cells."""
+    return (2 + 4 * part if c.general else 1 + (1 + c.whole) * part) * WIDTH
 
 
 @inlined
@@ -107,16 +115,15 @@ def _plain_states(
     """
     stride, zero = np.uintp(old.shape[1] * WIDTH), splat(0, np.float64)
     split, noisy = len(c.events) > 1 and c.events[1] == TRANSITIONS, c.events[-1] == NOISE
-    gap = (1 + c.whole) * WIDTH  # from one part's rows to the next one's
-    second, last = WIDTH + gap, WIDTH + gap * (len(c.events) - 1)
+    second, last = _first_row(c, 1), _first_row(c, len(c.events) - 1)
     alpha, innovation, total, within = c.past[0, 0, t], c.innovation[t], zero, zero
     dY, outcome_dY = c.changes[0, 0, t], c.changes[np.intp(split), 0, t]
     for i in range(len(block.states)):
         s = np.uintp(block.states[i])
         if alpha[s] == 0 or block.own <= i < block.own + len(block.psi):
             continue
-        k = np.uintp(edges.likeliest[s])
-        base = c.carry[k] * load(old, row_after(edges, block, k) * stride)
+        likeliest = edges.likeliest[s]
+        base = c.carry[likeliest] * load(old, row_after(edges, block, likeliest) * stride)
         mean = squares = yg = yp = action = between = outcome_yg = noise_yg = zero
         for k in range(np.uintp(edges.first[s]), np.uintp(edges.first[s + np.uintp(1)])):
             there, p = np.intp(row_after(edges, block, k) * stride), edges.probability[k]
@@ -155,6 +162,92 @@ def _plain_states(
             add(sums[baseline], 2 * WIDTH, within)
 
 
+class _Branch(NamedTuple):
+    """What all the parts need of one branch at one step."""
+
+    k: int
+    probability: float
+    successor: int
+    here: int  # the first cells of its state and of its successor in x
+    there: int
+    scored: bool  # whether psi is not 0
+    psi: Vector
+
+
+@inlined
+def _add_changes(
+    c: Coefficients, t: int, b: _Branch, part: int, row: int, dG: Vector, dP: Vector, new: Floats
+) -> None:
+    """The covariances of this step's own changes."""
+    dY = b.probability * c.changes[part, 0, t, b.k]
+    add(new, b.here + row + YG, dY * dG)
+    if c.whole:
+        add(new, b.here + row + YP, dY * dP)
+    if c.general:
+        dW = b.probability * c.changes[part, 1, t, b.k]
+        add(new, b.here + row + WG, dW * dG)
+        add(new, b.here + row + WP, dW * dP)
+
+
+@inlined
+def _add_later(
+    c: Coefficients, t: int, b: _Branch, part: int, row: int, past: Past, old: Floats, new: Floats
+) -> tuple[Vector, Vector]:
+    """The covariances of later changes. Returns the score's squares and cross terms with them."""
+    k, p, (alpha, beta, spread), zero = b.k, b.probability, past, splat(0, np.float64)
+    ratio, carry, innovation = c.ratio[k], c.carry[k], c.innovation[t, k]
+
+    # Of Y' and W' with this step's G and P: first without its score, and then with it.
+    yg, yp, wg, wp = carry * load(old, b.there + row + YG), zero, zero, zero
+    if c.whole:
+        later = load(old, b.there + row + YP)
+        yg, yp = yg + innovation * later, ratio * later
+    if c.general:
+        later = load(old, b.there + row + WP)
+        wg, wp = carry * load(old, b.there + row + WG) + innovation * later, ratio * later
+    squares = cross = zero
+    if b.scored:
+        slope, YY = c.slope[k], c.covariances[part, 0, t, b.successor]
+        of_Y = alpha * slope  # the score's factors in alpha G + beta P: of Y', and below of W'
+        squares, cross = of_Y * of_Y * YY * b.psi, (2 * of_Y) * (alpha * yg + beta * yp)
+        yg += (slope * YY) * b.psi
+        if c.general:
+            WY, WW = c.covariances[part, 1, t, b.successor], c.covariances[part, 2, t, b.successor]
+            weight, in_P = c.weight[t, k], ratio * c.whole
+            of_W = alpha * weight + beta * in_P
+            squares += ((of_W * of_W + spread * in_P * in_P) * WW) * b.psi
+            cross += 2 * (
+                of_W * (alpha * wg + beta * wp + (of_Y * WY) * b.psi) + spread * in_P * wp
+            )
+            yg, yp = yg + (weight * WY) * b.psi, yp + (in_P * WY) * b.psi
+            wg, wp = wg + (weight * WW + slope * WY) * b.psi, wp + (in_P * WW) * b.psi
+
+    add(new, b.here + row + YG, (p * c.decay[k]) * yg + (p * innovation) * wg)
+    if c.whole:
+        add(new, b.here + row + YP, (p * c.decay[k]) * yp + (p * innovation) * wp)
+    if c.general:
+        add(new, b.here + row + WG, (p * ratio) * wg)
+        add(new, b.here + row + WP, (p * ratio) * wp)
+    return squares * b.psi, cross * b.psi
+
+
+@inlined
+def _add_noise(
+    c: Coefficients, t: int, b: _Branch, part: int, row: int, alpha: float, old: Floats, new: Floats
+) -> tuple[Vector, Vector]:
+    """The reward's noise multiplies W' in Y, and psi W' + P' in G. Returns as ``_add_later``."""
+    when, WW, mean = min(t, len(c.weight_noise) - 1), 0.0, splat(0, np.float64)
+    W, wp = c.means[0, min(t, c.means.shape[1] - 1), b.successor], mean
+    if c.events[part] & NOISE:
+        mean = W * b.psi + (load(old, b.there + WIDTH) if c.general else mean)
+    if c.general:
+        WW, wp = c.covariances[part, 2, t, b.successor], load(old, b.there + row + WP)
+    in_G, in_Y = c.weight_noise[when, b.k], c.return_noise[min(t, len(c.return_noise) - 1), b.k]
+    add(new, b.here + row + YG, (b.probability * in_G * in_Y) * (W * mean + WW * b.psi + wp))
+    square = (alpha * in_G) ** 2
+    return square * (mean * mean + WW * b.psi * b.psi), (2 * square) * b.psi * wp
+
+
 @stage
 def _state(
     edges: BranchArrays,
@@ -164,101 +257,45 @@ def _state(
     new: Floats,
     t: int,
     i: int,
-    own: int,
-    past: Floats,
+    past: Past,
     sums: Floats,
 ) -> None:
     """Fill one state's rows of ``new``, and add what its step gives to the variance."""
     s, stride, zero = block.states[i], old.shape[1] * WIDTH, splat(0, np.float64)
-    begin, end = edges.first[s], edges.first[s + 1]
-    alpha, beta, spread = past[0, t, s], past[1, t, s], past[2, t, s]
-    G = P = zero
+    own = i - block.own if i < block.own + len(block.psi) else -1
+    (alpha, beta, spread), begin, end = past, edges.first[s], edges.first[s + 1]
+    G = P = action_G = action_P = zero
     for k in range(begin, end):
-        g, p = _outcome(edges, block, c, old, t, own, k)
-        G, P = G + edges.probability[k] * g, P + edges.probability[k] * p
+        branch_G, branch_P = _outcome(edges, block, c, old, t, own, k)
+        G, P = G + edges.probability[k] * branch_G, P + edges.probability[k] * branch_P
+    for cell in range(i * stride, (i + 1) * stride, WIDTH):
+        store(new, cell, zero)
+    P = P if c.general else zero
     store(new, i * stride, G)
-    if c.general:
-        store(new, i * stride + WIDTH, P)
-    else:
-        P = zero
-    for part, events in enumerate(c.events):
-        rows = (2 + 4 * part if c.general else 1 + (1 + c.whole) * part) * WIDTH
-        squares = cross = yg = yp = wg = wp = action_G = action_P = zero
-        for k in range(begin, end):
-            p, ratio, innovation = edges.probability[k], c.ratio[k], c.innovation[t, k]
-            there = np.intp(row_after(edges, block, k)) * stride
+    store(new, i * stride + WIDTH, P)
 
-            # What this step's events change in the means.
+    for k in range(begin, end):
+        p, there = edges.probability[k], np.intp(row_after(edges, block, k)) * stride
+        psi = _own(edges, block, c, t, own, k)[0] if own >= 0 else zero
+        b = _Branch(k, p, edges.successor[k], i * stride, there, own >= 0, psi)
+        branch_G, branch_P = _outcome(edges, block, c, old, t, own, k)
+        if len(c.events) > 1 and (k == begin or edges.closing[k - 1]):
+            action_G, action_P = _given_action(edges, block, c, old, t, own, k, end)
+        noisy = c.weight_noise[min(t, len(c.weight_noise) - 1), k] != 0
+        for part in range(len(c.events)):
+            events, row = c.events[part], _first_row(c, part)
+            squares, cross = _add_later(c, t, b, part, row, past, old, new)
             if events != NOISE:
-                if events in (ACTIONS, TRANSITIONS) and (
-                    k == begin or edges.action[k] != edges.action[k - 1]
-                ):
-                    action_G, action_P = _given_action(edges, block, c, old, t, own, k, end)
-                dG, dP = action_G, action_P
-                if events & TRANSITIONS:
-                    dG, dP = _outcome(edges, block, c, old, t, own, k)
-                dG -= G if events & ACTIONS else action_G
-                change, dY = alpha * dG, p * c.changes[part, 0, t, k]
-                yg += dY * dG
-                if c.whole:
-                    dP -= P if events & ACTIONS else action_P
-                    change, yp = change + beta * dP, yp + dY * dP
-                    squares += (p * spread) * dP * dP
-                squares += p * change * change
-                if c.general:
-                    dW = p * c.changes[part, 1, t, k]
-                    wg, wp = wg + dW * dG, wp + dW * dP
-
-            # The covariances of the next step's Y and W with this step's G and P.
-            y_g, y_p, w_g, w_p = c.carry[k] * load(old, there + rows + YG * WIDTH), zero, zero, zero
-            if c.whole:
-                later = load(old, there + rows + YP * WIDTH)
-                y_g, y_p = y_g + innovation * later, ratio * later
-            later = load(old, there + rows + WP * WIDTH) if c.general else zero
-            if c.general:
-                w_g = c.carry[k] * load(old, there + rows + WG * WIDTH) + innovation * later
-                w_p = ratio * later
-            psi, W, WW = zero, c.means[0, min(t, c.means.shape[1] - 1), edges.successor[k]], 0.0
-            if own >= 0:
-                psi, weight, slope = _own(edges, block, c, t, own, k)[0], c.weight[t, k], c.slope[k]
-                YY, WY = c.covariances[part, 0, t, edges.successor[k]], 0.0
-                if c.general:
-                    WY = c.covariances[part, 1, t, edges.successor[k]]
-                    WW = c.covariances[part, 2, t, edges.successor[k]]
-                lone = ratio * c.whole  # the score's factor in P
-                of_W, of_Y = alpha * weight + beta * lone, alpha * slope
-                own_variance = of_W * of_W * WW + of_Y * of_Y * YY + spread * lone * lone * WW
-                squares += (p * own_variance) * psi * psi
-                shared = of_W * (alpha * w_g + beta * w_p) + of_Y * (alpha * y_g + beta * y_p)
-                cross += (2 * p) * psi * (shared + spread * lone * w_p + of_W * of_Y * WY * psi)
-                y_g, y_p = y_g + (weight * WY + slope * YY) * psi, y_p + (lone * WY) * psi
-                w_g, w_p = w_g + (weight * WW + slope * WY) * psi, w_p + (lone * WW) * psi
-            yg += (p * c.decay[k]) * y_g
-            if c.whole:
-                yp += (p * c.decay[k]) * y_p
-            if c.general:
-                yg, yp = yg + (p * innovation) * w_g, yp + (p * innovation) * w_p
-                wg, wp = wg + (p * ratio) * w_g, wp + (p * ratio) * w_p
-
-            # The reward's noise multiplies the next W in Y, and psi W + P in G.
-            noise = c.weight_noise[min(t, len(c.weight_noise) - 1), k]
-            if noise != 0 and (own >= 0 or c.general):
-                mean = zero
-                if events & NOISE:
-                    mean = W * psi + (load(old, there + WIDTH) if c.general else zero)
-                both = p * noise * c.return_noise[min(t, len(c.return_noise) - 1), k]
-                yg += both * (W * mean + WW * psi + later)
-                squares += (p * (alpha * noise) ** 2) * (mean * mean + WW * psi * psi)
-                cross += (2 * p * (alpha * noise) ** 2) * psi * later
-
-        store(new, i * stride + rows + YG * WIDTH, yg)
-        if c.whole or c.general:
-            store(new, i * stride + rows + YP * WIDTH, yp)
-        if c.general:
-            store(new, i * stride + rows + WG * WIDTH, wg)
-            store(new, i * stride + rows + WP * WIDTH, wp)
-        add(sums, 2 * part * WIDTH, squares)
-        add(sums, (2 * part + 1) * WIDTH, cross)
+                dG, dP = (branch_G, branch_P) if events & TRANSITIONS else (action_G, action_P)
+                dG, dP = (dG - G, dP - P) if events & ACTIONS else (dG - action_G, dP - action_P)
+                _add_changes(c, t, b, part, row, dG, dP, new)
+                change = alpha * dG + beta * dP
+                squares += change * change + spread * dP * dP
+            if noisy and (c.general or events & NOISE):
+                more, shared = _add_noise(c, t, b, part, row, alpha, old, new)
+                squares, cross = squares + more, cross + shared
+            add(sums, 2 * part * WIDTH, p * squares)
+            add(sums, (2 * part + 1) * WIDTH, p * cross)
 
 
 @kernel
@@ -278,11 +315,11 @@ def step_back(
             _plain_states(edges, block, c, old, new, t, sums)
         first, last = block.own, block.own + len(block.psi)
         for i in range(first if plain else 0, last if plain else len(block.states)):
-            own, s = i - first if i < last else -1, block.states[i]
             for baseline in range(len(sums)):
-                past = c.past[baseline]
-                if past[0, t, s] != 0 or past[2, t, s] != 0:  # or no episode is here at this step
-                    _state(edges, block, c, old, new, t, i, own, past, sums[baseline])
+                tables, s = c.past[baseline], block.states[i]
+                past = tables[0, t, s], tables[1, t, s], tables[2, t, s]
+                if past[0] != 0 or past[2] != 0:  # or no episode is here at this step
+                    _state(edges, block, c, old, new, t, i, past, sums[baseline])
         old, new = new, old
     if steps % 2:
         copy(old, x)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from varsim.kernels.training import RunArrays
 
 _MAX_STATES = 64  # without a horizon, where each update solves a dense system
-_MAX_TABLE = 10**7  # steps x states, on each thread
+_MAX_SWEEP = 3 * 10**7  # steps x outcomes, which the kernel goes through with no pause
 _BASELINES: dict[type, str] = {
     Reinforce: "baseline",
     RewardToGo: "baseline",
@@ -32,8 +32,8 @@ _BASELINES: dict[type, str] = {
 
 def suits(mdp: MDP, estimator: Estimator | None) -> bool:
     """None stands for the true gradient."""
-    S = mdp.shape[0]
-    if S > _MAX_STATES if mdp.horizon is None else S * mdp.horizon > _MAX_TABLE:
+    S, K = mdp.shape[0], len(mdp.outcomes.state)
+    if S > _MAX_STATES if mdp.horizon is None else (S + K) * mdp.horizon > _MAX_SWEEP:
         return False
     if type(estimator) not in _BASELINES:
         return estimator is None or type(estimator) is AverageSoFar
@@ -65,22 +65,24 @@ class CompiledRuns:
         first = np.searchsorted(every.pair, S * A * np.arange(n)[:, None] + np.arange(S * A + 1))
         successor = np.where(every.successor == n * S, S, every.successor % S)
         columns = first, stack.start, visited.reshape(n, S), successor, every.probability
-        self._problems = FlatProblem(*map(plain_array, (*columns, every.reward, every.reward_std)))  # type: ignore[arg-type]
-        factors = form.whole or 0, mdp.gamma, form.chain.gamma, form.carry, form.gain, form.trace
-        features = (
-            np.zeros((0, 0)) if policy.features is None else policy.features.reshape(S * A, -1)
-        )
+        self._problems = FlatProblem(*map(plain_array, (*columns, every.reward, every.reward_std)))
+        phi = np.zeros((0, 0)) if policy.features is None else policy.features.reshape(S * A, -1)
         self._learner = Learner(
-            form.whole is not None,
-            follows,
-            *map(float, factors),  # type: ignore[arg-type]
-            plain_array(features),
-            schedule.step_size,
-            1 if estimator is None else schedule.batch,
-            plain_array(schedule.steps),
-            MAX_CHANGE,
-            0.0 if self._steps else float(MAX_LENGTH),
-            self._steps is not None,
+            whole=form.whole is not None,
+            follows=follows,
+            baseline=float(form.whole or 0),
+            true_gamma=mdp.gamma,
+            gamma=float(form.chain.gamma),
+            carry=float(form.carry),
+            gain=float(form.gain),
+            trace=float(form.trace),
+            features=plain_array(phi),
+            step_size=schedule.step_size,
+            batch=1 if estimator is None else schedule.batch,
+            steps=plain_array(schedule.steps),
+            max_change=MAX_CHANGE,
+            max_length=0.0 if self._steps else float(MAX_LENGTH),
+            cut=self._steps is not None,
         )
 
     def __call__(self, runs: range, rng: np.random.Generator, stop: Bools) -> Curves:
@@ -111,15 +113,17 @@ class CompiledRuns:
         if self._form.critic is not None:
             critic[: chain.rows, :-1] = self._form.critic
         return RunArrays(
-            np.empty((S, A)),
-            critic,
-            chain.table(),
-            np.empty((0, 0) if chain.horizon else (S, S + 2)),
-            *np.zeros((2, S * A)),
-            np.zeros((2, S + 1)),
-            np.empty(S),
-            np.empty(steps, np.intp),
-            *np.empty((2, steps)),
+            pi=np.empty((S, A)),
+            critic=critic,
+            values=chain.table(),
+            matrix=np.empty((0, 0) if chain.horizon else (S, S + 2)),
+            weights=np.zeros(S * A),
+            counts=np.zeros(S * A),
+            visits=np.zeros((2, S + 1)),
+            thresholds=np.empty(S),
+            pairs=np.empty(steps, np.intp),
+            deltas=np.empty(steps),
+            carried=np.empty(steps),
         )
 
 

@@ -176,21 +176,19 @@ def cartpole_gradients(
     # An odd number of vectors in a row keeps the rows from evicting one another from the cache.
     out = networks.lanes(len(critics), len(weights), (-(-n // WIDTH) | 1) * WIDTH)
     lengths, actor = networks.lanes(out.shape[2]), _in_every_lane(weights)
-    values = _in_every_lane(np.concatenate(critics)), np.cumsum([0, *map(len, critics)])
+    values, ends = _in_every_lane(np.concatenate(critics)), np.cumsum([0, *map(len, critics)])
 
     def work(first: int) -> None:
-        part, rule = (
-            slice(first, min(first + chunk, n)),
-            (random.seeded(seed, first), gamma, unbiased),
-        )
+        part = slice(first, last := min(first + chunk, n))
+        rule = random.seeded(seed, first), gamma, unbiased
         if forward:
-            rows = np.empty((part.stop - first, len(weights) + 1), np.float32)
+            rows = np.empty((last - first, len(weights) + 1), np.float32)
             cartpole.linear_gradients(actor, *rule, networks.lanes(*cartpole.WORK_SHAPE), rows)
             out[..., part], lengths[part] = rows.T[:-1], rows[:, -1]
         else:
-            shapes = cartpole.ROLLOUT_SHAPE, (2, WIDTH), actor.shape
-            arrays = *(networks.lanes(*shape) for shape in shapes), out, lengths
-            cartpole.gradients(actor, *values, *rule, (first, part.stop), *arrays)  # type: ignore[call-arg]
+            rollout, outcome = networks.lanes(*cartpole.ROLLOUT_SHAPE), networks.lanes(2, WIDTH)
+            arrays = rollout, outcome, networks.lanes(*actor.shape), out, lengths
+            cartpole.gradients(actor, values, ends, *rule, (first, last), *arrays)
         if not np.isfinite(out[..., part]).all():
             raise ValueError("the networks' weights take the gradient past the range of float32")
 

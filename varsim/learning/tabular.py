@@ -27,7 +27,7 @@ from varsim.learning.stack import takes_pair_sums
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.problems.lqg import LQG
-from varsim.problems.mdp import MAX_PAIRS
+from varsim.problems.outcomes import MAX_PAIRS
 
 MAX_STEPS = 10**7  # that one run draws for one update
 _STACK_ENTRIES = 1 << 20  # in any one array

@@ -6,6 +6,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -135,7 +136,7 @@ def _baselines(step: LinearStep) -> list[float]:
         return [0.0]
     if np.ndim(baseline) == 0:
         return [float(baseline)]
-    visits = chain.forward(chain.gamma if chain.endless else 1.0)[: chain.rows, :-1].any(0)
+    visits = chain.forward(chain.gamma if chain.endless else 1.0)[: chain.rows, :-1].sum(0) > 0
     moved = step.scores.sum_squares(visits[:, None] * chain.by_pair(chain.probability)) > 0
     used = np.asarray(baseline)[moved] if moved.any() else np.zeros(1)
     low, high = used.min(), used.max()
@@ -165,13 +166,14 @@ def _shaken(form: Recursion, trial: int) -> tuple[Recursion, float]:
     Tables, unlike rewards and plain numbers, have usually been rounded on their way here. The
     factor changes the rounding even of a small weight that is added to a large sum.
     """
-    tables = {name: x for name in _ROUNDED if np.ndim(x := getattr(form, name))}
+    tables: dict[str, Any] = {name: x for name in _ROUNDED if np.ndim(x := getattr(form, name))}
     if form.whole is not None:
         tables["whole"] = form.whole
-    moved, scale = {name: nudged(x, trial) for name, x in tables.items()}, 1.0
+    moved: dict[str, Any] = {name: nudged(x, trial) for name, x in tables.items()}
+    scale = 1.0
     if form.whole is None and form.estimand == "gradient":
         scale = 1.1 + trial / 7
         moved["gain"] = scale * moved.get("gain", form.gain)
         if form.offset is not None:
             moved["offset"] *= scale
-    return replace(form, chain=shaken(form.chain, trial), **moved), scale  # type: ignore[arg-type]
+    return replace(form, chain=shaken(form.chain, trial), **moved), scale

@@ -155,7 +155,7 @@ class LinearStep:
         )
         terms = np.zeros(len(chain.state))
         for steps in chain.slabs():
-            offsets = abs(on.offsets(steps)) if self.causal else baseline * self.unbalanced
+            offsets = np.abs(on.offsets(steps)) if self.causal else baseline * self.unbalanced
             own = np.atleast_2d(gain * abs(on.rewards(steps)) + offsets).max(0)
             terms += own * visits[steps].sum(0).take(chain.state)
             terms += gain * np.einsum(

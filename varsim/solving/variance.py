@@ -235,31 +235,41 @@ class Variance:
         W, Y, G = step.ratio, step.ratio * step.decay, step.ratio * step.carry
         if self.general:
             covariances = (W * W, 3), (Y * W, 1), (W * G, 2), (Y * G, 0)
-            return [(W, [1]), (G, [0]), *((f, list(2 + 4 * sets + i)) for f, i in covariances)]
+            return [(W, [1]), (G, [0]), *((f, (2 + 4 * sets + i).tolist()) for f, i in covariances)]
         if step.causal:
-            return [(G, [0]), (Y * G, list(1 + sets))]
-        return [(G, [0]), (Y, list(2 + 2 * sets)), (Y * G, list(1 + 2 * sets))]
+            return [(G, [0]), (Y * G, (1 + sets).tolist())]
+        return [(G, [0]), (Y, (2 + 2 * sets).tolist()), (Y * G, (1 + 2 * sets).tolist())]
 
     def _coefficients(self, steps: slice, pasts: list[list[Floats]]) -> "Coefficients":
         from varsim.kernels.exact_variance import Coefficients
 
-        step, chain, ratio = self.step, self.chain, self.step.ratio
+        step, chain = self.step, self.chain
         rows = np.zeros((len(pasts), 3, steps.stop - steps.start, chain.shape[0] + 1))
         rows[:, : len(pasts[0])] = [[table[steps] for table in past] for past in pasts]
         means = np.zeros((2, 1, chain.shape[0] + 1))
         means[0] = 1
         if step.means is not None:
             means = np.array([chain.later(table, steps) for table in step.means])
-        varying = step.innovation, step.weight, step.return_noise, step.weight_noise
+
+        def weighted(coefficient: Floats) -> Floats:
+            return step.ratio * coefficient if step.weighted else coefficient
+
         return Coefficients(
-            not step.causal,
-            self.general,
-            plain_array(ratio),
-            *(ratio * x for x in (step.decay, step.carry, step.slope)),
-            *(ratio * x(steps) if step.weighted else x(steps) for x in varying),
-            means,
-            rows,
-            np.array(self.events),
-            np.array([self.changes(steps, events) for events in self.events]),
-            np.array([[chain.later(x, steps) for x in part] for part in self.covariances]),
+            whole=not step.causal,
+            general=self.general,
+            ratio=plain_array(step.ratio),
+            decay=weighted(step.decay),
+            carry=weighted(step.carry),
+            slope=weighted(step.slope),
+            innovation=weighted(step.innovation(steps)),
+            weight=weighted(step.weight(steps)),
+            return_noise=weighted(step.return_noise(steps)),
+            weight_noise=weighted(step.weight_noise(steps)),
+            means=means,
+            past=rows,
+            events=np.array(self.events),
+            changes=np.array([self.changes(steps, events) for events in self.events]),
+            covariances=np.array(
+                [[chain.later(x, steps) for x in part] for part in self.covariances]
+            ),
         )
