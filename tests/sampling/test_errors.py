@@ -68,3 +68,10 @@ def test_the_error_along_a_direction_counts_the_components_covariance(batch):
     wanted = draws.std() / (10**5 * batch) ** 0.5
     assert found.along_se == pytest.approx(wanted, rel=6 / (2 * found.dof) ** 0.5)
     assert vs.simulate(*setting, n=1000, rng=0, along=np.ones((3, 2))).along_se < 1e-6
+
+
+def test_a_run_that_should_meet_an_outcome_too_rare_to_draw_is_refused():
+    lottery = vs.MDP.from_outcomes(0, [0, 1, 1], [1, 1 - 2e-10, 2e-10], 0, [1, 0, 1e12], horizon=1)
+    for estimator in vs.Reinforce(), vs.Normalised("length"):
+        with pytest.raises(ValueError, match="n is too large"):
+            vs.simulate(lottery, COIN, estimator, n=6e10, rng=0)

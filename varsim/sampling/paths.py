@@ -98,7 +98,7 @@ class PathSampler(Sampler):
 
     def __init__(self, rule: PathRule, scores: Scores, batch: int, seed: int) -> None:
         self.rule, self.batch, self.walker = rule, batch, Walker(rule.chain)
-        self._pairs, self._actions = rule.chain.pair.astype(np.uint32), rule.chain.shape[1]
+        self._actions = rule.chain.shape[1]
         held = steps = rule.size * self.walker.mean_length(seed)
         if steps > MAX_DRAW_STEPS:
             raise ValueError(
@@ -109,6 +109,7 @@ class PathSampler(Sampler):
             self.accumulation = Accumulation(None, batch, batch)
         else:
             self.accumulation = Accumulation(scores, batch * rule.size, batch * steps)
+            self._places = self.accumulation.places_of(rule.chain)
         self.width, self.lanes = self.accumulation.width, self.accumulation.lanes
         self.cost = 4 * batch * (steps + 3 * rule.size) + self.accumulation.cost
         if not (isinstance(rule.weigh, Unpadded) or rule.centring):
@@ -156,7 +157,7 @@ class PathSampler(Sampler):
             ones = np.ones(len(weights), np.intp)
             sums.add(ones, np.zeros(len(ones), np.uint32), weights - self.shift)
         elif weights.ndim == 1:
-            sums.add(steps.lengths.ravel(), self._pairs.take(steps.branches), weights)
+            sums.add(steps.lengths.ravel(), steps.branches, weights, self._places)
         else:
             pairs = np.arange(np.prod(steps.chain.shape), dtype=np.uint32).reshape(
                 steps.chain.shape
