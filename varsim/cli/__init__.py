@@ -56,7 +56,10 @@ def run(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return CUT_OFF  # not 0: the verdict that it was printing may be a fault
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        print("varsim:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        # cyclopts hides why a command's module would not load
+        cause = f": {error.__cause__}" if type(error) is ImportError and error.__cause__ else ""
+        lines = f"varsim: {error}{cause}".split("\n")
+        print(*map(printable, lines), sep="\n", file=sys.stderr)
         return BAD_INPUT
 
 
