@@ -158,6 +158,11 @@ def test_a_row_is_sampled_further_within_the_budget_and_then_left_open(all_sampl
     assert (row.trajectories, row.scale) == (10**5, pytest.approx(1, abs=0.06))
 
 
+def test_draws_that_are_all_zero_bound_no_bias(all_sampled):
+    result = vs.compare(vs.MDP.bandit([1, 1]), estimators=[vs.RLOO(2)], sample=1000)
+    assert (result[0].bias, "<" in str(result)) == (0, False)
+
+
 def test_a_sample_that_cannot_be_trusted_gives_no_figures(all_sampled):
     mdp, policy = vs.MDP.bandit([1, 0, 0.5]), vs.Softmax([[0, -4, -9]])
     row = vs.compare(mdp, policy, [vs.Reinforce()], sample=10_000)[0]
@@ -193,7 +198,7 @@ def test_episodes_too_long_to_sample_cost_only_the_sampled_rows():
 
 def test_frozen_lakes_variance_comes_mostly_from_the_ice():
     mdp = vs.MDP.from_gymnasium("FrozenLake-v1")
-    result = vs.compare(mdp, uniform(mdp), [vs.TD("value"), vs.RLOO(2)])
+    result = vs.compare(mdp, estimators=[vs.TD("value"), vs.RLOO(2)])
     assert result[0].shares["transitions"] == pytest.approx(0.00958 / 0.01051, abs=1e-3)
     assert result[1].shares is None
     assert result.remedies.removable == pytest.approx(0.01369 / 0.13825, abs=1e-3)

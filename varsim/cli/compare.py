@@ -6,15 +6,14 @@ from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from cyclopts import Parameter
 
 from varsim import comparison
 from varsim.cli import FAULT, INCONCLUSIVE
 from varsim.cli.plot import check_plot, write_plot
 from varsim.comparison.policy_files import read_gaussian
-from varsim.lqg import LQG, Gaussian
-from varsim.policies import Softmax
+from varsim.comparison.standard import default_policy
+from varsim.lqg import LQG
 from varsim.problems import CATALOGUE, MDP, labels
 
 _Many = Annotated[list[str] | None, Parameter(consume_multiple=True, negative="")]
@@ -139,8 +138,8 @@ def _problem(
 
 
 def _policy(name: str, mdp: MDP | LQG, reading: dict[str, Any]) -> Any:
-    if isinstance(mdp, LQG):
-        return Gaussian(0) if name == "uniform" else read_gaussian(name, mdp, reading["encoding"])
     if name == "uniform":
-        return Softmax(np.zeros(mdp.shape))
+        return default_policy(mdp)
+    if isinstance(mdp, LQG):
+        return read_gaussian(name, mdp, reading["encoding"])
     return comparison.read_policy(name, mdp, **reading)

@@ -13,7 +13,7 @@ from varsim.common.progress import progress
 from varsim.comparison.results import Comparison
 from varsim.comparison.rows import CrossCheck, EstimatorRow, Yardstick, check_range
 from varsim.comparison.sources import Remedies, shares_of
-from varsim.comparison.standard import label, off_policy, standard_for
+from varsim.comparison.standard import default_policy, label, off_policy, standard_for
 from varsim.dynamics import Chain, gradient, truth_of, values
 from varsim.dynamics.components import work
 from varsim.dynamics.truth import on_policy
@@ -41,7 +41,7 @@ Estimators = Iterable[Estimator] | Mapping[str, Estimator]
 
 def compare(
     mdp: MDP | LQG,
-    policy: Softmax | Gaussian,
+    policy: Softmax | Gaussian | None = None,
     estimators: Estimators | None = None,
     *,
     behavior: Softmax | None = None,
@@ -63,8 +63,8 @@ def compare(
     ----------
     mdp : MDP or LQG
         The problem.
-    policy : Softmax or Gaussian
-        The policy whose gradient is estimated.
+    policy : Softmax or Gaussian, optional
+        The policy whose gradient is estimated. By default uniform, or ``Gaussian(0)``.
     estimators : list of Estimator, or dict, optional
         A dict names them. By default, the standard ones.
     behavior : Softmax, optional
@@ -93,6 +93,7 @@ def compare(
     """
     budget, snr = checks.count("budget", budget), checks.number("snr", snr, 1e-6, 1e6)
     sample = None if sample is None else checks.count("sample", sample, 2)
+    policy = default_policy(mdp) if policy is None else policy
     J, slope, seed = values(mdp, policy).J, gradient(mdp, policy), checks.seed(rng)
     if behavior is None:
         large, truth = _is_large(mdp, policy), slope

@@ -56,8 +56,8 @@ class EstimatorRow(Result):
     cost : int
         The trajectories in one draw.
     bias : float or None
-        The length of the mean minus the truth. A sample can show a bias, but never that there is
-        none, so a sampled bias is None or positive.
+        The length of the mean minus the truth. A sampled bias is None where chance could explain
+        it, which a bias of 0 and a small one have in common.
     bias_bound : float or None
         What a sampled bias lies below.
     biased : bool or None
@@ -200,7 +200,7 @@ class Yardstick:
             scale = scale if scale_se <= _SCALE_ERROR * max(abs(scale), 1) else None
         return replace(
             row,
-            bias=bias if gap > chance else None,
+            bias=bias if gap > chance or not chance else None,
             bias_bound=gap + chance,
             biased=biased or None,
             scale=scale,

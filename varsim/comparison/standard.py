@@ -5,6 +5,8 @@ import re
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from varsim import estimators
 from varsim.common import checks
 from varsim.estimators import (
@@ -19,7 +21,7 @@ from varsim.estimators import (
     Reinforce,
     RewardToGo,
 )
-from varsim.lqg import LQG, Pathwise
+from varsim.lqg import LQG, Gaussian, Pathwise
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -56,6 +58,13 @@ def standard_for(mdp: MDP | LQG, *, large: bool) -> list[Estimator]:
     if large:  # an optimal baseline takes exact second moments
         unfit += ["reinforce-optimal", "optimal-baseline"]
     return [estimator for name, estimator in STANDARD.items() if name not in unfit]
+
+
+def default_policy(mdp: MDP | LQG) -> Softmax | Gaussian:
+    """Uniform over the available actions, or a standard normal action whatever the state."""
+    if isinstance(mdp, LQG):
+        return Gaussian(0)
+    return Softmax(np.zeros(checks.instance("mdp", mdp, MDP).shape))
 
 
 def off_policy(behavior: Softmax) -> dict[str, Estimator]:
