@@ -68,8 +68,7 @@ class ActionBaseline(Estimator):
                 f"{len(steps.branches):,} steps, which passes the limit of {_MAX_WEIGHTS:,} weights"
             )
         weights = np.empty((len(steps.branches), steps.chain.shape[1]))
-        episodes = steps.lengths.ravel(), steps.branches, advantages.states
-        loops().spread_over_actions(
-            *episodes, *fixed, steps.discounts(), advantages(steps), weights
-        )
+        A, times = advantages.with_times(steps)
+        known = advantages.states, *fixed
+        loops().spread_over_actions(steps.branches, *known, times, steps.discounts(), A, weights)
         return weights

@@ -174,10 +174,11 @@ class FittedBaseline(Estimator):
         return PathRule(chain, weigh, self.size, symmetric=symmetric, linear=True)
 
     def _weigh(self, reward_to_go: Advantages, steps: Steps) -> Floats:
-        G, bounds = reward_to_go(steps), np.append(0, steps.lengths.cumsum())
-        batches = bounds, self.size, self.folds, steps.branches, reward_to_go.states
-        tallies = np.zeros((2, steps.chain.shape[0], 2))
-        loops().subtract_state_means(*batches, tallies, steps.discounts() / self.size, G)
+        G, times = reward_to_go.with_times(steps)
+        parts = self.size if self.folds > 1 else 1  # one fold need not tell its episodes apart
+        batches = steps.bounds(self.size // parts), parts, self.folds
+        visits = steps.branches, reward_to_go.states, np.zeros((2, steps.chain.shape[0], 2))
+        loops().subtract_state_means(*batches, *visits, times, steps.discounts() / self.size, G)
         return G
 
 

@@ -5,11 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from varsim.common.arrays import Floats
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import tables
 from varsim.estimators.forms import Estimator, Form, PathRule, Recursion
-from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
+from varsim.estimators.unpadded import Advantages, Unpadded
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -167,14 +166,9 @@ class NStep(_Bootstrapped):
         form = self._recursion(mdp, policy, lam=float(self.n > 1))
         if self.n == 1 or self.n >= (form.chain.horizon or np.inf):
             return form
-        advantages = Advantages(form.chain, form.critic, bootstrap=form.bootstrap)
-        weigh = Unpadded(form.chain, partial(self._weigh, advantages))
+        advantages = Advantages(form.chain, form.critic, bootstrap=form.bootstrap, n=self.n)
+        weigh = Unpadded(form.chain, partial(advantages.weights, discounted=self.outer_discount))
         return PathRule(form.chain, weigh, linear=True)
-
-    def _weigh(self, advantages: Advantages, steps: Steps) -> Floats:
-        A = advantages(steps)
-        loops().subtract_later(steps.lengths.ravel(), self.n, steps.chain.gamma**self.n, A)
-        return steps.scaled(A, discounted=self.outer_discount)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

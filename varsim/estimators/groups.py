@@ -14,7 +14,7 @@ from varsim.estimators.batch_baselines import mean_contrast
 from varsim.estimators.forms import Centring, Estimator, PathRule, Tally
 from varsim.estimators.paths import Paths
 from varsim.estimators.ratios import acting, clipped, probabilities, ratios
-from varsim.estimators.unpadded import Steps, Unpadded, loops
+from varsim.estimators.unpadded import Steps, Unpadded
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -129,11 +129,9 @@ class _Group(Estimator):
         return self._factors(tally, paths.returns, paths.lengths)[0, ..., None]
 
     def _weigh_tokens(self, tally: Tally, tokens: Floats, steps: Steps) -> Floats:
-        factors, weights = np.zeros((3, *steps.lengths.shape)), np.empty(len(steps.branches))
+        factors = np.zeros((3, *steps.lengths.shape))
         factors[: len(tally.tokens)] = self._factors(tally, steps.returns(), steps.lengths)
-        lengths = steps.lengths.ravel()
-        loops().combine(lengths, steps.branches, factors.reshape(3, -1), tokens, weights)
-        return weights
+        return steps.spread(factors, tokens)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

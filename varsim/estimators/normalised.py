@@ -74,23 +74,27 @@ class Normalised(Estimator):
         return PathRule(chain, weigh, self.size, symmetric=True, linear=self.by == "length")
 
     def _weigh(self, advantages: Advantages, steps: Steps) -> Floats:
-        weights, mean = advantages(steps), np.zeros(())
+        if self.by == "whiten":
+            return self._whitened(advantages, steps)
         if self.by == "length":
             factor = 1 / steps.lengths
         elif self.by == "return":
             factor = divide_or_zero(np.ones(()), abs(steps.returns()) + self.eps)
-        elif self.by == "std":
-            R = steps.returns()
-            deviations = along_paths.centred(R)
-            squares = np.einsum("dm,dm->d", deviations, deviations)
-            factor = self._standardising(squares, self.size, R[:, 0])
         else:
-            counts = np.einsum("dm->d", steps.lengths)
-            means, squares = np.empty((2, len(counts)))
-            loops().mean_and_squares(counts, weights, means, squares)
-            factor, mean = self._standardising(squares, counts, means), means[:, None]
-        return steps.scaled(weights, factor, mean, discounted=self.outer_discount)
+            deviations = along_paths.centred(R := steps.returns())
+            squares = np.einsum("dm,dm->d", deviations, deviations)
+            factor = self._standardising(squares, self.size, R[:, 0])[:, None]
+        return advantages.weights(steps, self.outer_discount, factor)
+
+    def _whitened(self, advantages: Advantages, steps: Steps) -> Floats:
+        (weights, times), bounds = advantages.with_times(steps), steps.bounds(self.size)
+        means, squares = np.empty((2, len(steps.lengths)))
+        loops().mean_and_squares(bounds, weights, means, squares)
+        factors = self._standardising(squares, np.diff(bounds), means)
+        discounts = steps.discounts(self.outer_discount)
+        loops().standardise(bounds, means, factors, times, discounts, weights)
+        return weights
 
     def _standardising(self, squares: Floats, count: int | Ints, level: Floats) -> Floats:
         spread = np.sqrt(squares / np.maximum(count - 1, 1))
-        return along_paths.inverse_spread(spread, level, self.eps)[:, None] / self.size
+        return along_paths.inverse_spread(spread, level, self.eps) / self.size

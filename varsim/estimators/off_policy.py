@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from varsim.common import checks
-from varsim.common.arrays import Floats, divide_or_zero
+from varsim.common.arrays import Floats
 from varsim.dynamics import Chain
 from varsim.estimators import tables
 from varsim.estimators.forms import Estimand, Estimator, Form, PathRule, Recursion
 from varsim.estimators.ratios import acting, clipped, ratios
-from varsim.estimators.unpadded import Advantages, Steps, Unpadded, loops
+from varsim.estimators.unpadded import Advantages, Steps, Unpadded
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -105,16 +105,17 @@ class ImportanceWeighted(OffPolicy):
         return PathRule(chain, weigh, self.size, estimand=estimand, symmetric=True, linear=True)
 
     def _weigh(self, log_rho: Floats, steps: Steps) -> Floats:
-        log_W = steps.sums(log_rho)
+        R, log_W = steps.returns_and_sums(log_rho)
         if self.cap is not None:
             log_W = np.minimum(log_W, np.log(self.cap) if self.cap else -np.inf)
+        log_W = np.ascontiguousarray(log_W.T)  # NumPy is slow over a short last axis
         if self.size == 1:
             W = np.exp(log_W)
         else:
-            W = np.exp(log_W - np.nan_to_num(log_W.max(1, keepdims=True), neginf=0))
-            W = divide_or_zero(W, W.sum(1, keepdims=True))
-        weighted = W * steps.returns()
-        return weighted.sum(1) if self.estimand == "J" else weighted.repeat(steps.lengths.ravel())
+            W = np.exp(log_W - np.nan_to_num(log_W.max(0), neginf=0))
+            W /= np.maximum(W.sum(0), 1)  # the largest is 1, unless all are 0
+        weighted = W.T * R
+        return weighted.sum(1) if self.estimand == "J" else steps.spread(weighted[None])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -239,14 +240,10 @@ class PPO(OffPolicy):
         V = tables.per_state("critic", self.critic, mdp, old)
         if np.array_equal(up.take(chain.pair), down.take(chain.pair)):
             return Recursion(chain, carry, gain=up, trace=self.lam, critic=V)
-        factors = np.column_stack([down.take(chain.pair), up.take(chain.pair)])
-        weigh = partial(self._weigh, Advantages(chain, V, self.lam), factors)
+        by_sign = np.column_stack([down.take(chain.pair), up.take(chain.pair)])
+        advantages = Advantages(chain, V, self.lam, by_sign=by_sign)
+        weigh = partial(advantages.weights, discounted=self.outer_discount)
         return PathRule(chain, Unpadded(chain, weigh))
-
-    def _weigh(self, advantages: Advantages, factors: Floats, steps: Steps) -> Floats:
-        A = advantages(steps)
-        loops().times_by_sign(steps.branches, factors, A)
-        return steps.scaled(A, discounted=self.outer_discount)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -36,59 +36,80 @@ class Steps(NamedTuple):
 
     def returns(self) -> Floats:
         """``[draw, member]``."""
-        sums = np.empty(self.lengths.shape)
-        loops().returns(self.lengths.ravel(), self.rewards, float(self.chain.gamma), sums.ravel())
-        return sums
+        return self.returns_and_sums(None)[0]
 
-    def sums(self, values: Floats) -> Floats:
-        """``[draw, member]``: each episode's sum of ``values[K]``."""
-        sums = np.empty(self.lengths.shape)
-        loops().add_up(self.lengths.ravel(), self.branches, values, sums.ravel())
-        return sums
+    def returns_and_sums(self, terms: Floats | None) -> Floats:
+        """``[2, draw, member]``: each episode's return, and its sum of ``terms[K]``."""
+        sums, gamma = np.empty((2, self.lengths.size)), float(self.chain.gamma)
+        loops().add_up(self.lengths.ravel(), self.branches, self.rewards, gamma, terms, sums)
+        return sums.reshape(2, *self.lengths.shape)
+
+    def spread(self, factors: Floats, values: Floats | None = None) -> Floats:
+        """``[step]``: ``factors[3, draw, member]`` dotted with the branch's ``values[K, 3]``.
+
+        Without ``values``, each step has its episode's ``factors[0]``.
+        """
+        weights, rows = np.empty(len(self.branches)), factors.reshape(len(factors), -1)
+        loops().combine(
+            self.lengths.ravel(), self.branches, np.ascontiguousarray(rows), values, weights
+        )
+        return weights
+
+    def bounds(self, every: int) -> Ints:
+        """Where each run of so many episodes begins, and where the last ends."""
+        return np.append(0, self.lengths.cumsum()[every - 1 :: every])
 
     def discounts(self, wanted: bool = True) -> Floats:
         """gamma^t, or 1s, for as many steps as the longest episode has."""
         powers = (self.chain.gamma if wanted else 1.0) ** np.arange(self.lengths.max(), dtype=float)
         return np.where(powers < 1e-300, 0, powers)  # subnormal numbers are slow
 
-    def scaled(self, x: Floats, factor: Any = 1.0, shift: Any = 0.0, *, discounted: bool) -> Floats:
-        """``(x - shift) * factor * gamma^t``, in place. Each is a number, or ``[draw, member]``."""
-        if (
-            np.ndim(factor)
-            or np.ndim(shift)
-            or (factor, shift) != (1, 0)
-            or (discounted and self.chain.gamma < 1)
-        ):
-            shifts, factors = (
-                np.full(self.lengths.shape, y, float).ravel() for y in (shift, factor)
-            )
-            loops().rescale(self.lengths.ravel(), shifts, factors, self.discounts(discounted), x)
-        return x
-
 
 class Advantages:
-    """A_t = delta_t + gamma * lam * A_{t+1}. At ``lam=1``, the reward-to-go less the critic."""
+    """A_t = delta_t + gamma * lam * A_{t+1}. At ``lam=1``, the reward-to-go less the critic.
+
+    With ``n``, the sum stops after n TD errors. ``by_sign[K, 2]`` multiplies A_t by its branch's
+    first entry where it is not positive, and by the second where it is.
+    """
 
     def __init__(
         self,
         chain: Chain,
         critic: Floats | None = None,
         lam: float = 1.0,
+        *,
         bootstrap: Floats | None = None,
+        n: int = 0,
+        by_sign: Floats | None = None,
     ) -> None:
-        S = chain.shape[0]
-        self.states = chain.state.astype(np.uint32)
-        self._critic = np.zeros((1, S)) if critic is None else np.array(critic, float, order="C")
-        self._following = np.append(np.zeros(S) if bootstrap is None else bootstrap, 0)[
-            chain.successor
-        ]
-        self._horizon = _NO_HORIZON if bootstrap is None else chain.horizon
-        self._gamma, self._lam = float(chain.gamma), float(lam)
+        nothing = np.zeros(chain.shape[0])
+        self.states, self._n, self._by_sign = chain.state.astype(np.uint32), n, by_sign
+        self._critic = (
+            self.states,
+            np.array(nothing if critic is None else critic, float, order="C", ndmin=2),
+            _NO_HORIZON if bootstrap is None else chain.horizon,
+            np.append(nothing if bootstrap is None else bootstrap, 0)[chain.successor],
+            float(chain.gamma),
+            float(lam),
+        )
 
-    def __call__(self, steps: Steps) -> Floats:
-        out = np.empty(len(steps.rewards))
-        tables = self.states, self._critic, self._horizon, self._following, self._gamma, self._lam
-        loops().advantages(steps.lengths.ravel(), steps.branches, steps.rewards, *tables, out)
+    def weights(self, steps: Steps, discounted: bool, factor: Floats | float = 1.0) -> Floats:
+        """``[step]``: A_t, times its episode's ``factor``, and times gamma^t if ``discounted``."""
+        return self._run(steps, discounted, factor, None)
+
+    def with_times(self, steps: Steps) -> tuple[Floats, NDArray[np.uint32]]:
+        """``[step]``: A_t, and t."""
+        times = np.empty(len(steps.branches), np.uint32)
+        return self._run(steps, False, 1.0, times), times
+
+    def _run(self, steps: Steps, discounted: bool, factor: Floats | float, times: Any) -> Floats:
+        out = np.empty(len(steps.branches))
+        loops().advantages(
+            *(steps.lengths.ravel(), steps.branches, steps.rewards),
+            loops().CriticTables(*self._critic),
+            *(np.full(steps.lengths.shape, factor).ravel(), steps.discounts(discounted)),
+            *(self._by_sign, self._n, np.empty(len(out)) if self._n else None, times, out),
+        )
         return out
 
 

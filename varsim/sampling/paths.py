@@ -20,6 +20,7 @@ MAX_DRAW_STEPS = 2 * 10**7  # held at once, by all threads together
 _BLOCK_STEPS = 2**16  # large enough to hide Python, small enough to stay in the cache
 _PADDING = 8  # about how many times the longest episode of a block outlasts their mean
 _FEW_ACTIONS = 16
+_KEPT_BYTES = 2**24  # more than a block's arrays, which would else be paged in afresh each time
 
 
 def draw_starts(
@@ -124,6 +125,7 @@ class PathSampler(Sampler):
     def sample(
         self, seed: int, key: int, draws: int, groups: int, stop: Bools
     ) -> tuple[Groups, int]:
+        np.empty(_KEPT_BYTES, np.uint8)  # once that is freed, glibc keeps smaller blocks for reuse
         sums, taken = self.accumulation.open(draws, groups), 0
         rng, generators = np.random.default_rng([seed, key, 1]), seeded(seed, key)
         for left in range(draws * self.batch, 0, -self.block):
@@ -147,7 +149,7 @@ class PathSampler(Sampler):
         if weights.ndim == 1:
             return weights
         if weights.shape[2:] == (1,):
-            return weights.ravel().repeat(steps.lengths.ravel())
+            return steps.spread(weights.reshape(1, -1).copy())
         if len(steps.branches) == steps.lengths.size * weights.shape[2]:  # there is no padding
             return np.array(weights, order="C").reshape(-1, *weights.shape[3:])
         return weights[_alive(steps)]
