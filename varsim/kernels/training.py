@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varsim.common.arrays import Bools, Floats, Ints
-from varsim.kernels.jit import allocating, inlined, stage
+from varsim.kernels.jit import inlined, kernel, stage
 from varsim.kernels.recursion import step_back
 
 # A baseline as given, the policy's own, or the mean so far; or the true gradient, with no sampling.
@@ -81,9 +81,13 @@ def _softmax(first: Ints, features: Floats, theta: Floats, pi: Floats) -> None:
 
 
 @stage
-def _evaluate(problem: FlatProblem, work: RunArrays, gamma: float, paid: bool, V: Floats) -> None:
-    """Fill V with the values, or if not ``paid`` with the discounted steps to go."""
-    (S, A), P = work.pi.shape, work.matrix
+def _evaluate(problem: FlatProblem, work: RunArrays, gamma: float, V: Floats) -> None:
+    """Fill V with the values, or for a ``gamma`` of NaN with the mean steps to go.
+
+    Those are kept finite by ending episodes at a tiny rate.
+    """
+    (S, A), P, paid = work.pi.shape, work.matrix, not math.isnan(gamma)
+    gamma = gamma if paid else 1 - 1e-12
     for t in range(len(V) - 2 + (len(P) > 0), -1, -1):
         for s in range(S):
             V[t, s] = 0.0
@@ -149,10 +153,10 @@ def _at_start(problem: FlatProblem, V: Floats) -> float:
     return total
 
 
-@inlined
+@stage
 def _longest(problem: FlatProblem, work: RunArrays) -> float:
-    """The mean steps to go from the worst state. Ending at a tiny rate keeps them finite."""
-    _evaluate(problem, work, 1 - 1e-12, False, work.values)
+    """The mean steps to go from the worst state."""
+    _evaluate(problem, work, np.nan, work.values)
     longest = 0.0
     for s in range(len(problem.start)):
         longest = max(longest, work.values[0, s])
@@ -169,7 +173,7 @@ def _pick(chances: Floats, first: int, last: int, rng: np.random.Generator) -> i
     return picked
 
 
-@inlined
+@stage
 def _episode(
     problem: FlatProblem,
     learner: Learner,
@@ -185,7 +189,7 @@ def _episode(
         s, above = (middle + 1, above) if work.thresholds[middle] <= u else (s, middle)
     steps, carried, first_value = 0, 1.0, critic[0, s]
     while s < S and steps < len(work.pairs):
-        pair = s * A + _pick(work.pi[s], 0, A, rng)
+        pair = s * A + _pick(work.pi[s], np.intp(0), A, rng)
         k = _pick(problem.probability, problem.first[pair], problem.first[pair + 1], rng)
         reward, following = problem.reward[k], problem.successor[k]
         if problem.reward_std[k]:
@@ -208,7 +212,7 @@ def _episode(
     return first_value + D
 
 
-@inlined
+@stage
 def _ascend(learner: Learner, work: RunArrays, shift: float, theta: Floats, moved: Floats) -> bool:
     """Make ``moved`` theta after the update, and say whether that is sound.
 
@@ -236,7 +240,7 @@ def _ascend(learner: Learner, work: RunArrays, shift: float, theta: Floats, move
     return sound
 
 
-@inlined
+@stage
 def _run(
     problem: FlatProblem,
     learner: Learner,
@@ -259,7 +263,7 @@ def _run(
             update, total, shift = update + 1, 0.0, 0.0
             if learner.follows in (VALUE, TRUTH):
                 V = work.values if learner.whole else work.critic
-                _evaluate(problem, work, learner.gamma, True, V)
+                _evaluate(problem, work, learner.gamma, V)
                 baseline = _at_start(problem, V)
             if learner.follows == TRUTH:
                 _expected_weights(problem, work, learner.gamma)
@@ -281,12 +285,12 @@ def _run(
                 theta[d] = moved[d]
         if stop[0]:
             break
-        _evaluate(problem, work, learner.true_gamma, True, work.values)
+        _evaluate(problem, work, learner.true_gamma, work.values)
         J[record] = _at_start(problem, work.values)
     return why, update
 
 
-@allocating
+@kernel
 def train(
     problems: FlatProblem,
     numbers: Ints,  # [run]: its problem
