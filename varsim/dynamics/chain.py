@@ -211,6 +211,9 @@ class Chain:
     def _systems(self) -> dict[bytes, "System"]:
         return {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_systems": {}}  # they are large, and some do not pickle
+
     def _sweep(self, x: Floats, factor: PerBranch, gain: PerStep, back: bool) -> Floats:
         source, target = (self.successor, self.state) if back else (self.state, self.successor)
         p = self.probability

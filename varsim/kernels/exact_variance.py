@@ -111,55 +111,63 @@ def _plain_states(
     """Most of the work: ``_state``, where there are no ratios and the state has no score.
 
     Changes are taken from the likeliest branch, which is near enough the mean, in one pass. The
-    first part has the actions in it; there may be one more for transitions, and one for noise.
+    first part has the actions in it. Each loop has few sums, to keep them in registers.
     """
     stride, zero = np.uintp(old.shape[1] * WIDTH), splat(0, np.float64)
+    alpha, innovation, dY = c.past[0, 0, t], c.innovation[t], c.changes[0, 0, t]
     split, noisy = len(c.events) > 1 and c.events[1] == TRANSITIONS, c.events[-1] == NOISE
-    second, last = _first_row(c, 1), _first_row(c, len(c.events) - 1)
-    alpha, innovation, total, within = c.past[0, 0, t], c.innovation[t], zero, zero
-    dY, outcome_dY = c.changes[0, 0, t], c.changes[np.intp(split), 0, t]
+    second, last, outcome_dY = (
+        _first_row(c, 1),
+        _first_row(c, len(c.events) - 1),
+        c.changes[np.intp(split), 0, t],
+    )
     for i in range(len(block.states)):
-        s = np.uintp(block.states[i])
+        s, here = np.uintp(block.states[i]), i * np.intp(stride)
         if alpha[s] == 0 or block.own <= i < block.own + len(block.psi):
             continue
-        likeliest = edges.likeliest[s]
+        branches = range(np.uintp(edges.first[s]), np.uintp(edges.first[s + np.uintp(1)]))
+        likeliest, weight = edges.likeliest[s], alpha[s] * alpha[s]
         base = c.carry[likeliest] * load(old, row_after(edges, block, likeliest) * stride)
-        mean = squares = yg = yp = action = between = outcome_yg = noise_yg = zero
-        for k in range(np.uintp(edges.first[s]), np.uintp(edges.first[s + np.uintp(1)])):
+        mean = squares = yg = zero
+        for k in branches:
             there, p = np.intp(row_after(edges, block, k) * stride), edges.probability[k]
             change = c.carry[k] * load(old, there) - base
-            share, decay = p * change, p * c.decay[k]
-            onward, squares = decay * c.carry[k], squares + share * change
-            term = dY[k] * share + onward * load(old, there + WIDTH)
-            if c.whole:
-                later = decay * load(old, there + 2 * WIDTH)
-                term, yp = term + innovation[k] * later, yp + later
-            yg += term
+            share, onward = p * change, p * c.decay[k] * c.carry[k]
+            mean, squares = mean + share, squares + share * change
+            yg += dY[k] * share + onward * load(old, there + WIDTH)
+        store(new, here, base + mean)
+        add(sums, 0, weight * (squares - mean * mean))
+        if c.whole:
+            yp = zero
+            for k in branches:
+                there = np.intp(row_after(edges, block, k) * stride)
+                later = (edges.probability[k] * c.decay[k]) * load(old, there + 2 * WIDTH)
+                yg, yp = yg + innovation[k] * later, yp + later
+            store(new, here + 2 * WIDTH, yp)
+        store(new, here + WIDTH, yg)
+        if len(c.events) == 1:
+            continue
+
+        action = yg = noise_yg = zero
+        for k in branches:
+            there, p = np.intp(row_after(edges, block, k) * stride), edges.probability[k]
+            onward = p * c.decay[k] * c.carry[k]
             if noisy:
                 noise_yg += onward * load(old, there + last)
-            if not split:
-                mean += share
-                continue
-            action += share
-            outcome_yg += outcome_dY[k] * share + onward * load(old, there + second)
-            if edges.closing[k]:
-                between += (action * edges.closing[k]) * action
-                mean, action = mean + action, zero
-        here, weight = i * np.intp(stride), alpha[s] * alpha[s]
-        store(new, here, base + mean)
-        store(new, here + WIDTH, yg)
-        if c.whole:
-            store(new, here + 2 * WIDTH, yp)
+            if split:
+                share = p * (c.carry[k] * load(old, there) - base)
+                action, yg = (
+                    action + share,
+                    yg + outcome_dY[k] * share + onward * load(old, there + second),
+                )
+                if edges.closing[k]:
+                    squares, action = squares - (action * edges.closing[k]) * action, zero
         if noisy:
             store(new, here + last, noise_yg)
         if split:
-            store(new, here + second, outcome_yg)
-            within, squares = within + weight * (squares - between), between
-        total += weight * (squares - mean * mean)
-    for baseline in range(len(sums)):
-        add(sums[baseline], 0, total)
-        if split:
-            add(sums[baseline], 2 * WIDTH, within)
+            store(new, here + second, yg)
+            add(sums, 0, -weight * squares)
+            add(sums, 2 * WIDTH, weight * squares)
 
 
 class _Branch(NamedTuple):
@@ -305,17 +313,17 @@ def step_back(
     c: Coefficients,
     x: Floats,  # [states + 1, rows, WIDTH], carried from one call to the next
     spare: Floats,  # zeros of the same shape
-    sums: Floats,  # [baseline, part, squares or cross terms, WIDTH], added to
+    sums: Floats,  # [each baseline and last all of them, part, squares or cross terms, WIDTH]
 ) -> None:
     """Take x back through the steps of ``c``."""
     steps, plain = len(c.weight), not c.general
     old, new = x, spare
     for t in range(steps - 1, -1, -1):
         if plain:
-            _plain_states(edges, block, c, old, new, t, sums)
+            _plain_states(edges, block, c, old, new, t, sums[-1])
         first, last = block.own, block.own + len(block.psi)
         for i in range(first if plain else 0, last if plain else len(block.states)):
-            for baseline in range(len(sums)):
+            for baseline in range(len(c.past)):
                 tables, s = c.past[baseline], block.states[i]
                 past = tables[0, t, s], tables[1, t, s], tables[2, t, s]
                 if past[0] != 0 or past[2] != 0:  # or no episode is here at this step

@@ -210,7 +210,12 @@ class Variance:
 
             def step_block(block: "ScoreBlock", x: Floats, spare: Floats) -> Floats:
                 step_back(
-                    edges, block, coefficients, x, spare, sums := np.zeros((*shape, x.shape[2]))
+                    edges,
+                    block,
+                    coefficients,
+                    x,
+                    spare,
+                    sums := np.zeros((len(gaps) + 1, *shape[1:], x.shape[2])),
                 )
                 return sums
 
@@ -218,7 +223,9 @@ class Variance:
 
         totals, first = np.zeros((scores.size, *shape)), np.zeros((scores.size, len(gaps), 1))
         for steps, block, x, sums in components.sweep(stepper, self._stages()):
-            totals[block.places] += sums.transpose(3, 0, 1, 2)[: len(block.places)]
+            totals[block.places] += (sums[:-1] + sums[-1]).transpose(3, 0, 1, 2)[
+                : len(block.places)
+            ]
             if steps.start == 0:
                 inside, means = start[block.rank : block.rank + len(block.states)], x[None, :-1, 0]
                 if self.general and not step.causal:
