@@ -5,9 +5,10 @@ from typing import Annotated
 import pytest
 
 import varsim as vs
-from varsim.experiments import Budget, Lab, Within, experiment, standard_setting
+from varsim.experiments import Budget, Lab, Within, experiment, standard_setting, two_worlds
 from varsim.notes.framework.budget import sampling_effort
 from varsim.notes.framework.parameters import Ascending, defaults
+from varsim.notes.framework.second_process import running_apart
 
 
 def first(*, size=2, rates=(0.5, 1.0), problem=None, rng=None, quick=False):
@@ -93,3 +94,17 @@ def test_vetting_refuses_what_a_call_would_and_runs_nothing(overrides, message):
     with pytest.raises(ValueError, match=message):
         lab.vet(limited)
     assert not lab.runs
+
+
+def test_a_second_process_gives_the_same_results_and_its_failure_costs_only_time(monkeypatch):
+    expected = Lab(3, overrides={"horizon": 2}).run(two_worlds).to_dict()
+    lab = Lab(3, overrides={"horizon": 2})
+    monkeypatch.setattr(vs, "sample_paths", lambda *_, **__: pytest.fail("it ran here"))
+    with running_apart(lab, [two_worlds]) as futures:
+        assert futures[two_worlds].result().to_dict() == expected
+
+    monkeypatch.undo()
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # under which the process can sample nothing
+    lab = Lab(3, overrides={"horizon": 2})
+    with running_apart(lab, [two_worlds]) as futures:
+        assert futures[two_worlds].result().to_dict() == expected

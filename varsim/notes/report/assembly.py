@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from varsim.common.progress import progress
+from varsim.common.tasks import usable_cores
 from varsim.common.text import Language
 from varsim.notes.framework.claim import Claim, Judgement, all_claims
 from varsim.notes.framework.evidence import Verdict, worst
 from varsim.notes.framework.exhibits import FIGURES, TABLES
 from varsim.notes.framework.lab import POLL_SECONDS, Lab
+from varsim.notes.framework.second_process import running_apart
 from varsim.notes.framework.tables.definition import Table
 from varsim.notes.framework.tables.sheet import Sheet
 from varsim.plotting.definition import Figure, Rendering
 from varsim.plotting.style import Format, Style
+
+# Topics whose kernels the others do not use, so that a second process can compile them meanwhile.
+_OWN_KERNELS = ("cartpole", "learning", "continuous")
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,21 @@ def assemble(lab: Lab, lang: Language, style: Style, formats: Sequence[Format]) 
 
     # Figures come first, so that drawing, which takes one core, is over before the sampling is.
     items: list[Any] = [*FIGURES.values(), *TABLES.values(), *all_claims().values()]
+    experiments = dict.fromkeys(each for item in items for each in item.experiments)
+    apart = [
+        each
+        for each in experiments
+        if each.__module__.split(".")[-2] in _OWN_KERNELS
+        and each.__name__ not in lab.runs
+        and usable_cores() > 1
+    ]
     made: dict[Any, Any] = {}
     with (
         progress("Reproducing", len(items)) as advance,
-        lab.running(each for item in items for each in item.experiments) as futures,
+        running_apart(lab, apart) as there,
+        lab.running(each for each in experiments if each not in apart) as here,
     ):
+        futures = here | there
         while len(made) < len(items):
             running = {future for future in futures.values() if not future.done()}
             ready = [i for i in items if running.isdisjoint(futures[e] for e in i.experiments)]
