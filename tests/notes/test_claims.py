@@ -59,7 +59,8 @@ def test_the_claim_is_confirmed_and_its_planted_errors_are_refuted(claim, lab):
 @every_claim
 def test_the_verdict_does_not_depend_on_the_seed(claim, lab):
     judged = claim.check(lab)
-    assert {c.what.en: c.headroom for c in judged.evidence + judged.planted if c.headroom < 5} == {}
+    short = {c.what.en: c.headroom for c in judged.evidence + judged.planted if c.headroom < 5}
+    assert short == {}, "Raise n: a wider margin takes headroom from the planted error."
 
 
 def parts(value):
@@ -221,8 +222,13 @@ def test_the_wording_is_in_both_languages_and_the_numbers_are_json(claim, lab):
         json.dumps(data.of_claim(judged, language), allow_nan=False)
 
 
-def test_every_parameter_states_its_limits():
+def test_every_experiment_states_its_result_and_its_limits():
     items = *all_claims().values(), *FIGURES.values(), *TABLES.values()
+    for each in {each for item in items for each in item.experiments}:
+        kind = each.__annotations__.get("return")
+        assert isinstance(kind, type) and issubclass(kind, Result), (
+            f"Annotate {each.__name__} as returning a Measurement, or another Result."
+        )
     assert [
         (each.__name__, name)
         for each in {each for item in items for each in item.experiments}
@@ -237,8 +243,10 @@ def test_a_whole_run_keeps_to_its_false_alarm_rate(lab):
 
 
 def test_claims_follow_the_notes():
-    places = [(list(SECTIONS).index(c.section), c.rank) for c in all_claims().values()]
-    assert places == sorted(set(places))
+    places = {id: (list(SECTIONS).index(c.section), c.rank) for id, c in all_claims().items()}
+    assert [*places.values()] == sorted(places.values())
+    shared = [id for id, place in places.items() if [*places.values()].count(place) > 1]
+    assert shared == [], "These claims have the same rank in one section."
 
 
 def test_the_headline_variances_come_within_one_percent_from_trajectories():
@@ -250,7 +258,9 @@ def test_the_headline_variances_come_within_one_percent_from_trajectories():
 @every_claim
 def test_the_manual_says_truly_which_routes_the_claim_takes(claim, lab):
     manual = (Path(__file__).parents[2] / "docs" / "claims.md").read_text("utf-8")
-    exact, sampled = re.search(rf"^\| `{claim.id}` \|[^|]*\| (\w+) \| (\w+)", manual, re.M).groups()
+    row = re.search(rf"^\| `{claim.id}` \|[^|]*\| (\w+) \| (\w+)", manual, re.M)
+    assert row, f"docs/claims.md has no row for {claim.id} in its table of claims."
+    exact, sampled = row.groups()
     judged = claim.check(lab)
     solved = {c.exact is not None and c.predicted is not None for c in judged.evidence}
     assert exact == ("some" if len(solved) > 1 else "all" if True in solved else "none")

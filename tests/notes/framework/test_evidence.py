@@ -124,6 +124,12 @@ def test_changed_parameters_get_more_samples_and_the_same_margin(lab, se, margin
     assert judged.false_alarm_rate == pytest.approx(looks * 1e-8)
 
 
+def test_an_unknown_section_is_refused_by_the_claims_name():
+    wording = dict.fromkeys(["title", "statement", "assumptions"], WORDS)
+    with pytest.raises(ValueError, match=r"section of mine .*7′"):
+        claim("mine", section="7'", rank=1, notes="", **wording)(print)
+
+
 def test_headroom_is_how_far_the_samples_may_stray():
     def check(value):
         return equal(WORDS, Estimate(value, 0.1, exact=100), 100, margin=0.01)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
+from varsim.common import checks
 from varsim.common.text import Text
 from varsim.notes.framework.budget import QUICK_WIDENING
 from varsim.notes.framework.evidence import MISS, Check, Verdict, worst
@@ -81,6 +82,9 @@ class Claim:
     expected: Text | None = None
     sampled: Text | None = None
 
+    def __post_init__(self) -> None:
+        checks.choice(f"section of {self.id}", self.section, SECTIONS)
+
     @property
     def place(self) -> str:
         """Its section and equations in the notes; empty if it goes beyond them."""
@@ -110,14 +114,14 @@ class Claim:
                 replace(c, margin=c.margin * factor) for c in items if isinstance(c, Check)
             )
 
-        checks = at_budget(found)
+        judged = at_budget(found)
         return Judgement(
             claim=self,
             parameters=parameters,
             quick=lab.quick,
             setups=tuple(each for each in found if isinstance(each, Setup)),
-            checks=tuple(c for c in checks if not c.original),
-            planted=tuple(c for c in checks if c.original),
+            checks=tuple(c for c in judged if not c.original),
+            planted=tuple(c for c in judged if c.original),
             corrections=tuple(
                 replace(c, checks=at_budget(c.checks)) for c in found if isinstance(c, Correction)
             ),
