@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from varsim.common.arrays import Bools, Floats, divide_or_zero
+from varsim.dynamics.rounding import NEGLIGIBLE
 from varsim.estimators import Estimator
 from varsim.kernels.lqg import LANES, LQGWorkspace
 from varsim.kernels.random import Generators, seeded
@@ -40,6 +41,7 @@ class LQGSampler:
         self.width = form.loop.parameters
         self.cost = batch * (self.episodes.cost + self.width)
         self.worst_kurtosis = _WORST_KURTOSIS[isinstance(form, PathwiseForm)]
+        self.lost_to_rounding = _lost_to_rounding(form, n * batch)
         self._why_too_large = form.loop.why_too_large()
 
     def sample(
@@ -89,6 +91,10 @@ class HeavyTails:
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
+        if self.sampler.lost_to_rounding:
+            return (
+                "The baseline cancels the return to its last bits, so rounding hides the rest.",
+            )
         needed = self._draws_needed[-1]
         if needed <= self.sampler.n:
             return ()
@@ -99,7 +105,8 @@ class HeavyTails:
 
     @property
     def components(self) -> Bools:
-        return np.maximum(self._draws_needed[:-1], self._draws_needed[-1]) <= self.sampler.n
+        enough = np.maximum(self._draws_needed[:-1], self._draws_needed[-1]) <= self.sampler.n
+        return enough & (not self.sampler.lost_to_rounding)
 
     @cached_property
     def _draws_needed(self) -> Floats:
@@ -131,7 +138,20 @@ def _quickest(form: LQGForm, episodes: int) -> LQGEpisodes:
     if episodes * double.cost < _SHORT_RUN:
         return double
     single = LQGEpisodes(form, np.float32)
-    x, y = (e.estimates(LANES, seeded(0, _PILOT_STREAM), e.workspace()) for e in (double, single))
-    rounding, error = np.sqrt(np.mean((x - y) ** 2, 1)), x.std(1) / math.sqrt(episodes)
+    x, rounding, error = _trial(double, single, episodes)
     safe = (rounding <= _NEGLIGIBLE * error).all() and np.abs(x).max() < _FLOAT32_RANGE
     return single if safe else double
+
+
+def _lost_to_rounding(form: LQGForm, episodes: int) -> bool:
+    """Whether the last bits of a baseline move the estimates by more than a standard error."""
+    if isinstance(form, PathwiseForm) or form.whole is None or not form.whole.any():
+        return False
+    _, rounding, error = _trial(LQGEpisodes(form), LQGEpisodes(form.shaken(0)), episodes)
+    return bool(rounding @ rounding > max(error @ error, NEGLIGIBLE))
+
+
+def _trial(one: LQGEpisodes, other: LQGEpisodes, episodes: int) -> tuple[Floats, Floats, Floats]:
+    """A few estimates, how far the other's lie on the same noise, and a run's standard error."""
+    x, y = (e.estimates(LANES, seeded(0, _PILOT_STREAM), e.workspace()) for e in (one, other))
+    return x, np.sqrt(np.mean((x - y) ** 2, 1)), x.std(1) / math.sqrt(episodes)

@@ -24,6 +24,7 @@ import numpy as np
 from varsim.common.arrays import Floats, divide_or_zero
 from varsim.common.errors import Intractable
 from varsim.dynamics.closed_loop import ClosedLoop, average, covariance, substitute, widened
+from varsim.dynamics.rounding import EPSILON, NEGLIGIBLE, nudged, vouch
 from varsim.lqg.wick import mean_of_product, mean_of_three, variance_of_sum
 
 MAX_TABLE = 5 * 10**7  # numbers in H
@@ -37,6 +38,10 @@ class ScoreForm(NamedTuple):
     errors: Floats  # [T, d, d]: delta_t, with any gamma^t, as a quadratic of the step's z
     decay: float
     whole: Floats | None = None  # [p]
+
+    def shaken(self, trial: int) -> "ScoreForm":
+        """The form as other roundings of the baseline, or of the return, might have left it."""
+        return self if self.whole is None else self._replace(whole=nudged(self.whole, trial, 4))
 
 
 class _Steps(NamedTuple):
@@ -53,9 +58,20 @@ class _Steps(NamedTuple):
 
 
 def moments(form: ScoreForm) -> tuple[Floats, Floats]:
+    mean, variance, score_squares = _moments(form)
+    if form.whole is None or not np.isfinite(variance).all():
+        return mean, variance
+    # Where the baseline cancels nearly all of the return, their last bits may be what is left.
+    floor = float(score_squares @ (8 * EPSILON * form.whole) ** 2)
+    bound, zero = floor + 2 * np.sqrt(floor * abs(variance).sum()), min(floor, NEGLIGIBLE)
+    return mean, vouch("the variance", variance, bound, lambda i: _moments(form.shaken(i))[1], zero)
+
+
+def _moments(form: ScoreForm) -> tuple[Floats, Floats, Floats]:
+    """The mean, the variance, and with the whole return E[g²] for g = sum of psi_t."""
     (weights, H), known = _sweep_back(form), form.loop.known
     first = substitute(H[0], form.loop.start)
-    variance = covariance(first, first, 1).ravel()
+    variance, score_squares = covariance(first, first, 1).ravel(), np.zeros(form.loop.parameters)
     for at in _sweep_forward(form, weights, H):
         products = [(widened(at.trace, form.loop.size), at.surprise), (at.score, at.weight)]
         change = variance_of_sum(products, at.later)
@@ -65,8 +81,9 @@ def moments(form: ScoreForm) -> tuple[Floats, Floats]:
             shared, own = (covariance(at.score, x, known) for x in (at.surprise, at.score))
             change += 2 * mean_of_product(shared, at.trace_with_return)
             change += mean_of_product(own, at.return_variance)
+            score_squares += mean_of_product(at.score, at.score).sum(0)
         variance += change.sum(0)
-    return average(first, 1).ravel(), variance
+    return average(first, 1).ravel(), variance, score_squares
 
 
 def optimal_baseline(form: ScoreForm, *, shared: bool) -> Floats:

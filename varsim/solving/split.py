@@ -11,6 +11,7 @@ from varsim.estimators import Estimator, Recursion
 from varsim.estimators.forms import lowered
 from varsim.policies import Softmax
 from varsim.problems import MDP
+from varsim.problems.lqg import LQG
 from varsim.solving.recursion import moments_by_source
 from varsim.statistics.results import Estimated
 
@@ -88,6 +89,8 @@ def variance_split(mdp: MDP, policy: Softmax, estimator: Estimator) -> VarianceS
     >>> vs.variance_split(bandit, policy, vs.Reinforce(baseline=3)).totals
     array([0. , 0. , 0. , 0.5])
     """
+    if isinstance(mdp, LQG):
+        raise Intractable("variance_split takes an MDP; on an LQG problem, exact gives the whole")
     form, scores = lowered(mdp, policy, estimator)
     if not isinstance(form, Recursion):
         raise Intractable(
