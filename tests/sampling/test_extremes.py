@@ -126,3 +126,9 @@ def test_recovering_a_dwarfed_variance_does_not_meet_rare_outcomes_too_often(n, 
     results = [SIMULATE(mdp, COIN, vs.Reinforce(), n=n, rng=k, warn=False) for k in range(runs)]
     met, expected = sum(n * (1 - x.mean[0, 0] / 5e7) for x in results), runs * n * rate
     assert abs(met - expected) < 5 * expected**0.5
+
+
+def test_a_gradient_with_too_many_parameters_is_refused(monkeypatch):
+    monkeypatch.setattr("varsim.sampling.runs.MAX_PARAMETERS", 5)
+    with pytest.raises(ValueError, match="6 parameters, which passes the limit of 5"):
+        SIMULATE(vs.problems.three_states(), UNIFORM, vs.Reinforce())

@@ -48,7 +48,8 @@ def run_tasks(
             yield work(tasks[0])
             return
         if executor is None:
-            executor, window = ThreadPoolExecutor(min(threads, max_threads or threads)), 2 * threads
+            threads = min(threads, max_threads or threads)
+            executor, window = ThreadPoolExecutor(threads), 2 * threads
             stack.callback(executor.shutdown, wait=False)  # a thread may be compiling for seconds
         else:
             checks.instance("executor", executor, Executor)

@@ -323,6 +323,14 @@ def lowered(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scor
     """Check a request, and return the estimator's form and the policy's scores."""
     checks.instance("mdp", mdp, MDP)
     scores = checks.instance("policy", policy, Softmax).scores(mdp.available)
+    if isinstance(estimator, type) and issubclass(estimator, Estimator):
+        name = estimator.__name__
+        raise TypeError(f"estimator is the class {name}; make one by calling it, as {name}(...)")
+    if inspect.isfunction(estimator):
+        raise TypeError(
+            "estimator is a function; wrap it as vs.estimators.FromPaths(function) if it weighs "
+            "paths, or give it to vs.audit if it is a loss"
+        )
     checks.instance("estimator", estimator, Estimator)  # type: ignore[type-abstract]
     form = estimator.lower(mdp, policy)
     if not isinstance(form, Form):

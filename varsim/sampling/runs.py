@@ -32,6 +32,7 @@ from varsim.statistics.summary import Summary
 
 MAX_TRAJECTORIES = 10**15
 MAX_ESTIMATES = 10**8  # numbers that sample_estimates returns
+MAX_PARAMETERS = 4 * 10**6  # of an estimate, times the threads that hold sums of them
 MAX_PATHS = 2 * 10**7
 _HELD_ENTRIES = 2**16  # of single draws, in a task that has to centre them
 _TRIAL_DRAWS = 256
@@ -241,6 +242,11 @@ def _job(mdp: MDP | LQG, policy: Any, estimator: Estimator, n: int, batch: int, 
         return _Job(own, (own.width,), 1, 1, truth, lambda *_: HeavyTails(own), 0)
     form, scores = lowered(mdp, policy, estimator)
     checks.count("n * batch, in trajectories,", n * batch * form.size, high=MAX_TRAJECTORIES)
+    if form.estimand == "gradient" and scores.size > MAX_PARAMETERS:
+        raise ValueError(
+            f"the policy has {scores.size:,} parameters, which passes the limit of "
+            f"{MAX_PARAMETERS:,} for sampling a gradient"
+        )
     with np.errstate(over="ignore", invalid="ignore"):
         sampler = sampler_for(form, scores, batch, seed, n)
         if sampler is None:
@@ -261,12 +267,12 @@ def _share_out(
     job: _Job, n: int, work: Callable[[Bools, int], _Part], tasks: range, **options: Any
 ) -> Iterator[_Part]:
     """``work(stop, task)`` for each task of a run of ``n``. Ctrl-C sets ``stop[0]``."""
-    stop = np.zeros(1, bool)
+    stop, most = np.zeros(1, bool), max(MAX_PARAMETERS // job.sampler.width, 1)
     return run_tasks(
         partial(work, stop),
         tasks,
         label="Sampling",
-        max_threads=getattr(job.sampler, "max_threads", None),
+        max_threads=min(most, getattr(job.sampler, "max_threads", most)),
         on_abort=partial(stop.fill, True) if n * job.sampler.cost > 16 * BRIEF_TASK else None,
         **options,
     )

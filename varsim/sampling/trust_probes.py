@@ -20,6 +20,7 @@ from varsim.sampling.paths import draw_paths, draw_starts
 
 _RARE = 30  # expected visits in the run, below which a branch is probed
 _USUAL_STEPS, _MOST_STEPS = 2**17, 2**22  # in the probes of one kind
+_ENTRIES_PER_STEP = 64  # of an estimate, that count as one step of a probe
 _FEWEST, _MOST = 16, 128  # probes of one kind
 _NEARNESS = 10.0 ** -np.arange(0.5, 8.5, 0.5)  # of returns, over their noise's standard deviation
 
@@ -36,7 +37,8 @@ class Prober:
     def __init__(self, form: Form, scores: Scores, episodes: int, steps: int, seed: int) -> None:
         self.form, self.chain, self.scores, self.episodes = form, form.chain, scores, episodes
         self.rng, self.length = np.random.default_rng([seed, 2]), steps / episodes
-        self.count = int(np.clip(_USUAL_STEPS / (form.size * self.length), _FEWEST, _MOST))
+        work = form.size * self.length + scores.pi.size / _ENTRIES_PER_STEP
+        self.count = int(np.clip(_USUAL_STEPS / work, _FEWEST, _MOST))
         limit = self.chain.max_steps or np.inf
         self.longest = int(min(limit, _MOST_STEPS // (self.count * form.size)))
         self.affordable = self.longest >= min(limit, 8 * self.length)
