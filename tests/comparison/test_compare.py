@@ -324,3 +324,10 @@ def test_estimators_that_print_alike_each_get_a_row():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         vs.compare(MDP, POLICY, **arguments)
+
+
+def test_a_sample_of_zeros_does_not_refute_a_variance_that_is_all_but_zero():
+    mdp, policy = vs.MDP.bandit([1, 1]), vs.Softmax([[0, 0]])
+    zeros = vs.simulate(mdp, policy, vs.Reinforce(1), n=1000, rng=0)
+    near, far = (vs.exact(mdp, policy, vs.Reinforce(baseline)) for baseline in (1 + 1e-12, 2))
+    assert (CrossCheck.of(near, zeros).agrees, CrossCheck.of(far, zeros).agrees) == (None, False)
