@@ -101,6 +101,27 @@ def test_ordinary_runs_stay_reliable(family):
     assert reliable.mean() >= 0.97
 
 
+@pytest.mark.parametrize(
+    ("mdp", "n"),
+    [
+        (vs.MDP.from_gymnasium("FrozenLake8x8-v1"), 10**5),
+        (vs.problems.random_sparse(100, 4, 3).replace(horizon=50, gamma=0.5), 1000),
+    ],
+    ids=["a goal seldom follows", "early visits are few"],
+)
+@pytest.mark.parametrize("baseline", [0, "value"])
+def test_a_component_that_is_often_visited_but_seldom_informed_is_not_trusted(mdp, n, baseline):
+    setting = mdp, vs.Softmax(np.zeros(mdp.shape)), vs.RewardToGo(baseline)
+    found = run(*setting, n=n)
+    off = abs(found.variance - vs.exact(*setting).variance) > 5 * found.variance_se
+    assert found.reliable and off.sum() > 5
+    assert np.sum(off & found.trusted) <= found.trusted.sum() / 100
+
+
+def test_an_action_that_is_uncommon_but_often_met_is_trusted():
+    assert run(bandit([0, 1]), vs.Softmax([[4, 0]]), vs.Reinforce()).trusted.all()
+
+
 NEARLY_GREEDY = bandit([1, 0, 0.5]), vs.Softmax([[0, -4, -9]]), vs.Reinforce()
 HEAVY = vs.problems.pure_noise(horizon=20), COIN, vs.ImportanceWeighted(vs.Softmax([[0.6, 0]]))
 CORRIDOR = vs.problems.short_corridor(), vs.Softmax(np.zeros((3, 2))), vs.Reinforce()

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats
+from varsim.common.arrays import Bools, Floats, divide_or_zero, others
 from varsim.common.errors import Intractable
 from varsim.dynamics.products import unmet_tail
 from varsim.estimators.branches import Branches
@@ -24,10 +24,12 @@ from varsim.statistics.summary import Summary
 
 WIDE = 0.25  # a standard error over its variance
 _SKEWED = 0.03  # the same, above which episodes that are merely long may matter
-_TAKEN = 10  # expected visits to an action, below which its own component is not trusted
+_VISITS = 10  # that a component needs to its own action, and to its state's others
+_REWARDED_VISITS = 30  # more, since one large reward follows all of an episode's earlier visits
 # The squares of what each draw adds to the variance sum to the standard error's square. So a run
 # holds at most four draws that add half of it or more, and they add at most 2 standard errors.
 _LARGE, _UNMET = 0.5, 2.0
+_MAX_TABLE = 10**8  # steps times states, of which two tables fit in memory
 _ENTRIES = 2**20  # of the estimates evaluated at once
 
 
@@ -46,11 +48,16 @@ class Trust:
     def warnings(self) -> tuple[str, ...]:
         return self._findings[0]
 
-    @property
+    @cached_property
     def components(self) -> Bools:
         """Which components' standard errors to trust."""
-        shape = self.scores.shape if self.form.estimand == "gradient" else ()
-        return self._findings[1].reshape(shape)
+        trusted = self._findings[1]
+        if self.form.estimand == "J":
+            return trusted.reshape(())
+        if self.scores.features is None and trusted.any():
+            with np.errstate(all="ignore"):
+                trusted = trusted & self._often_informed().ravel()
+        return trusted.reshape(self.scores.shape)
 
     @cached_property
     def _findings(self) -> tuple[tuple[str, ...], Bools]:
@@ -62,8 +69,6 @@ class Trust:
                 doubts += [self._cut_matters(prober), self._heavy_weights()]
                 if not any(doubts[1:]):
                     doubts.append(self._rare_draws(prober, trusted))
-                if not any(doubts):
-                    trusted &= self._often_taken(prober)
         except Intractable as reason:
             doubts.append(f"What the run may have missed is unknown: {reason}.")
         found = tuple(filter(None, doubts))
@@ -153,15 +158,43 @@ class Trust:
             times += float(expected[rows] @ (size[:, -1] >= _LARGE))
         return errors, times
 
-    def _often_taken(self, prober: Prober) -> Bools:
-        """A table has more components than probes can cover, and each hangs on its own action."""
-        if self.form.estimand == "J" or self.scores.features is not None:
-            return np.ones(1, bool)
-        chain = self.form.chain
-        taken = chain.by_pair(prober.expected(prober.discount if chain.endless else 1.0))
-        elsewhere = taken.sum(1, keepdims=True) - taken
-        fixed = (taken == 0) | (self.scores.complement == 0)
-        return ((np.minimum(taken, elsewhere) >= _TAKEN) | fixed).ravel()
+    def _often_informed(self) -> Bools:
+        """``[S, A]``: a table has more components than probes can cover, so each is counted.
+
+        A component's variance comes from the visits to its own action, and of those mostly from
+        the early ones, and from the ones that a large reward follows. Visits of weight w count as
+        (sum of w)² / (sum of w²) equal ones.
+        """
+        form, chain = self.form, self.form.chain
+        if chain.rows * chain.shape[0] > _MAX_TABLE:
+            return np.zeros(chain.shape, bool)
+        if isinstance(form, Recursion):
+            discounted = form.whole is None and np.max(form.carry) != 1
+        else:
+            discounted = not (form.centring or form.tally)
+        fade = max(chain.gamma**2, 1e-3) if discounted or chain.endless else 1.0
+
+        def sums(power: int) -> Floats:
+            """``[2, S, A]``: of w^power, for w the discount, and that times the squares to come."""
+            visits, own = chain.forward(fade**power)[: chain.rows, :-1], moments[power - 1]
+            to_come = chain.backward(chain.gamma ** (2 * power), own)[: chain.rows, :-1]
+            total, p = visits.sum(0), chain.probability
+            later = np.einsum("ts,ts->s", visits, to_come) - total * chain.by_state(p * own)
+            each = total[chain.state] * p
+            return chain.by_pair(
+                np.array([each, each * own + np.maximum(later, 0)[chain.state] * p])
+            )
+
+        def enough(first: Floats, second: Floats) -> Bools:
+            counts = self._episodes * first * divide_or_zero(first, second)
+            return (counts[0] >= _VISITS) & ((counts[1] >= _REWARDED_VISITS) | (first[1] == 0))
+
+        steps = chain.forward(fade)[: chain.rows, :-1].sum(0)[chain.state] * chain.probability
+        gap, noise = chain.reward - steps @ chain.reward / steps.sum(), chain.reward_std**2
+        moments = gap**2 + noise, gap**4 + 6 * gap**2 * noise + 3 * noise**2
+        first, second = sums(1), sums(2)
+        fixed = (first[0] == 0) | (self.scores.complement == 0)
+        return fixed | (enough(first, second) & enough(others(first), others(second)))
 
     def _chunks(self, draws: int) -> list[slice]:
         step = _ENTRIES // (self.scores.pi.size + self.scores.size) + 1
