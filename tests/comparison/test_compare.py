@@ -168,6 +168,7 @@ def test_a_sample_that_cannot_be_trusted_gives_no_figures(all_sampled):
     row = vs.compare(mdp, policy, [vs.Reinforce()], sample=10_000)[0]
     assert row.warnings
     assert (row.bias, row.scale, row.variance, row.total_variance, row.mse) == (None,) * 5
+    assert (row.bias_se, row.scale_se, row.variance_se) == (None,) * 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -232,6 +233,8 @@ def test_no_state_baseline_removes_more_than_is_said(seed):
         (vs.MDP.bandit([1, 0]), "removes all", "critic"),
         (vs.problems.pure_noise(), "cannot lower", "transitions"),
         (vs.MDP.bandit([1000, 1000], 1.0), "all but 0.0001%", "(0%)"),
+        # The baseline t + 2 would remove all of this one's variance.
+        (vs.problems.stop_or_go(horizon=None).replace(reward=[1, 0]), "step may do better", "Only"),
         (vs.problems.rival_prompts(), "only more samples", "critic"),
     ],
 )

@@ -210,6 +210,8 @@ def test_a_column_that_is_certain_to_end_episodes_is_read(read, title):
             for title in ("end", "final", "finished", "episodeEnded", "terminal", "d", "完成")
         ),
         ("not_done", "0 0 0", "terminated"),
+        ("status", "terminal - -", "terminated"),
+        ("discount", "0 0.9 0.9", "terminated"),
         ("flag", "1 0.0 0", "terminated"),
         ("mark", "x - -", "terminated"),
         ("", "yes no no", "terminated"),

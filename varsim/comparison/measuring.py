@@ -1,5 +1,6 @@
 """``compare``: each estimator's moments, exact where that is quick and otherwise sampled."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -186,10 +187,11 @@ class _Measurer:
         )
         if not (plain.shares and plain.variance):
             return None
-        removable = plain.shares["actions"]
-        if best.method == "exact" and best.variance is not None:
-            removable = min(max(1 - best.variance / plain.variance, 0), removable)
-        return Remedies(plain.shares, removable)
+        bound = plain.shares["actions"]
+        if best.method != "exact" or best.variance is None:
+            return Remedies(plain.shares, bound, sees_the_step=True)
+        removable = min(max(1 - best.variance / plain.variance, 0), bound)
+        return Remedies(plain.shares, removable, self.mdp.horizon is not None)
 
     def _lowered(self, name: str, estimator: Estimator) -> Estimator:
         if isinstance(self.mdp, LQG):
@@ -212,7 +214,8 @@ class _Measurer:
                 raise Intractable("exact moments would be slow on a problem of this size")
             moments, shares = self._exact(estimator, form)
         except Intractable as reason:
-            return self._sampled_row(name, estimator, form, str(reason))
+            why = re.split("[.;] [Uu]se simulate", str(reason))[0]
+            return self._sampled_row(name, estimator, form, why)
         check_range(moments)
         row = self.yardstick.exact_row(name, moments, shares)
         if self.sample:

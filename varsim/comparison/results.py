@@ -1,7 +1,6 @@
 """A comparison, and how it reads in a terminal and in a notebook."""
 
 import math
-import re
 import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
@@ -217,8 +216,9 @@ class Comparison(Result):
             if row.failure:
                 about["! Failed", row.failure].append(row.name)
             if row.why_sampled:
-                reason = re.split("[.;] [Uu]se simulate", row.why_sampled)[0]
-                about[f"* Sampled, on {row.trajectories:,} trajectories", reason].append(row.name)
+                about[f"* Sampled, on {row.trajectories:,} trajectories", row.why_sampled].append(
+                    row.name
+                )
             for warning in (row.cross_check or row).warnings:
                 about["Warning", warning].append(row.name)
         notes = []

@@ -14,6 +14,7 @@ from varsim.statistics.bias import resolution
 # The widest standard error, as a share of a sampled figure, at which that figure is given.
 _SCALE_ERROR, _COSINE_ERROR, _ERROR = 0.02, 0.05, 0.1
 _AGREEMENT = 1 / 3  # of a variance: a cross-check that could not see such a gap confirms nothing
+_UNSEEN = 1e-10  # an estimate this small may be 0 in every draw, and come from one too rare to meet
 _EXACT_ROUNDING, _SAMPLER_ROUNDING = 1e-6, 1e-5  # what each engine promises, of a result's size
 
 
@@ -40,7 +41,11 @@ class CrossCheck(Result):
         rounding = _SAMPLER_ROUNDING * size**2
         close = length(sampled.mean - exact.mean) <= mean_gap
         close &= abs(sampled.total_variance - variance) <= chance + rounding
-        agrees = None if close and chance > _AGREEMENT * variance + rounding else bool(close)
+        agrees: bool | None = bool(close)
+        if close and chance > _AGREEMENT * variance + rounding:
+            agrees = None
+        if not close and sampled.total_variance == 0 and size < _UNSEEN:
+            agrees = None
         return cls(sampled.total_variance * cost, se * cost, agrees, sampled.trajectories)
 
 
@@ -70,7 +75,7 @@ class EstimatorRow(Result):
         bias² + variance / budget.
     batch : float or None
         The trajectories that reach the signal-to-noise ratio; infinite if no number does.
-    bias_se, scale_se, variance_se : float
+    bias_se, scale_se, variance_se : float or None
         Standard errors, which are 0 in an exact row.
     shares : dict or None
         The fractions of the variance that come from "start", "actions", "transitions" and "noise".
@@ -108,9 +113,9 @@ class EstimatorRow(Result):
     variance: float | None = None
     mse: float | None = None
     batch: float | None = None
-    bias_se: float = 0.0
-    scale_se: float = 0.0
-    variance_se: float = 0.0
+    bias_se: float | None = None
+    scale_se: float | None = None
+    variance_se: float | None = None
     shares: dict[str, float] | None = None
     cross_check: CrossCheck | None = None
     why_sampled: str | None = None
@@ -165,6 +170,9 @@ class Yardstick:
             variance=variance,
             mse=gap * gap * biased + variance / self.budget,
             batch=self._batch(scale, variance, moments.cost),
+            bias_se=0.0,
+            scale_se=None if scale is None else 0.0,
+            variance_se=0.0,
             shares=shares,
             _moments=moments,
         )
@@ -211,7 +219,7 @@ class Yardstick:
             mse=mse if mse_error <= _ERROR * mse else None,
             batch=batch,
             bias_se=noise,
-            scale_se=scale_se,
+            scale_se=scale_se if size else None,
             variance_se=variance_se,
         )
 
@@ -221,7 +229,9 @@ class Yardstick:
         A bias that may well be 0 is no such gap, nor is a cosine that would stay out of reach.
         """
         wanted = [row.mse, *[row.scale, row.batch] * bool(self.truth.any())]
-        within_reach = row.bias_se < _COSINE_ERROR * math.sqrt(growth) * length(row.moments.mean)
+        within_reach = length(row.moments.mean) * _COSINE_ERROR * math.sqrt(growth) > (
+            row.bias_se or 0
+        )
         wanted += [row.cosine] * bool(within_reach and self.truth.ndim and self.truth.any())
         return None not in wanted and not (row.biased and row.bias is None)
 

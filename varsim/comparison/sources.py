@@ -27,36 +27,34 @@ def percent(share: float) -> str:
 class Remedies(Result):
     """What would lower the variance of plain reward-to-go."""
 
-    exported = ("shares", "removable", "advice")
+    exported = ("shares", "removable", "sees_the_step", "advice")
 
     shares: dict[str, float]
-    removable: float  # the most that any baseline b(t, s) removes, as a fraction
+    removable: float  # the most that a state baseline removes, as a fraction
+    sees_the_step: bool  # whether that is of b(t, s); without a horizon it is of b(s)
 
     @property
     def advice(self) -> str:
-        start, actions, transitions, noise = self.shares.values()
-        if self.removable <= _ROUNDING:
-            lead = "A state baseline cannot lower RewardToGo()'s variance"
-        elif self.removable >= 1 - _ROUNDING:
+        if self.removable >= 1 - _ROUNDING:
             return "The best state baseline removes all of RewardToGo()'s variance."
+        start, actions, transitions, noise = self.shares.values()
+        most = math.ceil(1000 * (self.removable - _ROUNDING)) / 10
+        if self.removable <= _ROUNDING:
+            verb = "cannot lower"
+        elif most < 100:
+            verb = f"can remove at most {most:g}% of"
+        else:  # near 100%, what is left says more than what goes
+            verb = f"can remove all but {100 * (1 - self.removable):.2g}% of"
+        if self.sees_the_step:
+            text = f"A state baseline {verb} RewardToGo()'s variance; it acts only on"
         else:
-            most = math.ceil(1000 * (self.removable - _ROUNDING)) / 10
-            # Near 100%, what is left says more than what goes.
-            lead = (
-                f"A state baseline can remove at most {most:g}% of RewardToGo()'s variance"
-                if most < 100
-                else f"A state baseline can remove all but {100 * (1 - self.removable):.2g}% of "
-                "RewardToGo()'s variance"
-            )
-        first = f"{lead}; it acts only on the actions' share, {percent(actions)}."
+            text = f"A baseline b(s) {verb} RewardToGo()'s variance; one that also knows the step "
+            text += "may do better, but acts only on"
+        text += f" the actions' share, {percent(actions)}."
+
         luck = {"the transitions": transitions, "the reward noise": noise}
-        rest = []
-        if parts := [f"{name} ({percent(share)})" for name, share in luck.items() if share]:
-            rest.append(
-                f"a critic or more samples can reduce what comes from {' and '.join(parts)}"
-            )
+        parts = " and ".join(f"{name} ({percent(x)})" for name, x in luck.items() if x)
+        rest = [f"a critic or more samples can reduce what comes from {parts}"] * bool(parts)
         if start:
             rest.append(f"more samples can reduce what comes from the start ({percent(start)})")
-        if not rest:
-            rest.append("a critic, a baseline for each parameter or more samples can do more")
-        return f"{first} Only {', and only '.join(rest)}."
+        return f"{text} Only {', and only '.join(rest)}." if rest else text

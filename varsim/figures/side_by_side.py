@@ -106,6 +106,7 @@ def _finding(rows: Sequence[EstimatorRow]) -> Text:
 
 def _batch_range(row: EstimatorRow) -> tuple[float, float]:
     """Four standard errors to either side."""
-    error = row.variance_se / (row.variance or 1) + 2 * row.scale_se / abs(row.scale or 1)
+    error = (row.variance_se or 0) / (row.variance or 1)
+    error += 2 * (row.scale_se or 0) / abs(row.scale or 1)
     batch = row.batch or math.inf
     return batch / (1 + 4 * error), batch * (1 + 4 * error)

@@ -131,6 +131,10 @@ def _check_unknown_columns(table: CsvTable, *, start_is_given: bool) -> None:
             table.refuse_column(place, "is unknown", meanings)
         if flags and not hinted and (meanings := [x for x in open_meanings if x != "reward_std"]):
             table.refuse_column(place, "holds only flags", meanings)
+        for word in sorted(table.few_words(place)) if "terminated" in open_meanings else ():
+            is_a_name = any(word in table.coded(x).cells for x in ("state", "action", "next_state"))
+            if headers.possible_meanings(word, ["terminated"]) and not is_a_name:
+                table.refuse_column(place, f"holds {word!r:.60}", ["terminated"])
 
 
 def _numbering(table: CsvTable, groups: dict[str, Ints]) -> _Numbering:

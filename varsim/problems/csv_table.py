@@ -22,6 +22,7 @@ from varsim.problems.origin import MAX_BYTES, FilePath, read_text
 
 MAX_NAMES = 5 * 10**6  # different cells in a column of names
 _TITLE_LINES = 100
+_FEW_CELLS = 5
 _BLOCK = 500  # rows; few enough to stay in the cache, and out of the garbage collector's way
 _SEPARATORS = ",;\t|，"
 _COMMENT = "(?:#+|//|%)"
@@ -152,6 +153,15 @@ class CsvTable:
             for block in self._blocks[place]
             for cell in set(block.split(self._joint))
         )
+
+    def few_words(self, place: int) -> list[str]:
+        """The single words in a column that has only a few different cells, as a status has."""
+        cells: set[str] = set()
+        for block in self._blocks[place]:
+            cells.update(map(str.strip, block.split(self._joint)))
+            if len(cells) > _FEW_CELLS:
+                return []
+        return [cell for cell in cells if cell.isalpha()]
 
     def repeats(self, place: int, flags: Bools) -> bool:
         """Whether a column says just what ``flags`` does."""

@@ -24,7 +24,7 @@ _OTHER_TITLES = {
 # `terminal` may speak of the state or of the next one, and `noise` may be a variance.
 _HINTS = {
     "terminated": r"\b(is)?(done|end(s|ed|ing)?|final|finish\w*|term|termin\w*|trunc\w*|stop\w*"
-    r"|absorb\w*|exit|goal|continu\w*|alive)\b|[终終]|结束|完成|停止|吸收",
+    r"|absorb\w*|exit|goal|continu\w*|alive|discount|mask)\b|[终終]|结束|完成|停止|吸收",
     "start": r"\b(is)?(start\w*|init|initial|begin\w*|[psd]0|mu0?|rho0?)\b|初始|起始|起点|开始",
     "reward_std": r"\b(sd|std\w*|sigma\d?|σ\d?|noise|var|variance|deviation|spread)\b"
     "|标准差|方差|噪",
