@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from varsim.common.arrays import Bools, Floats, Ints
 from varsim.dynamics import Chain
@@ -75,11 +76,9 @@ class _LazyPaths(Paths):
 
     @cached_property
     def returns(self) -> Floats:
-        return (
-            Paths(self.chain, *self._arrays).returns
-            if "_arrays" in vars(self)
-            else self._steps.returns()
-        )
+        if "_arrays" in vars(self):  # the rule may have changed its rewards
+            return Paths(self.chain, *self._arrays).returns
+        return self._steps.returns()
 
     @property
     def branches(self) -> Ints:
@@ -161,8 +160,11 @@ class PathSampler(Sampler):
         elif weights.ndim == 1:
             sums.add(steps.lengths.ravel(), steps.branches, weights, self._places)
         else:
-            pairs = np.arange(np.prod(steps.chain.shape), dtype=np.uint32).reshape(
-                steps.chain.shape
-            )
-            each = pairs.take(steps.chain.state.take(steps.branches), axis=0)
+            each = self._pairs.take(steps.chain.state.take(steps.branches), axis=0)
             sums.add(self._actions * steps.lengths.ravel(), each.ravel(), weights.ravel())
+
+    @cached_property
+    def _pairs(self) -> NDArray[np.uint32]:
+        """``[S, A]``: each pair's number."""
+        S, A = self.rule.chain.shape
+        return np.arange(S * A, dtype=np.uint32).reshape(S, A)
