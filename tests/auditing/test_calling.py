@@ -99,7 +99,7 @@ def test_a_built_in_group_size_is_not_mistaken_for_pooling():
         return (returns - (returns.sum(1, keepdims=True) - returns) / 3).reshape(-1, 1) * mask
 
     report = vs.audit(four, kind="tokens")
-    assert (report.verdict, names(report)) == ("unbiased", ["row order", "group of one"])
+    assert (report.verdict, names(report)) == ("unbiased", ["row order"])
 
 
 def test_a_function_that_raises_is_shown_the_input():

@@ -8,7 +8,7 @@ from auditing import losses, specimens
 from auditing.helpers import named
 
 import varsim as vs
-from varsim.auditing import advantages, battery, large_batches
+from varsim.auditing import advantages, battery, growth, large_batches
 from varsim.auditing import losses as reference
 from varsim.auditing.calling import Subject
 from varsim.auditing.kinds import KINDS
@@ -126,3 +126,32 @@ def test_a_correct_kl_term_is_not_blamed_for_the_advantages():
     report = vs.audit(loss, kind="loss", size=2, kl_coef=0.1)
     assert report.verdict == "biased"
     assert [v for v, _ in lines(report)] == ["rescaled", "rescaled", "untested", "unbiased"]
+
+
+def test_a_bias_that_fades_is_said_to_even_beside_one_that_stays():
+    summary = vs.audit(reference.ppo, kind="loss", size=2).summary
+    assert "fades as the batch grows, but see the line for stale samples." in summary
+
+
+def test_the_figures_for_larger_batches_are_those_of_plain_simulation(monkeypatch):
+    monkeypatch.setattr(growth, "_SECONDS", np.inf)
+    report = vs.audit(whitened, kind="tokens")
+    rng = np.random.default_rng(1)
+    sizes = [g for g in report.growth if g.problem == "lottery"]
+    assert [g.prompts for g in sizes] == [2, 16, 256] and "AS THE BATCH GROWS" in str(report)
+    for g in sizes:
+        shape = (400_000 // g.prompts, 2 * g.prompts)  # the other half of the rows is the filler
+        gamble = rng.random(shape) < 0.5
+        returns = np.hstack([np.where(gamble, 10 * (rng.random(shape) < 0.2), 1), np.zeros(shape)])
+        white = (returns - returns.mean(1)[:, None]) / (returns.std(1, ddof=1)[:, None] + 1e-6)
+        factors = (white[:, : shape[1]] * (gamble - 0.5)).mean(1) / 0.25
+        error = np.hypot(factors.std() / np.sqrt(len(factors)), g.factor_error or 0)
+        assert abs(g.factor - factors.mean()) < 4 * error < 0.1
+
+
+@pytest.mark.parametrize(
+    ("fn", "fades"), [(specimens.by_token_count, True), (specimens.by_response_length, False)]
+)
+def test_the_turn_of_a_token_mean_fades_and_that_of_a_mean_by_response_does_not(fn, fades):
+    small, _, large = (g for g in vs.audit(fn, kind="tokens").growth if "uneven" in g.setting)
+    assert abs(large.turn - (0 if fades else small.turn)) < 4 * large.turn_error < small.turn

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from varsim.auditing import battery, critics, headline
+from varsim.auditing import battery, critics, headline, ratios
 from varsim.auditing.calling import Failure, Subject
 from varsim.auditing.edge_cases import find_edge_cases
 from varsim.auditing.enumeration import (
@@ -18,6 +18,7 @@ from varsim.auditing.enumeration import (
     reference_variance,
 )
 from varsim.auditing.episodes import KL, LAM, EpisodeTable, Problem
+from varsim.auditing.kinds import sees_staleness
 from varsim.auditing.objectives import Objective
 from varsim.auditing.probes import find_sensitivities
 from varsim.auditing.report import Audit
@@ -47,6 +48,11 @@ def report_on(
         summary += (
             f" Check the signature: arguments go in order, so {given}."
             " A lambda can arrange them otherwise."
+        )
+    if signature.bootstraps_in_reward:
+        summary += (
+            " At a time limit, gamma × V was added to the last reward: the loop that fills your"
+            " buffer must do so too."
         )
     held = details.pop("held", ())
     never_varied = [name for name, source in signature.sources.items() if source in held]
@@ -121,7 +127,7 @@ class Auditor:
         else:
             summary = headline.sentence(verdict, scale, outcomes, [*map(self.outcome, shown)])
         if verdict in ("biased", "reversed"):
-            summary += head.trend() + self.hints(outcomes)
+            summary += head.trend(shown) + self.hints(outcomes)
 
         # A critic matters where there is a next state, and for a group as a baseline.
         criticised = [m for m in results if max(m.table.problem.lengths) > 1] or results[:1]
@@ -136,6 +142,7 @@ class Auditor:
             verdict,
             summary,
             settings=head.lines,
+            growth=head.growth(),
             objective=self.objective_in_words(discounted),
             scale=scale,
             exact=all(m.standard_error is None for m in results),
@@ -166,6 +173,8 @@ class Auditor:
                 if "lam" in self.takes and repeats:
                     found.append(critics.check_lam(subject, criticised, self.measure, size))
             found.append(critics.check_targets(subject, fresh, size))
+        if repeats and sees_staleness(self.takes):
+            found += ratios.check_ratios(subject, self.tables, max(size, 2))
         found += find_edge_cases(subject, size, repeats, any_reward=not self.objective)
         return tuple(filter(None, found))
 

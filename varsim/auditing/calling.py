@@ -64,6 +64,8 @@ class Subject:
     def inputs(self, batch: Rows) -> dict[str, Any]:
         """Fresh copies of the arguments, as NumPy arrays and numbers."""
         convention, given = self.convention, dict[str, Any]()
+        if self.signature.bootstraps_in_reward:
+            batch = batch.bootstrapped()
         for name in self.takes:
             if name in NUMBERS:
                 given[name] = getattr(batch, name)

@@ -31,7 +31,11 @@ def compare_functions(
     shared = {*mine.takes} & {*theirs.takes}
     idle = {"ref_log_probs"} if reference and not reference.chosen.get("kl_coef") else set()
     takes = {*mine.takes} | {*theirs.takes} - idle
-    inputs = Inputs(mine.kind, size, takes, shared, _held(mine, theirs))
+    # A loss with no mask that is handed its advantages, as in control tasks, has no padding.
+    flat = reference is not None and "advantages" in shared and "mask" not in shared
+    inputs = Inputs(
+        mine.kind, size, takes, shared, _held(mine, theirs), mine.kind.padded and not flat
+    )
     usual = inputs.usual()
 
     def fitted(signature: Signature) -> tuple[Subject, list[Floats]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from varsim.auditing.calling import Subject
 from varsim.auditing.enumeration import Expectation
-from varsim.auditing.episodes import EpisodeTable, Rows
+from varsim.auditing.episodes import Episode, EpisodeTable, Problem, Rows, Step
 from varsim.auditing.kinds import sees_staleness
 from varsim.auditing.probes import differ
 from varsim.auditing.results import Finding
@@ -62,7 +62,21 @@ def check_targets(subject: Subject, tables: Sequence[EpisodeTable], size: int) -
     if whitened and all(after for _, after in whitened):
         message = "The second output adds the values to advantages that are already whitened."
         return Finding("value targets", message, (subject.record(whitened[0][0]),))
-    return None
+    return _fixed_point(subject, size) if sees_staleness(subject.takes) else None
+
+
+def _fixed_point(subject: Subject, size: int) -> Finding | None:
+    """V-trace's advantages follow from its targets, so both can be wrong and still agree."""
+    sure = [Episode("sure", [Step(0.5), Step(-1), Step(2), Step(1)])]
+    problem = Problem("", "", [sure], 0.9 if "gamma" in subject.takes else 1.0)
+    batch = subject.kind.table(problem).mixed(size)
+    targets = subject.returned(batch).second
+    if targets is None or not differ(
+        batch.mask * batch.arrays["values"], subject.kind.weights(targets, batch)
+    ):
+        return None
+    message = "With an exact critic and nothing left to chance, the targets are not the values."
+    return Finding("value targets", message, (subject.record(batch),))
 
 
 def _normalised(advantages: Floats, raw: Floats) -> bool:

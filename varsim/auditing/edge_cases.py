@@ -36,6 +36,7 @@ def find_edge_cases(subject: Subject, size: int, repeats: bool, any_reward: bool
         (partial(_empty, "row", np.s_[1:2]), masked),
         (partial(_empty, "batch", np.s_[:]), masked),
         (_length, repeats and kind.name != "group"),
+        (_last_values, repeats and subject.signature.bootstraps_in_reward),
         (_integer_rewards, repeats and rewarded),
         (_missing_rewards, kind.grouped and rewarded),
     ]
@@ -96,6 +97,9 @@ def _group_of_one(subject: Subject, size: int) -> Finding | None:
     try:
         weight = subject(alone(5))[0, 0]
     except Failure as failure:
+        # If it takes no other size than its own, this raises too, and there is no finding.
+        uneven = [0, 0, 0, 1, 1] if subject.kind.padded else [0] * (size + 1)
+        subject(_paying(subject, [*map(float, range(len(uneven)))], uneven))
         message = f"On a group of one the function {failure}."
     else:
         if not np.isfinite(weight):
@@ -203,6 +207,17 @@ def _length(subject: Subject, size: int) -> Finding | None:
             )
             return Finding("length in float32", message, (single.record(batch),))
     return None
+
+
+def _last_values(subject: Subject, size: int) -> Finding | None:
+    """The end of a rollout cuts an episode off just as a time limit does."""
+    table = subject.kind.table(battery.time_limits(0.9 if "gamma" in subject.takes else 1.0)[0])
+    cut = table.all.rows(np.array([0] * (size - 1) + [1])).columns(np.arange(1))
+    unfinished = cut.having(truncated=0 * cut.arrays["truncated"])
+    if not differ(subject(cut), subject(unfinished)):
+        return None
+    message = "An episode that goes on past the rollout's end does not get gamma × its last value."
+    return Finding("last values", message, (subject.record(cut), subject.record(unfinished)))
 
 
 def _integer_rewards(subject: Subject, size: int) -> Finding | None:

@@ -11,6 +11,7 @@ from varsim.auditing.objectives import Objective
 from varsim.common.arrays import Bools, Floats, Ints
 
 WIDTH = 9  # L. It is odd and B is even, so a broadcast along the wrong axis cannot pass unseen.
+MANY_ROWS = 128  # a batch or a row longer than this fills the usual micro-batches and chunks
 LAM = 0.75  # unlike every gamma of the battery, so that mixing the two up shows
 SETTINGS = FRESH, UNEVEN, STALE, KL = "fresh samples", "uneven lengths", "stale samples", "KL term"
 
@@ -123,6 +124,12 @@ class Rows:
 
     def columns(self, index: Ints) -> "Rows":
         return replace(self, arrays={name: a[:, index] for name, a in self.arrays.items()})
+
+    def bootstrapped(self) -> "Rows":
+        """With gamma V added to the reward at each time limit."""
+        arrays = self.arrays
+        tails = arrays["truncated"] * (1 - arrays["terminated"]) * arrays["next_values"]
+        return self.having(rewards=arrays["rewards"] + self.gamma * tails)
 
     def having(self, **arrays: Floats) -> "Rows":
         return replace(self, arrays=self.arrays | arrays)

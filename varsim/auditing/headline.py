@@ -8,9 +8,10 @@ from varsim.auditing import battery
 from varsim.auditing.calling import Subject
 from varsim.auditing.enumeration import Expectation
 from varsim.auditing.episodes import FRESH, KL, SETTINGS, STALE, UNEVEN, Problem
+from varsim.auditing.growth import factor_and_turn, grow
 from varsim.auditing.large_batches import LargeBatch, follow_bias
-from varsim.auditing.results import ProblemResult, SettingResult, Verdict
-from varsim.auditing.verdict import judge
+from varsim.auditing.results import Growth, ProblemResult, SettingResult, Verdict
+from varsim.auditing.verdict import goes_downhill, judge
 from varsim.statistics import scale_and_cosine
 
 _FAULTY = ("biased", "reversed")
@@ -20,7 +21,9 @@ _SOUND = ("unbiased", "rescaled")
 def untested(setting: str, subject: Subject) -> SettingResult:
     lacks = "old_log_probs" if "log_probs" in subject.takes else "ratios"
     reasons = {
-        UNEVEN: "a group's responses have no lengths",
+        UNEVEN: "it takes no mask"
+        if subject.kind.padded
+        else "a group's responses have no lengths",
         STALE: f"it takes no {lacks}",
         KL: "it takes no ref_log_probs",
     }
@@ -74,9 +77,31 @@ class Headline:
                 return False
         return True
 
-    def trend(self) -> str:
-        trends = {large.trend for large in self.large.values()}
-        return " That bias fades as the batch grows." * (trends == {"fades"})
+    def trend(self, shown: Sequence[Expectation]) -> str:
+        """What becomes of the bias that ``shown`` bear out, if that fades, and of the others."""
+        fading = {setting for setting, large in self.large.items() if large.trend == "fades"}
+        named = {m.table.problem.setting for m in shown if m is not self.results[0]} or {FRESH}
+        if not named <= fading:
+            return ""
+        others = " and ".join(setting for setting in self.large if setting not in fading)
+        return " That bias fades as the batch grows" + (
+            f", but see the line for {others}." if others else "."
+        )
+
+    def growth(self) -> tuple[Growth, ...]:
+        """For each setting with a bias, the problem that shows it best, in ever larger batches."""
+        plain = judge(self.results[:1])[1] or 1.0
+
+        def extent(m: Expectation) -> tuple[float, ...]:
+            factor, turn = factor_and_turn(m.mean, m.table.gradient)
+            return (np.inf,) if goes_downhill(m) else (round(turn, 1), abs(factor - plain))
+
+        found: list[Growth] = []
+        for line in self.lines:
+            own = [m for m in self._of(line.name) if m.table.gradient.any()]
+            if own and line.verdict in _FAULTY and self.subject.kind.name != "group":
+                found += grow(self.subject, max(own, key=extent), self.size)
+        return tuple(found)
 
     def downhill(self, first: ProblemResult, rows: int) -> str:
         """A reversal in a tiny batch says nothing of training until a large one bears it out."""

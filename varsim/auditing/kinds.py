@@ -11,6 +11,7 @@ from varsim.auditing.objectives import Objective
 from varsim.common.arrays import Floats
 
 _OFF_POLICY = ("log_probs", "old_log_probs", "ratios", "log_ratios")
+_BUFFER = ("episode_starts", "last_values", "last_dones")
 
 
 def sees_staleness(takes: Collection[str]) -> bool:
@@ -56,6 +57,11 @@ class Kind:
             return self.give("log_probs", batch) - self.give("old_log_probs", batch)
         if name == "dones":
             return np.maximum(self.give("terminated", batch), self.give("truncated", batch))
+        if name == "episode_starts":
+            dones = self.give("dones", batch)
+            return np.concatenate([np.ones_like(dones[:1]), dones[:-1]])
+        if name in ("last_values", "last_dones"):
+            return self.give("dones" if name == "last_dones" else "next_values", batch)[-1, ...]
         return self._laid_out(name, batch)
 
     def _laid_out(self, name: str, batch: Rows) -> Floats:
@@ -88,7 +94,7 @@ class GroupKind(Kind):
 class StepsKind(Kind):
     name = "steps"
     arguments = ("rewards", "values", "next_values", "terminated", "truncated", "gamma")
-    extras = ("lam", "dones", *_OFF_POLICY, "ref_log_probs")
+    extras = ("lam", "dones", *_BUFFER, *_OFF_POLICY, "ref_log_probs")
     estimate = "the sum of gamma^t × advantage × score, divided by the number of episodes"
     grouped = padded = False
 

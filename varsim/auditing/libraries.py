@@ -13,7 +13,7 @@ import numpy as np
 from varsim.auditing.signatures import NUMBERS, Signature
 from varsim.common.arrays import Floats
 
-FLAGS = ("mask", "terminated", "truncated", "dones")
+FLAGS = ("mask", "terminated", "truncated", "dones", "episode_starts", "last_dones")
 
 
 class Convention(NamedTuple):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from varsim.auditing.calling import Failure, Subject
-from varsim.auditing.episodes import EpisodeTable, Rows
+from varsim.auditing.episodes import MANY_ROWS, EpisodeTable, Rows
 from varsim.auditing.results import Call, Finding
 from varsim.common.arrays import Floats
 
@@ -139,7 +140,24 @@ def find_sensitivities(subject: Subject, tables: list[EpisodeTable], size: int) 
         shown = [(t, b) for t, b, w in pairs if _first_change(subject, probe, b, w)]
         if shown:
             found.append(Finding(probe.name, probe.message, _smallest(subject, probe, shown)))
+        elif probe.changes is _reorder and subject.kind.padded:
+            tall = _many_prompts(tables, size)
+            if change := _first_change(subject, probe, tall, _weights_if_any(subject, tall)):
+                message = (
+                    f"In a batch of {len(tall.mask)} rows, their order changes the advantages."
+                )
+                calls = subject.record(tall), subject.record(change.batch)
+                found.append(Finding(probe.name, message, calls))
     return found
+
+
+def _many_prompts(tables: list[EpisodeTable], size: int) -> Rows:
+    """Responses of uneven lengths, and more of them than a micro-batch holds."""
+    table = max(tables, key=lambda table: len(table.problem.lengths))
+    size, rows = max(size, 2), table.by_prompt[0]
+    group_ids = np.arange(MANY_ROWS // size + 1).repeat(size)
+    picks = np.random.default_rng(0).choice(rows, len(group_ids))
+    return replace(table.all.rows(picks), group_ids=group_ids)
 
 
 def _smallest(

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from varsim.auditing.episodes import FRESH, KL, STALE, UNEVEN, WIDTH, Rows
+from varsim.auditing.episodes import FRESH, KL, MANY_ROWS, STALE, UNEVEN, WIDTH, Rows
 from varsim.auditing.kinds import Kind, sees_staleness
 from varsim.common.arrays import Bools, Floats
 
 # How far a log-ratio strays: GSPO clips at 0.0003, PPO at 0.2 and a dual clip at 3.
 _DRIFTS = (0.001, 0.1, 0.25, 0.25, 0.6, 1.2)
 _SMALLEST_GROUP = 2
-_MOST_TOPS = 12  # rows at which a smaller block may start
+_MOST_TOPS, _MOST_LEFTS = 12, 60  # rows and columns at which a smaller block may start
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Inputs:
     takes: Collection[str]
     shared: Collection[str]  # what both take
     held: dict[str, float]  # gamma or lam, where it is not to vary
+    padded: bool
 
     def usual(self) -> list[Rows]:
         """In the shape that an audit uses, which every function must accept."""
@@ -33,7 +34,8 @@ class Inputs:
 
     def unusual(self) -> list[Rows]:
         """Fewer and more prompts, shorter and longer rows."""
-        return list(self._batches(1, [(1, 4), (2, 1), (3, 20)] * 32))
+        large = [(MANY_ROWS // self.size + 1, 4), (1, MANY_ROWS + 3)]
+        return list(self._batches(1, [(1, 4), (2, 1), (3, 20)] * 32 + large * 4))
 
     def with_token_advantages(self, batches: list[Rows]) -> list[Rows]:
         rng = np.random.default_rng(2)
@@ -70,8 +72,8 @@ class Inputs:
         shapes = itertools.product(range(1, height + 1), range(1, width + 1))
         for h, w in sorted(shapes, key=np.prod)[:-1]:
             if h in (1, 2, 3, self.size, height) and w in (1, 2, 3, 4, 6, width):
-                tops = range(min(height - h + 1, _MOST_TOPS))
-                for top, left in itertools.product(tops, range(width - w + 1)):
+                tops, lefts = range(height - h + 1), range(width - w + 1)
+                for top, left in itertools.product(tops[:_MOST_TOPS], lefts[:_MOST_LEFTS]):
                     block = batch.rows(top + np.arange(h)).columns(left + np.arange(w))
                     _, ids, sizes = np.unique(
                         block.group_ids, return_inverse=True, return_counts=True
@@ -113,7 +115,7 @@ class Inputs:
             return rng.integers(-8 * most, 8 * most + 1, shape) / 8
 
         mask, flags = np.ones((rows, width), bool), np.zeros((2, rows, width), bool)
-        if self.kind.padded and sometimes(0.75):
+        if self.padded and sometimes(0.75):
             mask = np.arange(width) < rng.integers(1, width + 1, (rows, 1))
             if sometimes(0.4):
                 mask[:, 1:] &= rng.random((rows, width - 1)) < 0.7
@@ -123,7 +125,7 @@ class Inputs:
                 flags[rng.integers(2), :, -1] = True
 
         last = mask & (mask.cumsum(1) == mask.sum(1, keepdims=True)) | flags.any(0)
-        scale = rng.choice([1, 1, 1, 1, 2**-7, 32])
+        scale = rng.choice([1, 1, 1, 1, 2**-7, 256])
         rewards = [last * rng.integers(2, size=(rows, 1)), last * eighths(3), eighths(2)]
         log_probs = -rng.integers(1, 30, (rows, width)) / 10
 

@@ -16,6 +16,7 @@ from varsim.auditing.results import (
     Call,
     Example,
     Finding,
+    Growth,
     ProblemResult,
     SettingResult,
     Verdict,
@@ -51,6 +52,8 @@ class Audit(Result):
         Faults apart from the expected estimate, each with a ``name``, a ``message`` and ``calls``.
     untested : tuple of str
         The function's parameters that the audit never varied.
+    growth : tuple
+        For each setting with a bias, one problem's ``factor`` and ``turn`` by its ``prompts``.
     problems : tuple
         For each problem, the true ``gradient`` and the function's ``mean`` and ``variance``.
     failure : Call or None
@@ -71,6 +74,7 @@ class Audit(Result):
     arguments: dict[str, str]  # what each parameter was given
     untested: tuple[str, ...]
     settings: tuple[SettingResult, ...] = ()
+    growth: tuple[Growth, ...] = ()
     objective: str | None = None
     against: str | None = None
     scale: float | None = None  # given if the verdict is "unbiased" or "rescaled"
@@ -130,6 +134,9 @@ def _paragraphs(audit: Audit) -> Iterator[str]:
         yield "SMALLEST COUNTEREXAMPLE"
     for example in audit.counterexample:
         yield from _example(example, audit.kind)
+    if audit.growth:
+        yield "AS THE BATCH GROWS (one problem at a time; sampled where ± gives a standard error)"
+        yield _growth(audit.growth, "prompts" if KINDS[audit.kind].grouped else "episodes")
     yield "ALL THE PROBLEMS"
     yield _table(audit.problems, audit.reference)
     if audit.prompt_weights:
@@ -188,6 +195,24 @@ def _table(outcomes: Sequence[ProblemResult], reference: str) -> str:
         )
     starred = any(line[0].endswith("*") for line in lines)
     return _columns(lines, headers) + "\n* the expected estimate is not the truth" * starred
+
+
+def _growth(growth: Sequence[Growth], unit: str) -> str:
+    def figure(value: float, error: float | None, digits: int) -> str:
+        shown = _number(round(value, 6) + 0.0, digits=digits)
+        return shown if error is None else f"{shown} ± {_number(round(error, 6), digits=1)}"
+
+    lines = [
+        (
+            *((g.setting, g.problem) if n == 0 else ("", "")),
+            str(g.prompts),
+            figure(g.factor, g.factor_error, 3),
+            figure(g.turn, g.turn_error, 3),
+        )
+        for _, sizes in itertools.groupby(growth, lambda g: g.setting)
+        for n, g in enumerate(sizes)
+    ]
+    return _columns(lines, ("setting", "problem", unit, "factor", "degrees turned"))
 
 
 def _example(example: Example, kind: str) -> Iterator[str]:

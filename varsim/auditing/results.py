@@ -35,6 +35,19 @@ class SettingResult:
 
 
 @dataclass(frozen=True, eq=False)
+class Growth:
+    """The expected estimate on one problem, in batches of one size."""
+
+    setting: str
+    problem: str
+    prompts: int  # or episodes, where there are no prompts
+    factor: float
+    turn: float  # in degrees, from the line of the gradient
+    factor_error: float | None = None  # standard errors; None for the audit's own batch
+    turn_error: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Finding:
     """Something apart from the expected estimate, with the calls that show it."""
 

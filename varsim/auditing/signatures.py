@@ -10,6 +10,7 @@ from typing import Any
 from varsim.auditing.kinds import Kind
 
 _LOG_PROB = "(action_|token_|per_token_)?log_?(p|pi|prob|probabilitie)s?"
+_NEW = f"(new|current|policy)_?{_LOG_PROB}|{_LOG_PROB}_new"
 _OLD = "(old|behaviou?r|rollout|sampling|mu)"
 _RATIO = "(rho|ratio|(is|importance)_(ratio|weight)|prob_ratio)s?(_t|_tm1)?"
 _SPELLINGS = {
@@ -21,10 +22,13 @@ _SPELLINGS = {
     "terminated": "term(s|inateds?|inations?|inals?)?",
     "truncated": "trunc(s|ateds?|ations?)?|time_?outs?",
     "dones": "dones?",
+    "episode_starts": "episode_starts?|is_first",
+    "last_values": "(last|final|bootstrap)_val(ue)?s?",
+    "last_dones": "(last|next)_dones?",
     "gamma": "gamma|discount(_factor)?",
     "lam": "(gae_|td_)?(lam|lambda_?|lambd|lamda|lmbda)",
-    "log_probs": f"((new|current|policy|target)_)?{_LOG_PROB}|{_LOG_PROB}_new",
-    "old_log_probs": f"{_OLD}_{_LOG_PROB}|{_LOG_PROB}_{_OLD}",
+    "log_probs": f"{_NEW}|(target_)?{_LOG_PROB}",
+    "old_log_probs": f"{_OLD}_?{_LOG_PROB}|{_LOG_PROB}_{_OLD}",
     "ref_log_probs": f"(ref|reference|base)_{_LOG_PROB}|{_LOG_PROB}_ref",
     "ratios": _RATIO,
     "log_ratios": f"log_{_RATIO}",
@@ -56,11 +60,12 @@ class Signature:
             if (source := _meaning(p.name)) in NUMBERS and type(p.default) in (int, float)
         }
         bound = [word for word in getattr(fn, "keywords", ()) if _meaning(word) == "lam"]
-        self.sources, rest = self._bind([p for p in parameters if p.name not in bound])
+        meanings = _meanings([p.name for p in parameters])
+        self.sources, rest = self._bind([p for p in parameters if p.name not in bound], meanings)
         self.misnamed = [  # parameters whose name suggests other contents
             (parameter, source)
             for parameter, source in self.sources.items()
-            if _meaning(parameter) not in (None, source, "dones") and len(kind.arguments) > 1
+            if meanings[parameter] not in (None, source, "dones") and len(kind.arguments) > 1
         ]
         self.untested = tuple(
             p.name for p in parameters if p.default is not p.empty and p.name not in self.sources
@@ -82,22 +87,26 @@ class Signature:
         if kind.arguments[0] not in self.takes:
             raise TypeError(f"{self.name} has no required parameter to take {kind.arguments[0]}")
 
+    @property
+    def bootstraps_in_reward(self) -> bool:
+        """Whether it is written for a buffer that holds no value of the state at a time limit."""
+        return "last_values" in self.takes and not {"next_values", "truncated"} & {*self.takes}
+
     def call(self, arguments: Mapping[str, Any]) -> Any:
         return self.fn(
             *(arguments[source] for source in self._positional),
             **{parameter: arguments[source] for parameter, source in self._keywords.items()},
         )
 
-    def _bind(self, parameters: list[Parameter]) -> tuple[dict[str, str], list[str]]:
+    def _bind(
+        self, parameters: list[Parameter], meanings: Mapping[str, str | None]
+    ) -> tuple[dict[str, str], list[str]]:
         """Each parameter's argument, and the arguments left for ``*args``."""
         kind, sources = self.kind, dict[str, str]()
         named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         required = [p for p in named if p.default is p.empty]
-        meanings = {p.name: _meaning(p.name) for p in named}
-        if "terminated" not in meanings.values():  # then `done` is its word for that
-            meanings = {p: "terminated" if m == "dones" else m for p, m in meanings.items()}
         if kind.name == "group" and len(required) == 1:  # whatever it calls the rewards
-            meanings[required[0].name] = "rewards"
+            meanings = {**meanings, required[0].name: "rewards"}
 
         def by_name(some: list[Parameter]) -> None:
             for p in some:
@@ -123,8 +132,29 @@ class Signature:
 
 
 def _meaning(parameter: str) -> str | None:
-    word = parameter.lower()
+    word = re.sub("^m?b_", "", parameter.lower())  # of a batch or minibatch
     return next((name for name, forms in _SPELLINGS.items() if re.fullmatch(forms, word)), None)
+
+
+def _meanings(parameters: list[str]) -> dict[str, str | None]:
+    """What each name means beside the others, since libraries use some for different things."""
+    alone = {parameter: _meaning(parameter) for parameter in parameters}
+    order = list(alone.values())
+    if "next_value" in alone and "dones" in order[: parameters.index("next_value")]:
+        alone["next_value"] = "last_values"  # as in CleanRL
+    present = set(alone.values())
+    if "episode_starts" in present:  # as in Stable-Baselines3
+        dones = "dones" if "last_dones" in present else "last_dones"
+    elif "last_dones" in present:  # CleanRL stores each flag with the step after it
+        dones = "episode_starts"
+    else:
+        dones = "dones" if present & {"terminated", "last_values"} else "terminated"
+    meanings = {name: dones if meaning == "dones" else meaning for name, meaning in alone.items()}
+    current = [name for name in parameters if alone[name] == "log_probs"]
+    plain = [name for name in current if not re.search(_NEW, name.lower())]
+    if len(current) == 2 and len(plain) == 1:  # beside `newlogprob`, `logprobs` are the stored ones
+        meanings[plain[0]] = "old_log_probs"
+    return meanings
 
 
 def _open(p: Parameter, source: str | None) -> bool:
