@@ -229,9 +229,8 @@ class Yardstick:
         A bias that may well be 0 is no such gap, nor is a cosine that would stay out of reach.
         """
         wanted = [row.mse, *[row.scale, row.batch] * bool(self.truth.any())]
-        within_reach = length(row.moments.mean) * _COSINE_ERROR * math.sqrt(growth) > (
-            row.bias_se or 0
-        )
+        noise = (row.bias_se or 0) / math.sqrt(growth)
+        within_reach = noise < _COSINE_ERROR * length(row.moments.mean)
         wanted += [row.cosine] * bool(within_reach and self.truth.ndim and self.truth.any())
         return None not in wanted and not (row.biased and row.bias is None)
 
