@@ -154,6 +154,18 @@ def test_a_baseline_that_float64_cannot_hold_is_refused():
             vs.exact(bandit, policy, estimator)
 
 
+def test_a_critic_whose_differences_are_rounded_away_is_refused():
+    """The action picks the next state. Their values are 1e22, and differ by 1."""
+    mdp = vs.MDP.from_outcomes(
+        [0, 0, 1, 1], [0, 1, 0, 1], 1, [0, 1, 0, 1], 1e10 + np.array([0, 0, 1, 1]),
+        horizon=None, gamma=1 - 2**-40,
+    )  # fmt: skip
+    policy = vs.Softmax(np.zeros((2, 2)))
+    assert vs.gradient(mdp, policy)[0, 1] == approx(2**40 / 8)
+    with pytest.raises(vs.Intractable, match="lost to rounding"):
+        vs.exact(mdp, policy, vs.TD("value"))
+
+
 def test_a_gradient_that_is_only_rounding_is_zero():
     # One action pays 0.1 and then 0.2, and the other 0.3 at once.
     mdp = vs.MDP.from_outcomes(
@@ -183,3 +195,29 @@ def test_counts_wait_for_a_reward_that_hardly_any_episode_reaches():
     )
     policy = vs.Softmax.from_probabilities([[0.1, 0.9]] * S)
     assert vs.exact(mdp, policy, vs.GRPO(2, eps=0)).scale == approx(0.5**0.5)
+
+
+def test_returns_that_are_all_equal_leave_nothing_to_standardise():
+    state, action = np.divmod(np.arange(6), 2)
+    done = (state == 2) & (action == 0)
+    following = (state + 1) * (1 - action) % 3
+    mdp = vs.MDP.from_outcomes(state, action, 1, following, 0.1 * done, 0, done, horizon=None)
+    found = vs.exact(mdp, vs.Softmax([[0, 0.3], [1, 0], [0, -0.5]]), vs.GRPO(8))
+    assert not found.mean.any() and found.total_variance == 0
+
+
+@pytest.mark.parametrize("weights", ["per-decision", "marginal"])
+@pytest.mark.parametrize(
+    "mdp",
+    [
+        vs.problems.short_corridor().replace(reward=-1234.5),
+        vs.problems.pure_noise(reward_mean=0.7, reward_std=0).replace(gamma=0.99, horizon=None),
+    ],
+    ids=["corridor", "endless"],
+)
+def test_an_exact_critic_of_certain_outcomes_leaves_no_variance(mdp, weights):
+    rng = np.random.default_rng(0)
+    for logits in rng.normal(size=(4, *mdp.shape)):
+        behavior = vs.Softmax(logits + rng.normal(0, 0.03, mdp.shape))
+        estimator = vs.DoublyRobust(behavior, weights=weights)
+        assert vs.exact(mdp, vs.Softmax(logits), estimator).total_variance == 0

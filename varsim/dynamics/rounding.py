@@ -27,8 +27,8 @@ def vouch(
 ) -> Floats:
     """``result``, whose rounding is below ``bound``. Infinite entries are taken as they are.
 
-    A result that is all rounding, and no larger than ``zero``, is 0. An error within ``slack`` is
-    let pass, so that a search for a stationary point is not refused as it arrives.
+    A result that is mostly rounding, and no larger than ``zero``, is 0. An error within ``slack``
+    is let pass, so that a search for a stationary point is not refused as it arrives.
     """
     finite = np.isfinite(result)
     size = abs(result[finite]).sum()
@@ -40,7 +40,7 @@ def vouch(
         error = np.inf
     if error <= ACCURACY * size:
         return result
-    if size <= min(30 * error, zero) and error <= 8 * zero:
+    if size <= min(1000 * error, zero) and error <= 8 * zero:
         return np.where(finite, 0, result)
     if error <= slack:
         return result
@@ -80,12 +80,15 @@ def crowded(chain: Chain) -> bool:
     return bool(gaps.min(initial=np.inf) < 1e-8 * abs(chain.reward).max() * (chain.horizon or 100))
 
 
-def nudged(x: Floats, trial: int, bits: int = 1) -> Floats:
-    """``x``, moved up or down in its last place. Equal entries stay equal, and zeros stay 0."""
+def nudged(x: Floats, trial: int, bits: int = 1, *, ties: bool = True) -> Floats:
+    """``x``, moved up or down in its last place. 0 and 1 stay put; ``ties`` stay equal."""
     magnitude = abs(np.asarray(x, float))
-    rank = np.unique(magnitude, return_inverse=True)[1].reshape(magnitude.shape)
+    if ties:
+        rank = np.unique(magnitude, return_inverse=True)[1].reshape(magnitude.shape)
+    else:
+        rank = sum(np.indices(magnitude.shape, sparse=True), np.zeros((), np.intp))
     direction = 1 - 2 * ((rank // (trial + 1) + trial) % 2)
-    return x + np.sign(x) * direction * bits * np.spacing(magnitude)
+    return x + np.sign(x) * (magnitude != 1) * direction * bits * np.spacing(magnitude)
 
 
 def shaken(chain: Chain, trial: int) -> Chain:

@@ -182,7 +182,10 @@ def gradient_on(chain: Chain, scores: Scores) -> Floats:
     chain.limit_tables(MAX_ENTRIES, "a gradient")
 
     def total(chain: Chain) -> Floats:
-        return scores.sum(weighted_by_visits(chain, chain.gamma, Return(chain).advantages))
+        advantages = Return(chain).advantages
+        if chain.horizon is None and not advantages(slice(0, 1))[0, chain.counted].any():
+            return np.zeros(scores.shape)  # even if the visits are too many for float64
+        return scores.sum(weighted_by_visits(chain, chain.gamma, advantages))
 
     def magnitudes() -> tuple[Floats, float]:
         sizes, reward = Return(chain).magnitudes(), abs(chain.reward)

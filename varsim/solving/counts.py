@@ -23,7 +23,7 @@ MAX_EDGES = 10**6  # in the dynamic programme
 MAX_STEPS = 10**4
 MAX_WORK = 2 * 10**8  # edges or groups, times the components of their moments
 MAX_ENTRIES = 2 * 10**7  # in one array
-_NEGLIGIBLE = 1e-30  # without a horizon, episodes are cut once every branch has faded so far
+_NEGLIGIBLE = 1e-30  # without a horizon, episodes are left out once every branch has faded so far
 _UNDERFLOW = 1e-300
 _BLOCK_ENTRIES = 1 << 18
 
@@ -103,12 +103,14 @@ def _unroll(chain: Chain, width: int) -> tuple[list[_Step], _Kinds]:
                 f"{t + 1:,})"
             )
         mass = probability[source] * chain.probability[branch]
-        branch, source, mass = branch[mass > 0], source[mass > 0], mass[mass > 0]
-        last = t + 1 == chain.horizon
+        kept = mass > _UNDERFLOW
         if chain.horizon is None:
             np.maximum.at(peak, branch, mass)
-            last = bool((mass <= _NEGLIGIBLE * peak[branch]).all())
-        state = np.where(last | (mass < _UNDERFLOW), S, chain.successor[branch])
+            kept &= (mass > _NEGLIGIBLE * peak[branch]).any()
+        if not kept.any():
+            break  # the rest is left out: cut short, it would have returns that no episode has
+        branch, source, mass = branch[kept], source[kept], mass[kept]
+        state = np.where(t + 1 == chain.horizon, S, chain.successor[branch])
         start, total = start[source], total[source] + chain.gamma**t * chain.reward[branch]
         first, target = _distinct(total, state, start)
         start, state, total = start[first], state[first], total[first]

@@ -36,7 +36,8 @@ from varsim.solving.variance import (
     Variance,
 )
 
-_ROUNDED = "carry", "gain", "trace", "td", "ratio", "critic", "bootstrap", "offset", "reward_shift"
+_FACTORS = "carry", "gain", "trace", "td", "ratio"
+_VALUES = "critic", "bootstrap", "offset", "reward_shift", "whole"  # may be equal only by rounding
 
 
 def moments(form: Recursion, scores: Scores) -> tuple[Floats, Floats]:
@@ -99,7 +100,8 @@ def solve(
     if bound <= ACCURACY / 10 * total:
         return mean, parts
     slack = 0.0 if crowded(chain) else np.sqrt(total) * min(error, NEGLIGIBLE / 100)
-    zero = min(bound, NEGLIGIBLE)
+    negligible = max(NEGLIGIBLE, 0 if chain.reward_std.any() else NEGLIGIBLE**2 * np.sum(mean**2))
+    zero = min(bound + 64 * error**2, negligible)
     return mean, vouch("the variance", parts, bound, partial(repeat, variances, 2), zero, slack)
 
 
@@ -163,13 +165,14 @@ def _sizes(step: LinearStep, squares: Floats | float, mean: Floats) -> tuple[flo
 def _shaken(form: Recursion, trial: int) -> tuple[Recursion, float]:
     """The form as other roundings might have left it, and the factor that its draws now have.
 
-    Tables, unlike rewards and plain numbers, have usually been rounded on their way here. The
+    Tables and baselines, unlike rewards, have usually been rounded on their way here. The
     factor changes the rounding even of a small weight that is added to a large sum.
     """
-    tables: dict[str, Any] = {name: x for name in _ROUNDED if np.ndim(x := getattr(form, name))}
-    if form.whole is not None:
-        tables["whole"] = form.whole
-    moved: dict[str, Any] = {name: nudged(x, trial) for name, x in tables.items()}
+    moved: dict[str, Any] = {
+        name: nudged(x, trial, ties=name in _FACTORS)
+        for name in _FACTORS + _VALUES
+        if (x := getattr(form, name)) is not None and (np.ndim(x) or name in _VALUES)
+    }
     scale = 1.0
     if form.whole is None and form.estimand == "gradient":
         scale = 1.1 + trial / 7
