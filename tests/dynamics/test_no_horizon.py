@@ -44,6 +44,7 @@ def test_no_estimator_has_a_cosine_where_there_is_no_gradient():
 def test_values_hold_where_the_chance_of_ending_underflows(fall):
     mdp = ladder(1000, fall=fall, order=np.random.default_rng(0).permutation(1000))
     assert approx(1, rel=1e-10) == vs.values(mdp, uniform(mdp)).V
+    assert not vs.gradient(mdp, uniform(mdp)).any()
 
 
 @pytest.mark.parametrize("S", [25, 400])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from varsim.common.arrays import Bools, Floats, Ints, divide_or_zero, plain_array, sum_by
+from varsim.common.arrays import Bools, Floats, Ints, plain_array, sum_by
 from varsim.common.errors import Diverges, Intractable
 from varsim.problems import MDP, Outcomes
 from varsim.problems.graph import reachable
@@ -174,10 +174,6 @@ class Chain:
         x = self.table()
         x[0, :-1] = self.start if begin is None else begin
         return self._sweep(x, factor, gain, back=False)
-
-    def occupancy(self, factor: Floats) -> Floats:
-        """``forward``, for a factor that includes the branches' probabilities."""
-        return self.forward(divide_or_zero(factor, self.probability))
 
     def despite_divergence(self, sums: Callable[[Self], Floats], floor: PerBranch = 0.0) -> Floats:
         """``sums(self)``, with inf in entries that diverge by more than rounding in ``floor``."""

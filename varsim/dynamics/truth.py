@@ -180,12 +180,11 @@ def gradient_on(chain: Chain, scores: Scores) -> Floats:
     """The gradient of J on a policy's own chain."""
 
     chain.limit_tables(MAX_ENTRIES, "a gradient")
+    if chain.horizon is None and not Return(chain).advantages(slice(0, 1))[0, chain.counted].any():
+        return np.zeros(scores.shape)  # even if the visits are too many for float64
 
     def total(chain: Chain) -> Floats:
-        advantages = Return(chain).advantages
-        if chain.horizon is None and not advantages(slice(0, 1))[0, chain.counted].any():
-            return np.zeros(scores.shape)  # even if the visits are too many for float64
-        return scores.sum(weighted_by_visits(chain, chain.gamma, advantages))
+        return scores.sum(weighted_by_visits(chain, chain.gamma, Return(chain).advantages))
 
     def magnitudes() -> tuple[Floats, float]:
         sizes, reward = Return(chain).magnitudes(), abs(chain.reward)

@@ -1,7 +1,7 @@
 """Whole training runs of the commonest estimators: REINFORCE, reward-to-go and GAE."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -164,7 +164,7 @@ def _longest(problem: FlatProblem, work: RunArrays) -> float:
 
 
 @inlined
-def _pick(chances: Floats, first: int, last: int, rng: np.random.Generator) -> int:
+def _pick(chances: Floats, first: Any, last: int, rng: np.random.Generator) -> int:
     """An index from ``first`` to before ``last``; never one whose chance is 0."""
     u, picked = rng.random() if last - first > 1 else 0.0, first
     for i in range(first, last):

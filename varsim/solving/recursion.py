@@ -62,47 +62,51 @@ def solve(
     form: Recursion, scores: Scores, parts_of: Callable[[LinearStep], Parts]
 ) -> tuple[Floats, Floats]:
     """The mean, and the parts of the variance that ``parts_of`` computes."""
-    chain = form.chain
-    chain.limit_tables(MAX_ENTRIES, "exact moments; use simulate")
-    step = LinearStep(form, scores)
+    form.chain.limit_tables(MAX_ENTRIES, "exact moments; use simulate")
     if form.estimand == "gradient":
-        require_tractable(chain, scores)
+        require_tractable(form.chain, scores)
+    step = LinearStep(form, scores)
     mean = _mean(step)
     try:
         terms, largest = step.magnitudes()
     except Diverges:  # the terms without end are all 0
-        terms, largest = _on(step, replace(chain, damping=1.0)).magnitudes()
-    norms = 1.0 if form.estimand == "J" else scores.squared_norms.take(chain.pair)
+        terms, largest = _on(step, replace(form.chain, damping=1.0)).magnitudes()
+    # By branch: the size that a score times a weight can have.
+    sizes = largest * np.sqrt(
+        1.0 if form.estimand == "J" else scores.squared_norms.take(form.chain.pair)
+    )
+    repeat = partial(_repeated, step, _mean, 1)
+    mean = vouch_sum("the estimator's mean", form.chain, mean, terms, np.max(sizes), repeat)
+    return mean, _checked_variances(step, parts_of, mean, sizes)
 
-    def repeat(moment: Callable[[LinearStep], Floats], power: int, trial: int) -> Floats:
-        other, scale = _shaken(form, trial)
-        return moment(LinearStep(other, scores)) / scale**power
 
-    top = largest * np.sqrt(np.max(norms))
-    mean = vouch_sum("the estimator's mean", chain, mean, terms, top, partial(repeat, _mean, 1))
-    sizes: list[float] = []
+def _checked_variances(
+    step: LinearStep, parts_of: Callable[[LinearStep], Parts], mean: Floats, sizes: Floats
+) -> Floats:
+    chain, floor = step.chain, mean**2 + (1e-8 * np.max(sizes)) ** 2
+    magnitudes: list[float] = []  # from the first time that the sums converge
 
     def variances(step: LinearStep) -> Floats:
         def on(chain: Chain) -> Floats:
-            own = _on(step, chain)
-            parts = parts_of(own)
+            parts = parts_of(own := _on(step, chain))
             if not np.isfinite(parts.variances).all():
                 raise ValueError("the estimate's second moment is past the range of float64")
-            sizes[:] = sizes or (parts.squares, *_sizes(own, largest**2 * norms, mean))
+            if not magnitudes:
+                magnitudes.extend([parts.squares, *_magnitudes(own, sizes, mean)])
             return parts.variances
 
-        return np.maximum(step.chain.despite_divergence(on, mean**2 + (1e-8 * top) ** 2), 0)
+        return np.maximum(step.chain.despite_divergence(on, floor), 0)
 
     # Changes are rounded before they are squared; squares may cancel; each step rounds a factor.
-    parts, (squares, scale, length) = variances(step), sizes
+    parts, (squares, scale, length) = variances(step), magnitudes
     total, error = parts[np.isfinite(parts)].sum(), 8 * EPSILON * np.sqrt(scale)
     bound = error * (error + 2 * np.sqrt(total)) + 8 * EPSILON * (squares + length * total)
     if bound <= ACCURACY / 10 * total:
-        return mean, parts
+        return parts
     slack = 0.0 if crowded(chain) else np.sqrt(total) * min(error, NEGLIGIBLE / 100)
     negligible = max(NEGLIGIBLE, 0 if chain.reward_std.any() else NEGLIGIBLE**2 * np.sum(mean**2))
     zero = min(bound + 64 * error**2, negligible)
-    return mean, vouch("the variance", parts, bound, partial(repeat, variances, 2), zero, slack)
+    return vouch("the variance", parts, bound, partial(_repeated, step, variances, 2), zero, slack)
 
 
 def _on(step: LinearStep, chain: Chain) -> LinearStep:
@@ -154,20 +158,23 @@ def _interpolated(step: LinearStep, baselines: list[float], moments: list[Floats
     return second + (b - middle) * (left + (right - left) * ((b - low) / (high - low)))
 
 
-def _sizes(step: LinearStep, squares: Floats | float, mean: Floats) -> tuple[float, float]:
+def _magnitudes(step: LinearStep, sizes: Floats, mean: Floats) -> tuple[float, float]:
     """The sum of the squares of the terms that changes are taken between, and of their weights."""
     chain, gain = step.chain, step.on.gain if step.causal else 1.0
     factor = step.ratio * (1.0 if step.form.whole is not None else step.carry)
     weights = chain.forward(factor**2)[: chain.rows].sum(0).take(chain.state) * chain.probability
-    return np.sum(weights * ((step.ratio * gain) ** 2 * squares + np.sum(mean**2))), weights.sum()
+    return np.sum(weights * ((step.ratio * gain * sizes) ** 2 + np.sum(mean**2))), weights.sum()
 
 
-def _shaken(form: Recursion, trial: int) -> tuple[Recursion, float]:
-    """The form as other roundings might have left it, and the factor that its draws now have.
+def _repeated(
+    step: LinearStep, moment: Callable[[LinearStep], Floats], power: int, trial: int
+) -> Floats:
+    """A ``moment`` of the form as other roundings might have left it.
 
-    Tables and baselines, unlike rewards, have usually been rounded on their way here. The
-    factor changes the rounding even of a small weight that is added to a large sum.
+    Tables and baselines, unlike rewards, have usually been rounded on their way here. The draws
+    are scaled too, which changes the rounding even of a small weight that is added to a large sum.
     """
+    form = step.form
     moved: dict[str, Any] = {
         name: nudged(x, trial, ties=name in _FACTORS)
         for name in _FACTORS + _VALUES
@@ -179,4 +186,5 @@ def _shaken(form: Recursion, trial: int) -> tuple[Recursion, float]:
         moved["gain"] = scale * moved.get("gain", form.gain)
         if form.offset is not None:
             moved["offset"] *= scale
-    return replace(form, chain=shaken(form.chain, trial), **moved), scale
+    other = replace(form, chain=shaken(form.chain, trial), **moved)
+    return moment(LinearStep(other, step.scores)) / scale**power

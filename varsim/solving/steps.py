@@ -149,19 +149,14 @@ class LinearStep:
         largest = max(sizes.max(), abs(chain.reward).max(), baseline)
         if self.form.estimand == "J":
             return np.asarray(chain.start @ sizes[0, :-1]), largest
-        gain, visits = (
-            abs(on.gain) if self.causal else 1.0,
-            chain.forward(abs(self.ratio * self.carry)),
-        )
-        terms = np.zeros(len(chain.state))
+        gain = abs(on.gain) if self.causal else 1.0
+        visits, terms = chain.forward(abs(self.ratio * self.carry)), np.zeros(len(chain.state))
         for steps in chain.slabs():
             offsets = np.abs(on.offsets(steps)) if self.causal else baseline * self.unbalanced
             own = np.atleast_2d(gain * abs(on.rewards(steps)) + offsets).max(0)
-            terms += own * visits[steps].sum(0).take(chain.state)
-            terms += gain * np.einsum(
-                "tk,tk->k", chain.here(visits, steps), chain.after(sizes, steps)
-            )
-            terms += gain * np.einsum("ts,ts->s", visits[steps], sizes[steps]).take(chain.state)
+            now = np.einsum("ts,ts->s", visits[steps], sizes[steps]).take(chain.state)
+            later = np.einsum("tk,tk->k", chain.here(visits, steps), chain.after(sizes, steps))
+            terms += own * visits[steps].sum(0).take(chain.state) + gain * (now + later)
             largest = max(largest, np.max(offsets))
         weights = chain.by_pair(chain.probability * abs(self.ratio) * terms)
         return self.scores.sum_magnitudes(weights), largest
