@@ -83,6 +83,16 @@ def test_a_behaviour_that_does_not_cover_the_target_is_refused_unless_allowed(ma
     assert abs(on_chain(make(FORWARD, allow_uncovered=True)).bias).max() > 1e-3
 
 
+def test_a_large_ratio_of_probabilities_that_both_underflow_is_refused():
+    mdp, target = vs.MDP.bandit([1, 0]), vs.Softmax([[-760, 0]])
+    behavior = vs.Softmax([[-2000, 0]])  # E[W²] is e^480
+    with pytest.raises(ValueError, match="too large to leave out"):
+        vs.exact(mdp, target, vs.ImportanceWeighted(behavior))
+    with pytest.raises(ValueError, match="too large to leave out"):
+        vs.importance_weights(mdp, target, behavior)
+    assert vs.importance_weights(mdp, target, vs.Softmax([[-900, 0]])).log_second_moment == 0
+
+
 def test_coverage_is_not_needed_in_a_state_beyond_the_horizon():
     result = vs.exact(CHAIN.replace(horizon=1), UNIFORM, vs.ImportanceWeighted(FORWARD))
     assert result.mean == approx(result.gradient)

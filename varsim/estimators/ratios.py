@@ -9,6 +9,8 @@ from varsim.dynamics.truth import on_policy
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
+_NEGLIGIBLE = -50.0  # the log of a term beside 1
+
 
 def probabilities(mdp: MDP, policy: Softmax, name: str = "behavior") -> Floats:
     """``[S, A]``, for another policy than the one whose gradient is wanted."""
@@ -33,6 +35,16 @@ def ratios(mdp: MDP, target: Softmax, behavior: Softmax, allow_uncovered: bool =
                 f"0 and the target has {pi[s, a]:.3g}, so no weight can correct for it. "
                 "An estimator with allow_uncovered=True shows the bias that follows"
             )
+    if not allow_uncovered and (lost := (mu == 0) & mdp.available).any():
+        # Both probabilities may underflow, though their term pi² / mu of E[rho²] is large.
+        with np.errstate(invalid="ignore"):
+            log_term = 2 * _relative_logits(mdp, target) - _relative_logits(mdp, behavior)
+        lost &= np.isfinite(log_term) & (log_term > _NEGLIGIBLE)
+        if lost.any() and (lost := lost & reached(on_policy(mdp, target))[:, None]).any():
+            raise ValueError(
+                f"at {mdp.describe(*np.argwhere(lost)[0])}, behavior's probability is below the "
+                "range of float64, but its ratio is too large to leave out"
+            )
     with np.errstate(over="ignore"):
         ratio = divide_or_zero(pi, mu)
     if np.isinf(ratio).any():
@@ -56,3 +68,9 @@ def reached(chain: Chain) -> Bools:
     for _ in range(chain.horizon - 1):
         found[chain.successor[found[chain.state]]] = True
     return found[:-1]
+
+
+def _relative_logits(mdp: MDP, policy: Softmax) -> Floats:
+    """``[S, A]``: log probabilities, to within the log of the number of actions."""
+    logits = np.where(mdp.available, policy.logits, -np.inf)
+    return logits - logits.max(1, keepdims=True)
