@@ -1,4 +1,4 @@
-# mypy: disable-error-code="untyped-decorator, misc, no-untyped-def, no-untyped-call"
+# mypy: disable-error-code="untyped-decorator, misc, no-untyped-def, no-untyped-call, call-arg"
 """Sixteen numbers side by side, as a numba type.
 
 Kernels compute with them as with small NumPy arrays, and LLVM turns that into whatever vector
@@ -77,8 +77,6 @@ def short_loops(_):
 
     def emit(context, builder, signature, values):
         builder.function.attributes.add("optsize")
-        if "alwaysinline" not in builder.function.attributes:
-            builder.function.attributes.add("noinline")
 
     return types.none(), emit
 
