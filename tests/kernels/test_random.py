@@ -10,7 +10,7 @@ from scipy import stats
 import varsim as vs
 from varsim.kernels import random
 from varsim.kernels.vectors import WIDTH, load, store
-from varsim.sampling.episodes import alias_table, ordered_edges
+from varsim.sampling.episodes import Walker, alias_table, ordered_edges
 
 FALSE_ALARM = 1e-9
 
@@ -69,20 +69,22 @@ def test_rewards_are_independent_and_normal():
         assert np.abs(correlations).max() * len(x) ** 0.5 < 7.5  # for 2,016 pairs
 
 
-WEIGHTS = st.lists(st.sampled_from([0, 1e-7, 1]) | st.floats(0, 1), min_size=1, max_size=40)
+WEIGHTS = st.lists(st.sampled_from([0, 1e-11, 1e-7, 1]) | st.floats(0, 1), min_size=1, max_size=40)
 
 
 @given(WEIGHTS.filter(lambda weights: sum(weights) > 1e-9))
 def test_tables_hold_each_probability_to_32_bits_and_never_draw_a_zero(weights):
     p, K = np.divide(weights, sum(weights)), len(weights)
     table = alias_table(p, np.array([0, K]), np.array([K]))
-    masses = np.column_stack([2.0**32 - table.shares, table.shares]).ravel()
-    by_alias = np.bincount(table.outcomes, masses, K) / K / 2**32
+    slots = np.arange(K) * 2**32  # where each begins, among the products of a word and K
+    cuts = -(-np.column_stack([slots + 2**32, slots + table.shares, slots]) // K)
+    by_alias = np.bincount(table.outcomes, -np.diff(cuts).ravel(), K) / 2**32
     order, edges = ordered_edges(p)
     by_edges = np.diff([-(2**31) - 1, *edges.tolist(), 2**31 - 1])[order.argsort()] / 2**32
     for drawn in by_alias, by_edges:
-        np.testing.assert_allclose(drawn, p, rtol=0, atol=2.0**-32 + 1e-15)
-        assert not drawn[p == 0].any()
+        np.testing.assert_allclose(drawn, p, rtol=0, atol=K * 2.0**-32)
+        rare = p < 0.5 / K
+        assert np.all(np.abs(drawn - p)[rare] <= np.minimum(p[rare], 2.0**-32))
 
 
 @pytest.mark.parametrize("horizon", [1, 100])
@@ -92,3 +94,27 @@ def test_an_outcome_of_one_in_ten_million_is_drawn_at_its_rate(horizon):
     J = vs.simulate(mdp, policy, vs.ImportanceWeighted(policy, estimand="J"), n=n, rng=0).mean
     low, high = stats.poisson.interval(1 - FALSE_ALARM, 100)
     assert low <= J * n <= high
+
+
+@pytest.mark.parametrize("estimator", [vs.Reinforce(), vs.RLOO(2), vs.NStep(0, 1)], ids=repr)
+@pytest.mark.parametrize("horizon", [1, 100])
+def test_a_run_that_would_miss_the_rate_of_a_rare_outcome_is_refused(horizon, estimator):
+    rare = [0.5, 0.5 - 2e-10, 2e-10]
+    mdp = vs.MDP.from_outcomes(0, 0, rare, 0, [0, 1, 1e12], horizon=horizon)
+    with pytest.raises(ValueError, match=r"n is too large.*probability 2e-10"):
+        vs.simulate(mdp, vs.Softmax([[0]]), estimator, n=6 * 10**10 // horizon)
+
+
+@pytest.mark.parametrize(("p", "count"), [(2e-10, 10**9), (1e-6, 10**12), (1e-30, 10**15)])
+def test_a_run_that_rounding_cannot_mislead_is_accepted(p, count):
+    mdp = vs.MDP.from_outcomes(0, 0, [1 - p, p], 0, [0, 1], horizon=1)
+    walker = Walker(vs.estimators.on_policy(mdp, vs.Softmax([[0]])))
+    walker.require_resolution(count)
+    drawn = (2**31 - 1 - int(walker.edges[1][0])) / 2**32
+    assert abs(drawn - p) * count < 0.25 * max((p * count) ** 0.5, 1)
+
+
+def test_a_rare_start_counts_too():
+    mdp = vs.MDP(np.full((2, 1, 2), 0.5), [[0], [1]], start=[1 - 2e-10, 2e-10], horizon=1)
+    with pytest.raises(ValueError, match="n is too large"):
+        vs.simulate(mdp, vs.Softmax([[0], [0]]), vs.Reinforce(), n=6 * 10**10)

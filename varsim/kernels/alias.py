@@ -67,7 +67,9 @@ def fill_slots(table: AliasTable, probability: Floats, bounds: Ints) -> None:
                 stacks[heavy] = k
         while light > first and heavy < stop:
             k, donor = stacks[light - 1], stacks[heavy]
-            table.shares[k], table.outcomes[2 * k] = int(mass[k] * 2.0**32), donor
+            # Words fall `stop - first` apart in a slot, so it keeps a whole number of them.
+            share = np.rint(mass[k] * 2.0**32 / (stop - first)) * (stop - first)
+            table.shares[k], table.outcomes[2 * k] = int(min(share, 2.0**32 - 1)), donor
             mass[donor] -= 1 - mass[k]
             if mass[donor] < 1:
                 stacks[light - 1] = donor

@@ -5,7 +5,7 @@ estimator. In the dense layout, a lane of ``batch`` tiles in a row adds up to on
 accumulator's draws. In the sparse one, ``batch`` lanes in a row do.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from varsim.kernels.episodes import (
     segment_of,
     walk,
 )
-from varsim.kernels.jit import inlined, kernel, stage
+from varsim.kernels.jit import as_int, inlined, kernel, stage
 from varsim.kernels.random import Generators, Words, fill_words
 from varsim.kernels.recursion import (
     VALUE,
@@ -57,7 +57,7 @@ from varsim.kernels.vectors import (
 class Routing(NamedTuple):
     """What takes a block's weights to the accumulator."""
 
-    places: NDArray[np.unsignedinteger]  # [K + 1]: as the accumulator has them
+    places: NDArray[Any]  # [K + 1]: as the accumulator has them
     lengths: Lengths  # by episode, as is the next
     offsets: Words  # dense: where it has its first bin. Sparse: where it begins in the line
     order: Words  # [E]: the episodes, draw by draw
@@ -220,5 +220,5 @@ def _episode_by_episode(
     if segments > 1:
         find_offsets(routing.lengths, routing.offsets)
         line_up(buffer, segments, routing.offsets, routing.branches, work.weights, routing.weights)
-        steps = routing.offsets, routing.lengths, np.intp(1), routing.branches, routing.weights
+        steps = routing.offsets, routing.lengths, as_int(1), routing.branches, routing.weights
     return WeightedSteps(routing.order[:wanted], *steps, work.scales, routing.places)

@@ -102,7 +102,7 @@ def close_set(sums: DenseAccumulator, number: int, bins: Reals) -> None:
     elif whole or len(excess):
         _close_tabular(bins, second, sums.pi, sums.actions, excess, partial, whole)
     else:  # the usual case, compiled without the tests for the others
-        _close_tabular(bins, second, sums.pi, sums.actions, excess[:0], partial, np.bool_(False))
+        _close_tabular(bins, second, sums.pi, sums.actions, excess[:0], partial, False)
 
     page, on_page = divmod(number, max(sums.per_page, 1))
     last = on_page + 1 >= sums.per_page or (number + 1) * WIDTH >= sums.draws

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from varsim.common.arrays import Floats, Ints
 from varsim.common.checks import MAX_HORIZON
 from varsim.kernels.alias import AliasTable, outcome_at, position
-from varsim.kernels.jit import inlined, kernel, stage
+from varsim.kernels.jit import as_int, inlined, kernel, stage
 from varsim.kernels.random import BLOCK, Generators, Words, fill_normals, fill_words
 from varsim.kernels.vectors import (
     WIDTH,
@@ -96,7 +96,7 @@ def walk(
     width, idle_run = len(latest), table.rows[ended, 0]
     for j in range(0, width, WIDTH):
         store(episodes, j, convert(lane_numbers() + j, np.uint32))
-    t = first = listed = segments = taken = wasted = used = stocked = np.intp(0)
+    t = first = listed = segments = taken = wasted = used = stocked = as_int(0)
     while True:
         if used + width > stocked:
             used, stocked = 0, BLOCK + -BLOCK % width
@@ -144,7 +144,7 @@ def _drop_ended(buffer: RolloutBuffer, listed: int, width: int) -> int:
         going = positions[j] >> np.uint64(32) != idle
         positions[kept], new[kept] = positions[j], old[j]
         kept += np.uintp(going)
-    going = np.intp(kept)
+    going = as_int(kept)
     store(positions, going, splat(buffer.ended << 32, np.uint64))
     store(new, going, convert(lane_numbers() + len(buffer.starts), np.uint32))
     return going + -going % WIDTH
@@ -199,7 +199,7 @@ def line_up(
                     place = places[lane]
                     branches[place] = buffer.branches[np.uintp(i) + lane]
                     if lined is not None:
-                        lined[place] = values[np.uintp(i) + lane]
+                        lined[place] = values[np.uintp(i) + lane]  # type: ignore[index]
 
 
 @kernel

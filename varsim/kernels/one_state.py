@@ -14,7 +14,7 @@ from varsim.common.arrays import Bools, Ints
 from varsim.kernels.centring import Grouping, centre
 from varsim.kernels.counting import Edges, is_above
 from varsim.kernels.dense import DenseAccumulator, close_set, second_bins
-from varsim.kernels.jit import inlined, kernel
+from varsim.kernels.jit import as_int, inlined, kernel
 from varsim.kernels.random import BLOCK, Generators, Words, fill_normals, fill_words
 from varsim.kernels.recursion import VALUE, Constants, episode_scale, row, step_back
 from varsim.kernels.vectors import (
@@ -25,7 +25,6 @@ from varsim.kernels.vectors import (
     convert,
     lane_numbers,
     load,
-    short_loops,
     splat,
     store,
     where,
@@ -68,13 +67,12 @@ def sample(
     stop: Bools,
 ) -> None:
     """Fill an accumulator, with a draw in each lane."""
-    short_loops()
-    real, pairs, size, block = stock.G.dtype, tables.pairs, grouping.size, np.intp(BLOCK)
+    real, pairs, size, block = stock.G.dtype, tables.pairs, grouping.size, as_int(BLOCK)
     G_size, used = len(tables.edges) * WIDTH, block
     for draw in range(0, sums.draws, WIDTH):
-        wanted, member = lane_numbers() < min(sums.draws - draw, WIDTH), np.intp(0)
+        wanted, member = lane_numbers() < min(sums.draws - draw, WIDTH), as_int(0)
         for _ in range(sums.members):
-            G, D, W, back = stock.G[member * G_size :], splat(0, real), splat(1, real), np.intp(0)
+            G, D, W, back = stock.G[member * G_size :], splat(0, real), splat(1, real), as_int(0)
             while back < constants.horizon:
                 if used == block:
                     if stop[0]:
@@ -82,7 +80,7 @@ def sample(
                     fill_words(generators, stock.words, block)
                     if tables.noisy:
                         fill_normals(generators, stock.noise, block)
-                    used = np.intp(0)
+                    used = as_int(0)
                 first, used = used, min(used + (constants.horizon - back) * WIDTH, block)
                 for number in range(2 if constants.plain else len(TABLES)):
                     if tables.values[number].size:
@@ -124,7 +122,6 @@ def _look_up(
     table: Reals, back: int, edges: Edges, words: Words, first: int, stop: int, found: Reals
 ) -> None:
     """Find a table's entries for some steps, the first of which comes ``back`` before the last."""
-    short_loops()
     for k in range(1, table.shape[1]):
         edge, column, t = edges[k - 1], np.uintp(k), back
         if k == 1:
@@ -158,12 +155,15 @@ def _weigh(
         )
         if c.plain:
             weight, D = step_back(delta, D, c.gamma, c.gain, c.trace, c.td, c.offset)
-        else:
-            gain, trace = load(values, GAIN + i), load(values, TRACE + i)
-            td, offset = load(values, TD + i), load(values, OFFSET + i)
-            weight, D = step_back(delta, D, c.gamma, gain, trace, td, offset)
+            store(values, WEIGHT + i, weight)
+            continue
+        gain, trace = load(values, GAIN + i), load(values, TRACE + i)
+        td, offset = load(values, TD + i), load(values, OFFSET + i)
+        weight, D = step_back(delta, D, c.gamma, gain, trace, td, offset)
+        if c.kind != VALUE:
+            store(values, WEIGHT + i, weight)
+        if c.reweighted:
             W *= load(values, RATIO + i)
-        store(values, WEIGHT + i, weight)
     return D, W
 
 
@@ -189,6 +189,5 @@ def _carry_back(
 
 @inlined
 def _add_to_bins(pairs: Ints, G: Reals, scale: Vector, bins: Reals) -> None:
-    short_loops()
     for k in range(len(pairs)):
         add(bins, pairs[k] * WIDTH, scale * load(G, k * WIDTH))

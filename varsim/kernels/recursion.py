@@ -68,16 +68,17 @@ class Factors(NamedTuple):
 class Tables(NamedTuple):
     """An array over the branches has one more entry, for the steps of episodes that have ended.
 
-    The mean TD errors are in the alias table, but for what ``critic`` and ``shift`` add.
+    The mean TD errors are in the alias table, but for a part that depends on t: in the last `rows`
+    steps before the horizon, ``gamma * after[row, successor] - before[row, origin]`` is added.
     """
 
     std: Reals  # [K + 1], or [1] if all are the same, or [0] if all are 0
-    states: Words  # [K + 1], as are the next two
-    pairs: Words
+    pairs: Words  # [K + 1], as are the next two
+    origins: Words  # the state or the pair
     successors: Words
     first_values: Floats  # [1 + S]: 0, and V_0
-    critic: Floats  # [rows + 1, S + 1], for the last `rows` steps before the horizon and after them
-    shift: Floats  # [time or 0, pairs]
+    before: Floats  # [rows, S + 1 or pairs]
+    after: Floats  # [rows, S + 1]
     discounts: Reals  # [time or 1]: carry^t, unless the carries vary
 
 
@@ -125,20 +126,16 @@ def add_time_terms(
     c: Constants, tables: Tables, buffer: RolloutBuffer, segments: int, deltas: Reals
 ) -> None:
     """Add the parts of the TD errors that depend on t."""
-    short_loops()
-    first = c.horizon + 1 - len(tables.critic)
+    first = c.horizon - len(tables.after)
     for number in range(segments):
         s = segment_of(buffer, number)
-        for t in range(s.begins if len(tables.shift) else max(s.begins, first), s.ends):
-            steps = range(np.uintp(s.origin + t * s.width), np.uintp(s.origin + (t + 1) * s.width))
-            if t >= first:
-                now, later = tables.critic[t - first], tables.critic[t - first + 1]
-                for i in steps:
-                    k = buffer.branches[i]
-                    deltas[i] += c.gamma * later[tables.successors[k]] - now[tables.states[k]]
-            if len(tables.shift):
-                for i in steps:
-                    deltas[i] += tables.shift[np.uintp(t), tables.pairs[buffer.branches[i]]]
+        for t in range(max(s.begins, first), s.ends):
+            before, after = tables.before[t - first], tables.after[t - first]
+            for i in range(
+                np.uintp(s.origin + t * s.width), np.uintp(s.origin + (t + 1) * s.width)
+            ):
+                k = buffer.branches[i]
+                deltas[i] += c.gamma * after[tables.successors[k]] - before[tables.origins[k]]
 
 
 @inlined
@@ -177,8 +174,9 @@ def weigh(
                     gain, trace = _look_up(factors.gain, *at), _look_up(factors.trace, *at)
                     td, offset = _look_up(factors.td, *at), _look_up(factors.offset, *at)
                     weight, D = step_back(delta, D, c.gamma, gain, trace, td, offset)
-                discount = tables.discounts[row(tables.discounts, t)]
-                store(weights, i, where(real, weight * discount, 0))
+                if c.kind != VALUE:
+                    discount = tables.discounts[row(tables.discounts, t)]
+                    store(weights, i, where(real, weight * discount, 0))
             set_episodes(work.D, buffer.episodes, j, s.listed, D)
 
 

@@ -1,6 +1,7 @@
 """Set up the kernels' accumulators, and read the groups' sums out of them."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -15,7 +16,7 @@ from varsim.kernels.vectors import FOLD, WIDTH
 from varsim.policies import Scores
 from varsim.statistics.summary import Groups
 
-Places = NDArray[np.uint32] | NDArray[np.uint64]  # where bins are: dense, or sparse
+Places = NDArray[Any]  # where bins are: uint32 if dense, uint64 if sparse
 
 _NOTHING = np.zeros(0)
 _CACHED_PAIRS = 4096  # beyond these, sixteen draws' bins outgrow the cache
@@ -47,7 +48,7 @@ class Accumulation:
                 f"a baseline for each component can be sampled on at most "
                 f"{_MAX_BINS // (2 * WIDTH):,} pairs of a state and an action, not {pairs:,}"
             )
-        pair = np.arange(pairs, dtype=np.uint64 if self.sparse else np.uint32)
+        pair: Places = np.arange(pairs, dtype=np.uint64 if self.sparse else np.uint32)
         self.places: Places = pair // self.actions << 32 | pair if self.sparse else pair * WIDTH
         self.width, self.lanes = self.psi.shape[1] or pairs, 1 if self.sparse else FOLD
         self.cost = (steps * self.psi.shape[1] if self.sparse else self.width) / 16  # of closing

@@ -5,9 +5,11 @@ import numpy as np
 from varsim.common.arrays import Bools, Floats, aligned, plain_array
 from varsim.kernels import any_chain
 from varsim.kernels.any_chain import Routing
+from varsim.kernels.dense import DenseAccumulator
 from varsim.kernels.episodes import RolloutBuffer
 from varsim.kernels.random import BLOCK, SPARE, Generators, seeded
 from varsim.kernels.recursion import VALUE, Factors, Tables, Workspace
+from varsim.kernels.sparse import SparseAccumulator
 from varsim.kernels.vectors import WIDTH
 from varsim.sampling.accumulation import Accumulation, Sums
 from varsim.sampling.plan import Sampler
@@ -53,13 +55,21 @@ class AnyChainSampler(Sampler):
         def attempt(buffer: RolloutBuffer, generators: Generators) -> tuple[int, int]:
             nonlocal sums
             sums = self._accumulation.open(draws, groups, sets, real)
-            given = self._table, self._constants, self._tables_for(buffer, real), factors
-            spaces = buffer, _workspace(buffer, real), self._routing(buffer, real)
-            either = (
-                (None, sums.accumulator) if self._accumulation.sparse else (sums.accumulator, None)
-            )
             return any_chain.sample(
-                *given, self._grouping, *spaces, draws, batch, *either, generators, stop
+                self._table,
+                self._constants,
+                self._tables_for(buffer, real),
+                factors,
+                self._grouping,
+                buffer,
+                _workspace(buffer, real),
+                self._routing(buffer, real),
+                draws,
+                batch,
+                sums.accumulator if isinstance(sums.accumulator, DenseAccumulator) else None,
+                sums.accumulator if isinstance(sums.accumulator, SparseAccumulator) else None,
+                generators,
+                stop,
             )
 
         episodes = tiles * self._grouping.size * WIDTH
@@ -106,23 +116,29 @@ def _workspace(buffer: RolloutBuffer, real: type[np.floating]) -> Workspace:
 def _tables(request: SamplingRequest) -> tuple[Floats, Tables]:
     """The mean TD errors, with whatever is the same at every step, and the other tables."""
     form, on, chain = request.form, request.branches, request.form.chain
-    td_errors, critic = chain.reward, np.vstack([on.critic, on.bootstrap])
+    td_errors, values, origins = chain.reward, np.vstack([on.critic, on.bootstrap]), chain.state
+    shift = by_time_and_pair(0 if form.reward_shift is None else form.reward_shift)
+    if len(shift) == 1:
+        td_errors = td_errors + shift[0].take(chain.pair, mode="clip")
     if len(on.critic) == 1:
         V = on.critic[0]
         td_errors = td_errors + (chain.gamma * V[chain.successor] - V[chain.state])
-        critic = np.array([0 * V, on.bootstrap - V])  # to correct the last step
-        if chain.horizon is None or not critic.any():
-            critic = critic[:1]
-    shift = by_time_and_pair(0 if form.reward_shift is None else form.reward_shift)
-    if len(shift) == 1:
-        td_errors, shift = td_errors + shift[0].take(chain.pair, mode="clip"), shift[:0]
+        corrected = chain.horizon is not None and (on.bootstrap != V).any()  # at the last step
+        values = np.zeros((1 + (len(shift) if len(shift) > 1 else corrected), len(V)))
+        values[-1] = on.bootstrap - V
+    before = values[:-1]
+    if len(shift) > 1:
+        before, origins = before[:, :-1].repeat(chain.shape[1], axis=1) - shift, chain.pair
 
-    std, indices = request.walker.noise, (chain.state, chain.pair, chain.successor)
+    std = request.walker.noise
+    indices = np.pad([chain.pair, origins, chain.successor], [(0, 0), (0, 1)]).astype(np.uint32)
     return td_errors, Tables(
-        np.append(chain.reward_std, 0) if np.ptp(std) else std[: int(std.any())].copy(),
-        *(np.append(x, 0).astype(np.uint32) for x in indices),
+        std=np.append(chain.reward_std, 0) if np.ptp(std) else std[: int(std.any())].copy(),
+        pairs=indices[0],
+        origins=indices[1],
+        successors=indices[2],
         first_values=np.append(0, on.critic[0, :-1]),
-        critic=critic,
-        shift=plain_array(shift),
+        before=plain_array(before),
+        after=values[1:],
         discounts=np.ones(1),
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from varsim.common.arrays import Floats, Ints, aligned
 from varsim.common.checks import MAX_HORIZON
+from varsim.common.errors import Diverges, Intractable
 from varsim.dynamics import Chain
 from varsim.kernels import counting, episodes
 from varsim.kernels.alias import AliasTable, draw_from_root, fill_slots
@@ -20,6 +21,7 @@ MAX_STORED_STEPS = 5 * 10**7  # at 20 bytes each, and 16 more once they are padd
 PILOT = 2**62  # the stream of trial draws; a task's is its number
 _PILOT_EPISODES = 32
 _SHORT = 32  # steps an episode that a buffer has space for in any case
+_SLACK = 3  # and its space over what the pilot's episodes took
 _BLOCK_STEPS = 2**16  # large enough to hide Python, small enough to stay in the cache
 _WORD = 2.0**-32  # the probability of one random word
 _NOTICEABLE = 0.25  # standard deviations of the number of times that a branch is taken
@@ -84,7 +86,7 @@ class Walker:
             return self.horizon
         starts = self.starts(np.random.default_rng(seed), _PILOT_EPISODES)
         length = self._record(starts, seeded(seed, PILOT))[2] / _PILOT_EPISODES
-        self._capacity = min(max(self._capacity, int(3 * length)), self.horizon)
+        self._capacity = min(max(self._capacity, int(_SLACK * length)), self.horizon)
         return length
 
     def starts(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Ints:
@@ -126,13 +128,18 @@ class Walker:
         chain = self.chain
         if count * self.horizon * _WORD < _NOTICEABLE:
             return
-        p = np.append(chain.probability, chain.start)
-        error = np.minimum(p, _WORD)
-        with np.errstate(divide="ignore", invalid="ignore"):  # the draws until it would show
-            allowed = np.fmax(_NOTICEABLE / error, p * (_NOTICEABLE / error) ** 2)
-        if count * self.horizon <= allowed.min():
+        p, length = np.append(chain.probability, chain.start), _SLACK * self.mean_length(0)
+        with np.errstate(all="ignore"):  # the draws from its distribution until it would show
+            sensitivity = _NOTICEABLE / np.minimum(p, _WORD)
+            allowed = np.fmax(sensitivity, p * sensitivity * sensitivity)
+        if count * length <= allowed.min():
             return
-        limits = allowed / np.maximum(np.append(self._visits[chain.state], chain.start > 0), 1e-9)
+        try:
+            visits = chain.forward(1.0)[: chain.rows].sum(0)[chain.state]
+        except (Diverges, Intractable):
+            visits = np.full(len(chain.state), min(length, self.horizon))
+        with np.errstate(divide="ignore", over="ignore"):
+            limits = allowed / np.append(visits, chain.start > 0)
         if count > limits.min():
             raise ValueError(
                 f"n is too large: {count:,} trajectories cannot draw an outcome of probability "
@@ -191,14 +198,6 @@ class Walker:
     def _pay(self) -> Floats:
         return np.column_stack([self.chain.reward, self.chain.reward_std])
 
-    @property
-    def _visits(self) -> Floats:
-        """``[S]``: the expected visits in an episode, or a bound where those are hard to find."""
-        chain = self.chain
-        if chain.endless or chain.rows * chain.shape[0] > MAX_STORED_STEPS:
-            return np.full(chain.shape[0], self.horizon)
-        return chain.forward(1.0)[: chain.rows, :-1].sum(0)  # type: ignore[no-any-return]
-
 
 def require_storable(count: int, steps: int) -> None:
     """Refuse to hold ``count`` episodes of ``steps`` steps at once, if that passes the limit."""
@@ -222,8 +221,8 @@ def alias_table(probability: Floats, bounds: Ints, successors: Ints) -> AliasTab
 def ordered_edges(probability: Floats) -> tuple[Ints, Edges]:
     """The outcomes from the likeliest down, and the last word that takes each but the last."""
     order = np.argsort(-probability, kind="stable")  # so that the first has a word to its name
-    words = np.minimum(np.rint(probability[order[:-1]].cumsum() / _WORD), 2**32)
-    return order, (words - 1 - 2**31).astype(np.int32)
+    beyond = np.rint(probability[order[1:]] / _WORD)[::-1].cumsum()[::-1]  # each rounded alone
+    return order, (2**31 - 1 - beyond).astype(np.int32)
 
 
 def _too_long() -> ValueError:

@@ -5,6 +5,7 @@ from numpy.typing import DTypeLike
 
 from varsim.common.arrays import Bools, Floats, aligned
 from varsim.kernels import one_state
+from varsim.kernels.dense import DenseAccumulator
 from varsim.kernels.one_state import TABLES, BranchTables, Stock
 from varsim.kernels.random import BLOCK, SPARE, seeded
 from varsim.kernels.recursion import VALUE
@@ -23,6 +24,7 @@ class OneStateSampler(Sampler):
 
     @staticmethod
     def suits(request: SamplingRequest) -> bool:
+        """Whether the steps are independent, and sixteen draws are small."""
         small = request.scores.pi.size <= WIDTH and request.grouping.size <= _MAX_GROUP
         return small and request.walker.has_independent_steps
 
@@ -33,7 +35,6 @@ class OneStateSampler(Sampler):
         self._accumulation = Accumulation(
             scores, request.members, self._steps, request.baselines[1]
         )
-        assert not self._accumulation.sparse
         self._real, self._tables = choose_precision(request), _tables(request)
         order, edges = request.walker.edges
         edges = np.append(edges, np.full(1 + len(order) % 2, 2**31 - 1, np.int32))
@@ -51,6 +52,7 @@ class OneStateSampler(Sampler):
         tables = BranchTables(*self._branches, tuple(values))
         sums = self._accumulation.open(draws, groups, real=real)
         given = self._constants, tables, self._grouping, self._stock(len(tables.pairs), real)
+        assert isinstance(sums.accumulator, DenseAccumulator)  # as there are few pairs
         one_state.sample(*given, sums.accumulator, seeded(seed, key), stop)
         return sums.groups(), draws * self._steps
 

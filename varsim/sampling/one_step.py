@@ -1,9 +1,11 @@
 """The sampler of a ``Recursion`` on episodes of one step, as in a bandit."""
 
+from inspect import unwrap
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from varsim.common.arrays import Bools, Floats, aligned, sum_by
+from varsim.common.arrays import Bools, Floats, Ints, aligned, sum_by
 from varsim.kernels.counting import count_branches
 from varsim.kernels.random import BLOCK, SPARE, seeded
 from varsim.kernels.recursion import CAUSAL, VALUE, Constants, episode_scale, step_back
@@ -13,6 +15,7 @@ from varsim.sampling.request import SamplingRequest
 from varsim.statistics.summary import Groups
 
 _FEW_BRANCHES = 24  # up to here, a pass for each branch beats the alias table
+_MOST_BRANCHES = 2**17  # as each group keeps sums for every branch
 
 
 class OneStepSampler(Sampler):
@@ -23,10 +26,17 @@ class OneStepSampler(Sampler):
 
     lanes = 1
 
+    @staticmethod
+    def suits(request: SamplingRequest) -> bool:
+        """Whether a draw is a single step, of not too many kinds."""
+        few = max(len(request.form.chain.state), request.scores.pi.size) <= _MOST_BRANCHES
+        return few and request.members == 1 and request.walker.takes_one_step
+
     def __init__(self, request: SamplingRequest) -> None:
         chain, K = request.form.chain, len(request.form.chain.state)
         probability = chain.start[chain.state] * chain.probability
-        order, self._edges = np.arange(K), np.zeros(0, np.int32)
+        order: Ints = np.arange(K)
+        self._edges = np.zeros(0, np.int32)
         if K <= _FEW_BRANCHES:
             (order, self._edges), probability = ordered_edges(probability), probability[:0]
         self._table = alias_table(probability, np.array([0, len(probability)]), np.array([K]))
@@ -82,6 +92,6 @@ def _coefficient(
 ) -> Floats:
     """``[K]``: the multiple of psi that a draw is. The kernels' own formulas, run by NumPy."""
     factors = constants.gamma, given["gain"], given["trace"], given["td"], offset
-    weight, D = step_back.py_func(delta, 0.0, *factors)
-    scale = episode_scale.py_func(constants, V + D, given["ratio"])
+    weight, D = unwrap(step_back)(delta, 0.0, *factors)
+    scale = unwrap(episode_scale)(constants, V + D, given["ratio"])
     return scale * weight if constants.kind == CAUSAL else scale

@@ -14,7 +14,7 @@ from varsim.sampling.request import SamplingRequest
 
 TOLERANCE = 0.1  # the most that rounding may come to, in standard errors
 _HALF_ULP = 2.0**-25  # of a float32, relative to it, on average at most
-_WORTHWHILE = 2**23  # steps; a shorter run saves less than loading a second kernel costs
+_WORTHWHILE = 2**24  # steps; a shorter run saves less than loading a second kernel costs
 _SMALL, _LARGE = 1e-5, 1e15  # three small factors, or one large, can be squared in float32
 _MOST_CANCELLED = 1000  # the largest term over the spread; its square must leave some digits
 _MIXED = 8  # steps, after which a sum of rewards without noise takes many values

@@ -90,5 +90,8 @@ def grouping_of(rule: PathRule) -> Grouping:
     assert rule.centring is not None
     gains, shares, spread, per = rule.centring
     eps, dof = (0, 0) if spread is None else (spread[0], len(gains) - spread[1])
-    sharing, arrays = len(gains) if rule.shared_start else 1, np.array([gains, shares], float)
-    return Grouping(rule.size, sharing, *arrays, dof, float(eps), RETURN_ROUNDING, _DIVISORS[per])
+    sharing = len(gains) if rule.shared_start else 1
+    gains, shares = np.array([gains, shares], float)
+    return Grouping(
+        rule.size, sharing, gains, shares, dof, float(eps), RETURN_ROUNDING, _DIVISORS[per]
+    )

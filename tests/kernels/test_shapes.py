@@ -1,5 +1,7 @@
 """Each shape of problem takes its own way through the kernels. All must give the exact moments."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -59,6 +61,8 @@ def estimators(mdp, policy):
         vs.ImportanceWeighted(near),
         vs.ImportanceWeighted(near, weights="per-decision", estimand="J"),
         vs.VTrace(near, critic),
+        vs.DoublyRobust(near),
+        vs.DoublyRobust(near, weights="marginal"),
         vs.RLOO(3),
     ]
 
@@ -130,6 +134,62 @@ def test_single_draws_have_the_exact_moments(shape):
         assert np.sum((draws.mean(0) - exact.mean) ** 2) < 50 * exact.total_variance / n
 
 
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        vs.GRPO(4, prompts=2, average="batch"),
+        vs.GRPO(5, eps=0.1, ddof=0, average="response"),
+        vs.MovingAverage(2, 0.5, size=2),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize(
+    "shape", ["few arms", "one state", "few states, ending", "many states, ending"]
+)
+def test_compiled_groups_agree_with_the_same_rule_on_stored_paths(shape, estimator):
+    mdp = problem(*SHAPES[shape])
+    policy = vs.Softmax(np.zeros(mdp.shape))
+    one, other = (
+        vs.simulate(mdp, policy, x, n=20_003, batch=2, rng=seed, warn=False)
+        for seed, x in enumerate([estimator, Uncompiled(estimator)])
+    )
+    for name in "mean", "total_variance":
+        error = np.hypot(*(getattr(x, f"{name}_se") for x in (one, other)))
+        assert np.all(np.abs(getattr(one, name) - getattr(other, name)) <= 7 * error)
+    assert one.steps == pytest.approx(other.steps, rel=0.02)
+
+
+@pytest.mark.parametrize("shape", ["one state", "few states", "many states"])
+def test_a_discounted_problem_that_never_ends_has_the_exact_moments(shape):
+    mdp = problem(*SHAPES[shape]).replace(horizon=None, gamma=0.5)
+    policy = vs.Softmax(np.zeros(mdp.shape))
+    for estimator in vs.RewardToGo(), vs.GAE("value", 0.5):
+        exact, found = (
+            vs.exact(mdp, policy, estimator),
+            vs.simulate(mdp, policy, estimator, n=30_000, rng=0),
+        )
+        assert found.steps == 53 * found.n  # 2^-53 is float64's rounding
+        assert np.all(np.abs(found.mean - exact.mean) < 7 * found.mean_se)
+        assert abs(found.total_variance - exact.total_variance) < 7 * found.total_variance_se
+
+
+def test_episodes_that_outgrow_their_buffer_give_the_same_draws(monkeypatch):
+    mdp = problem(*SHAPES["no horizon"])
+    setting = mdp, vs.Softmax(np.zeros(mdp.shape)), vs.RewardToGo()
+    roomy = vs.simulate(*setting, n=5000, rng=0)
+    monkeypatch.setattr("varsim.sampling.episodes._SHORT", 1)
+    monkeypatch.setattr("varsim.sampling.episodes._SLACK", 0)
+    assert vs.simulate(*setting, n=5000, rng=0).variance.tolist() == roomy.variance.tolist()
+
+
+class Uncompiled(vs.Estimator):
+    def __init__(self, estimator):
+        vars(self)["estimator"] = estimator
+
+    def lower(self, mdp, policy):
+        return replace(self.estimator.lower(mdp, policy), centring=None)
+
+
 class FirstScore(vs.Estimator):
     def __init__(self, behavior):
         vars(self)["behavior"] = behavior
@@ -137,3 +197,9 @@ class FirstScore(vs.Estimator):
     def lower(self, mdp, policy):
         chain = vs.estimators.on_policy(mdp, self.behavior)
         return vs.estimators.Recursion(chain, gain=0, carry=0, offset=np.ones((1, *mdp.shape)))
+
+
+def test_a_policy_with_too_many_parameters_is_refused(monkeypatch):
+    monkeypatch.setattr("varsim.sampling.recursions.MAX_PARAMETERS", 5)
+    with pytest.raises(ValueError, match="6 parameters"):
+        vs.simulate(vs.problems.three_states(), vs.Softmax(np.zeros((3, 2))), vs.RLOO(2), n=10)
