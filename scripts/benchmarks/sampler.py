@@ -2,19 +2,22 @@
 
     python scripts/benchmarks/sampler.py              the standard workloads
     python scripts/benchmarks/sampler.py --shapes     other shapes, from 1 to 1,000 states
+    python scripts/benchmarks/sampler.py --fresh 8    so many shapes drawn at random
     python scripts/benchmarks/sampler.py 50x8x300     states x actions x steps of your choice
     python scripts/benchmarks/sampler.py 50x8x300-5   the same, with 5 of the states terminal
 
+With --avx2, both sides are compiled for AVX2. On a busy machine, --cpu compares CPU time.
 Exits with 1 if an answer disagrees with a peer's.
 """
 
 import argparse
 import sys
+import time
 import warnings
 
 import numpy as np
 import peers
-from timing import Contender, race
+from timing import Contender, compile_for_avx2, race
 
 import varsim as vs
 
@@ -24,6 +27,15 @@ SHAPES = (
     *("16x4x100-2", "16x4x1000-1", "8x2x20-3", "256x4x128-16", "500x6x200-2"),
 )
 AGREEMENT = 6  # standard errors
+
+
+def fresh_shapes(count):
+    """Shapes that nothing was tuned to. Every other one has terminal states."""
+    rng = np.random.default_rng()
+    for i in range(count):
+        S, A, T = np.exp(rng.uniform(np.log([1 + 3 * (i % 2), 2, 2]), np.log([1000, 20, 1000])))
+        terminal = f"-{rng.integers(1, S // 4 + 1)}" if i % 2 else ""
+        yield f"{int(S)}x{int(A)}x{int(T)}{terminal}"
 
 
 def workload(name):
@@ -70,17 +82,26 @@ def main():
     parser.add_argument("--shapes", action="store_true")
     parser.add_argument("--peers", nargs="+", choices=peers.PEERS, default=list(peers.PEERS))
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=0.3, help="of each timed run")
+    parser.add_argument("--fresh", type=int, default=0)
+    parser.add_argument("--avx2", action="store_true")
+    parser.add_argument("--cpu", action="store_true")
     options = parser.parse_args()
+    if options.avx2:
+        compile_for_avx2()
+    timer = options.seconds, time.process_time if options.cpu else time.perf_counter
     warnings.simplefilter("ignore", vs.Unreliable)  # of the tiny runs that size the timed ones
     print("| Workload | varsim, M steps/s | Fastest peer | M steps/s | Ratio | Gap, SE |")
     print("|---|--:|---|--:|--:|--:|")
     worst = 0
-    for name in SHAPES if options.shapes else options.workloads:
+    for name in [*fresh_shapes(options.fresh)] or (SHAPES if options.shapes else options.workloads):
         w = workload(name)
-        field = {"varsim": Contender(ours(w))}
+        field = {"varsim": Contender(ours(w), *timer)}
         able = [peer for peer in options.peers if w.live is None or "numba" in peer]
         for peer in able:
-            field[peer] = Contender(lambda n, seed, run=peers.PEERS[peer], w=w: run(w, n, seed))
+            field[peer] = Contender(
+                lambda n, seed, run=peers.PEERS[peer], w=w: run(w, n, seed), *timer
+            )
         rates, found = race(field, options.rounds), field["varsim"].answer
         length = w.T if w.live is None else found.steps / found.n
         rates = {who: length * rate / 1e6 for who, rate in rates.items()}

@@ -1,8 +1,10 @@
 """How long a user waits: each command in a fresh process, and each call in a warm one.
 
-python scripts/benchmarks/waits.py        (needs the gym and dask extras)
+python scripts/benchmarks/waits.py                     (needs the gym and dask extras)
+python scripts/benchmarks/waits.py --against FOLDER    the longest waits, in turn with a checkout
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -12,7 +14,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from distributed import Client
 from timing import Contender, race
 
 import varsim as vs
@@ -28,6 +29,11 @@ COMMANDS = (
     "audit tests/auditing/losses.py:rloo --kind loss",
     *("reproduce --quick", "reproduce"),
 )
+LONGEST = {  # each with a run that compiles its kernels; `reproduce` comes last
+    "compare Taxi-v4": "compare Taxi-v4",
+    "figure learning": "figure learning --quick",
+    "reproduce": "reproduce --quick",
+}
 
 
 def report(what, run, rounds=3, warm=True):
@@ -35,9 +41,26 @@ def report(what, run, rounds=3, warm=True):
     print(f"| {what} | {np.median(seconds):.2g} |", flush=True)
 
 
-def python(*arguments, **environment):
-    options = {"cwd": ROOT, "env": os.environ | environment, "capture_output": True}
-    subprocess.run([sys.executable, *arguments], check=True, **options)
+def python(*arguments, root=ROOT, **environment):
+    options = {"cwd": root, "env": os.environ | environment | {"PYTHONPATH": str(root)}}
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, **options)
+
+
+def seconds_for(line, folder, **options):
+    out = ["--out", folder] if line.startswith(("figure", "reproduce")) else []
+    return timeit.timeit(partial(python, "-m", "varsim", *line.split(), *out, **options), number=1)
+
+
+def against(other, folder, rounds):
+    print("| Command | Seconds | In the other | Speed-up |\n|---|--:|--:|--:|")
+    for line, warm_up in LONGEST.items():
+        for root in ROOT, other:
+            seconds_for(warm_up, folder, root=root)
+        times = [[seconds_for(line, folder, root=x) for x in (ROOT, other)] for _ in range(rounds)]
+        (own, theirs), ratio = np.median(times, 0), np.median([b / a for a, b in times])
+        print(f"| `varsim {line}` | {own:.1f} | {theirs:.1f} | {ratio:.1f} |", flush=True)
+    cold = seconds_for("reproduce", folder, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
+    print(f"\nWith a cold cache, `reproduce` takes {cold - own:.1f} s more.")
 
 
 def commands(folder):
@@ -47,8 +70,7 @@ def commands(folder):
     report("a first sampled result, compiling", cold, warm=False)
     report("a first sampled result, compiled", partial(python, "-c", FIRST_RESULT))
     for line in COMMANDS:
-        out = ["--out", folder] if line.startswith(("figure", "reproduce")) else []
-        run = partial(python, "-m", "varsim", *line.split(), *out)
+        run = partial(seconds_for, line, folder)
         report(f"`varsim {line}`", run, rounds=1 if line == "reproduce" else 3)
 
 
@@ -82,6 +104,8 @@ def calls(folder):
 
 
 def cluster():
+    from distributed import Client
+
     simulate = partial(vs.simulate, *uniform(vs.problems.random_sparse()), vs.RewardToGo("value"))
     cores = len(os.sched_getaffinity(0))
     with Client(n_workers=cores, threads_per_worker=1, dashboard_address=None) as client:
@@ -95,8 +119,15 @@ def cluster():
 
 
 if __name__ == "__main__":
-    print("| What | Seconds |\n|---|--:|")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--against", type=Path)
+    parser.add_argument("--rounds", type=int, default=1)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        commands(scratch)
-        calls(scratch)
-    cluster()
+        if options.against:
+            against(options.against.resolve(), scratch, options.rounds)
+        else:
+            print("| What | Seconds |\n|---|--:|")
+            commands(scratch)
+            calls(scratch)
+            cluster()
