@@ -223,7 +223,7 @@ def test_a_policy_that_would_never_finish_is_reported_and_kept():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"estimator": vs.Reinforce}, "estimator must be an instance"),
+        ({"estimator": vs.Reinforce}, "estimator is the class Reinforce"),
         ({"estimator": vs.ImportanceWeighted(UNIFORM, estimand="J")}, "needs a gradient"),
         ({"estimator": vs.RewardToGo([1.0, 2.0])}, r"baseline has shape \(2,\)"),
         ({"policy": OTHER}, r"policy is for \(states, actions\) = \(3, 2\)"),

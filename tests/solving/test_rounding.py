@@ -147,6 +147,17 @@ def test_a_large_mean_reward_leaves_the_mean_alone(estimator):
     assert vs.exact(shifted, policy, estimator).mean == approx(vs.gradient(plain, policy), rel=1e-9)
 
 
+def test_each_components_own_baseline_keeps_its_digits_as_a_policy_converges():
+    state, action = np.divmod(np.arange(6), 2)
+    mdp = vs.MDP.from_outcomes(
+        state, action, 1, np.minimum(state + action, 2), 1000 + (state == 2) * action, horizon=4
+    )
+    policy, estimator = vs.Softmax([[0, 20]] * 3), vs.Reinforce("optimal")
+    world, baselines = rational.World(mdp, policy), estimator.baseline_on(mdp, policy)
+    truth = [world.whole(Fraction(b))[1][place] for place, b in np.ndenumerate(baselines)]
+    assert_right(vs.exact(mdp, policy, estimator).variance.ravel(), np.array(truth))
+
+
 def test_a_baseline_that_float64_cannot_hold_is_refused():
     bandit, policy = vs.MDP.bandit([1e13, 1e13 + 1]), vs.Softmax([[0, 0.5]])
     for estimator in vs.Reinforce("mean"), vs.RewardToGo("value"), vs.FittedBaseline(3):

@@ -36,6 +36,7 @@ from varsim.solving.variance import (
     Variance,
 )
 
+_RETRIES = 16
 _FACTORS = "carry", "gain", "trace", "td", "ratio"
 _VALUES = "critic", "bootstrap", "offset", "reward_shift", "whole"  # may be equal only by rounding
 
@@ -130,9 +131,19 @@ def _mean(step: LinearStep) -> Floats:
 
 
 def _parts(events: list[int], step: LinearStep) -> Parts:
-    baselines = _baselines(step)
-    variances, squares = Variance(step, events).parts(*map(step.returns.first, baselines))
-    return Parts(_interpolated(step, baselines, list(variances)), squares)
+    variance, baselines = Variance(step, events), _baselines(step)
+    found, squares = variance.parts(*map(step.returns.first, baselines))
+    parts = _interpolated(step, baselines, list(found))
+    if len(baselines) > 1:
+        # Near a parabola's bottom, interpolation cancels. The worst components get their own.
+        whole, errors = np.asarray(step.form.whole), 8 * EPSILON * abs(found).sum(1).max(0)
+        for _ in range(_RETRIES):
+            if not errors.sum() > ACCURACY / 100 * abs(parts).sum():
+                break
+            own = np.unique(whole.ravel()[np.argsort(errors, axis=None)[-3:]])
+            for b, each in zip(own, variance.parts(*map(step.returns.first, own))[0], strict=True):
+                parts[:, whole == b], errors[whole == b] = each[:, whole == b], 0
+    return Parts(parts, squares)
 
 
 def _baselines(step: LinearStep) -> list[float]:
