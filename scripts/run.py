@@ -3,6 +3,7 @@
 python3 scripts/run.py reproduce     or any other varsim command
 python3 scripts/run.py test          takes pytest's options
 python3 scripts/run.py lint          ruff, mypy and the import layers
+python3 scripts/run.py oldest        a quick reproduce, on the oldest libraries allowed
 """
 
 import os
@@ -38,6 +39,20 @@ def install(extras):
     stamp.write_bytes(wanted)
 
 
+def check_oldest():
+    """Run every claim, figure and table with each dependency at its lower bound."""
+    import tomllib
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    pins = [each.replace(">=", "==") for each in project["dependencies"]]
+    home = HOME / "oldest"
+    venv.create(home, with_pip=True, symlinks=os.name != "nt")
+    python = home / PROGRAMS.name / "python"
+    run(python, "-m", "pip", "install", "-q", *pins)
+    options = {"cwd": ROOT, "env": os.environ | {"NUMBA_CACHE_DIR": str(home / "cache")}}
+    run(python, "-m", "varsim", "reproduce", "--quick", "--out", home / "figures", **options)
+
+
 def main(command="--help", *arguments):
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("varsim needs Python 3.11 or newer.")
@@ -46,6 +61,8 @@ def main(command="--help", *arguments):
         install("test" if command == "test" else "test,lint")  # mypy reads the extras' types
         for line in CHECKS[command]:
             run(*line.split(), *arguments, cwd=ROOT)
+    elif command == "oldest":
+        check_oldest()
     else:
         install("gym,explore" if command == "explore" else "gym")
         run("varsim", command, *arguments)
