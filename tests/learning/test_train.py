@@ -87,6 +87,16 @@ def test_without_a_horizon_an_update_has_the_exact_mean(estimator, problem):
     np.testing.assert_allclose(step, exact.gradient, atol=1e-12)
 
 
+@pytest.mark.parametrize("estimator", [vs.RewardToGo("value"), vs.QWeighted()], ids=repr)
+def test_learning_to_survive_a_discounted_problem_is_no_divergence(estimator):
+    mdp = vs.MDP.from_outcomes(0, [0, 1], 1, 0, [0, 1], 0, [True, False], horizon=None, gamma=0.9)
+    training = vs.train(
+        mdp, vs.Softmax([[0, 3]]), estimator, step_size=5, updates=20, runs=9, rng=0
+    )
+    assert not training.diverged and not training.exact.diverged
+    assert training.exact.final > training.exact.mean[0] and np.median(training.J[:, -1]) > 9.99
+
+
 def test_a_sum_with_no_limit_is_refused():
     with pytest.raises(ValueError, match=r"never end.*does not discount"):
         vs.train(NO_HORIZON["endless"], OTHER, vs.RewardToGo(outer_discount=False))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from varsim.common.arrays import Bools, Floats, Ints, plain_array, sum_by
+from varsim.common.checks import MAX_HORIZON
 from varsim.common.errors import Diverges, Intractable
 from varsim.problems import MDP, Outcomes
 from varsim.problems.graph import reachable
@@ -47,6 +48,7 @@ class Chain:
     reward: Floats
     reward_std: Floats
     damping: float | None = None  # of sums that diverge; see System
+    fades: bool = False  # see `faded`
 
     @classmethod
     def of(cls, mdp: MDP, pi: Floats, cut: int | None = None) -> Self:
@@ -100,12 +102,22 @@ class Chain:
     def max_steps(self) -> int | None:
         """Where a sampled episode stops if it has not terminated.
 
-        That is the horizon. In an endless chain it is the first t at which gamma^t is below
-        float64's rounding. It is None if there is no horizon and every episode terminates.
+        That is the horizon. In a chain that is endless or ``fades``, it is the first t at which
+        gamma^t is below float64's rounding. Otherwise it is None: episodes run until they end.
         """
-        if not self.endless:
+        if not (self.horizon is None and (self.fades or self.endless)):
             return self.horizon
         return math.ceil(math.log(2.0**-53, self.gamma)) if self.gamma else 1
+
+    def faded(self, carry: PerBranch) -> Self:
+        """The chain for sampling a sum of terms that each step multiplies by ``carry``.
+
+        If they fade as fast as the discount, an episode may stop once they are below rounding.
+        """
+        soon = self.gamma**MAX_HORIZON < 2.0**-53
+        if self.horizon is None and soon and np.max(np.abs(carry)) <= self.gamma:
+            return replace(self, fades=True)
+        return self
 
     @cached_property
     def counted(self) -> Bools:

@@ -12,6 +12,7 @@ from varsim.dynamics.truth import on_policy
 from varsim.estimators import GAE, TD, Estimator, Recursion, Reinforce, RewardToGo
 from varsim.estimators.forms import Form
 from varsim.learning.average import AverageSoFar
+from varsim.learning.estimates import sampled_chain
 from varsim.learning.runs import LINGERED, MAX_CHANGE, MAX_LENGTH, OVERFLOWED, Curves, Schedule
 from varsim.learning.stack import Stack
 from varsim.policies import Softmax
@@ -59,7 +60,9 @@ class CompiledRuns:
         self._form, self._steps, visited = form, mdp.horizon, np.ones(n * S, bool)
         if mdp.horizon is None:
             chain = on_policy(stack.mdp, Softmax(np.tile(policy.logits, (n, 1))))
-            visited, self._steps = chain.visited, replace(chain, gamma=form.chain.gamma).max_steps
+            fades = (chain.faded(mdp.gamma) if estimator is None else sampled_chain(form)).fades
+            self._steps = replace(chain, gamma=form.chain.gamma, fades=fades).max_steps
+            visited = chain.visited
 
         every = Chain.of(stack.mdp, np.ones((n * S, A)), cut=1)  # with the outcomes' own chances
         first = np.searchsorted(every.pair, S * A * np.arange(n)[:, None] + np.arange(S * A + 1))

@@ -7,12 +7,20 @@ from typing import Any
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints
+from varsim.dynamics import Chain
 from varsim.estimators.evaluation import unroll, weighted_scores
-from varsim.estimators.forms import Estimator, Form, PathRule
+from varsim.estimators.forms import Estimator, Form, PathRule, Recursion
 from varsim.estimators.paths import Paths
 from varsim.learning.stack import Stack, versions
 from varsim.policies import Scores, Softmax
 from varsim.problems import MDP
+
+
+def sampled_chain(form: Form) -> Chain:
+    """The form's chain, on which episodes stop early if the estimate has settled by then."""
+    if isinstance(form, Recursion) and form.whole is None and np.all(form.ratio == 1):
+        return form.chain.faded(form.carry)
+    return form.chain
 
 
 class Update:
@@ -33,7 +41,7 @@ class Update:
             size, sharing, batch = batch * form.cost, 1, 1
         owners = np.repeat(runs, batch * size // sharing)
         starts = np.repeat(self.stack.first_states(owners, rng), sharing).reshape(-1, size)
-        return draw_paths(form.chain, starts, int(rng.integers(2**63)))
+        return draw_paths(sampled_chain(form), starts, int(rng.integers(2**63)))
 
     def estimate(self, paths: Paths, batch: int, memory: Any = None) -> tuple[Floats, Any]:
         """Each run's mean estimate, ``[run, *parameters]``, and what the estimator remembers."""

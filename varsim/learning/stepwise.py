@@ -5,7 +5,7 @@ import numpy as np
 from varsim.common.arrays import Bools, Floats
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import Estimator
-from varsim.learning.estimates import Update
+from varsim.learning.estimates import Update, sampled_chain
 from varsim.learning.runs import LINGERED, MAX_CHANGE, MAX_LENGTH, OVERFLOWED, Curves, Schedule
 from varsim.learning.stack import Stack, versions
 from varsim.policies import Softmax
@@ -47,11 +47,14 @@ class _Climb:
         self.going = np.ones(stack.runs, bool)
         self.stopped: dict[int, tuple[int, str]] = {}
         self.max_length = self.lowered = None
-        if on_policy(stack.mdp, Softmax(stack.logits(self.theta))).max_steps is None:
-            self.max_length = np.maximum(MAX_LENGTH, 10 * stack.longest(self.theta))
-        if estimator is not None:
+        if estimator is None:
+            chain = on_policy(stack.mdp, Softmax(stack.logits(self.theta))).faded(stack.mdp.gamma)
+        else:
             self.estimator = list(versions(estimator, stack.runs))[version * (stack.runs > 1)]
             self.lowered = Update(stack, self.estimator, self.theta)
+            chain = sampled_chain(self.lowered.form)
+        if stack.mdp.horizon is None and not (chain.fades or chain.endless):
+            self.max_length = np.maximum(MAX_LENGTH, 10 * stack.longest(self.theta))
 
     def update(self, rng: np.random.Generator) -> None:
         """One step along the estimate, or along the true gradient if there is no estimator."""
