@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 import varsim as vs
 from varsim.common.typeset import to_plain
-from varsim.notes.framework.variations import describe
+from varsim.notes.framework.captions import describe
 from varsim.notes.remedies.experiments import best_baselines
 from varsim.plotting.panel import Panel
 

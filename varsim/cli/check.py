@@ -9,8 +9,8 @@ from rich.console import Console
 from varsim.cli import VERDICT_STATUS, options, parameters
 from varsim.common import checks
 from varsim.notes.framework.claim import all_claims
-from varsim.notes.framework.evidence import worst
 from varsim.notes.framework.lab import Lab
+from varsim.notes.framework.verdict import worst
 from varsim.notes.report import data
 from varsim.notes.report.terminal import Narrator
 

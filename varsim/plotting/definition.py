@@ -13,9 +13,9 @@ from varsim.common.output import write_files
 from varsim.common.spreadsheet import csv_bytes, csv_text
 from varsim.common.text import Language, Text
 from varsim.common.typeset import to_plain
+from varsim.plotting.base_panel import COLUMNS
 from varsim.plotting.exhibit import Exhibit
 from varsim.plotting.options import Options
-from varsim.plotting.panel import COLUMNS
 from varsim.plotting.style import Format, Style
 
 

@@ -9,93 +9,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varsim.common.arrays import Floats
-from varsim.common.text import Language, Text
-from varsim.common.typeset import Label, number, plain_number, to_plain
-from varsim.common.wrapping import width, wrap
-from varsim.plotting.style import FAINT, GREY, INK, LOOKS, MATH, Look, families
-from varsim.plotting.wording import headline, in_language, own_words
+from varsim.common.text import Text
+from varsim.common.typeset import Label, number
+from varsim.common.wrapping import width
+from varsim.plotting.base_panel import BasePanel
+from varsim.plotting.style import GREY, INK, Look, families
+from varsim.plotting.wording import own_words
 from varsim.statistics.estimate import Estimate
 
 if TYPE_CHECKING:  # figures can be listed without loading matplotlib
-    from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
-
-COLUMNS = ("panel", "series", "mark", "x", "y", "low", "high", "reliable")
 
 _BAR_HEIGHT = 0.36
 _HATCHES = ("xx", "", "//", "..")
 _ROW = 2.55  # ems, for a bar with its label above it
 
 
-class Panel:
-    """One set of axes. It remembers what it draws, as the rows of the figure's CSV file.
+class Panel(BasePanel):
+    """A set of axes, with a method for each kind of mark.
 
     A ``label`` is written beside its mark, and names the series in the CSV file; ``name`` does
     only the latter. Marks of the same ``series`` look alike, and share a name if given none.
     """
-
-    def __init__(self, ax: Axes, lang: Language, type_size: float, colours: Sequence[str]) -> None:
-        from varsim.plotting.labels import Labeller
-
-        self.ax, self.lang, self.type_size = ax, lang, type_size
-        self.rows: list[tuple[Any, ...]] = []
-        self.has_unreliable = False
-        self.heading: Label = ""  # the title and the foot line that it has when it stands alone
-        self.foot: Label = ""
-        self.follows = False  # whether the panel before it is on show to its left
-        self.can_grow = False  # whether the figure will give it its wanted height, in ems
-        self.wanted_height = 0.0
-        self._colours = colours
-        self._names: dict[int, Label] = {}
-        self._labeller = Labeller(ax, type_size)
-        self._stroke = type_size / 12.5
-        self.ems = np.divide(ax.bbox.size, type_size * ax.figure.dpi / 72)  # width and height
-
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.spines[["left", "bottom"]].set(color=GREY, linewidth=0.8 * self._stroke)
-        ax.tick_params(
-            color=GREY, labelcolor=INK, labelsize=0.9 * type_size, labelfontfamily=families(),
-            length=3.5 * self._stroke, width=0.8 * self._stroke, pad=3 * self._stroke,
-        )  # fmt: skip
-        ax.grid(axis="y", color=FAINT, linewidth=0.8 * self._stroke)
-        ax.set_axisbelow(True)
-
-    def axes(
-        self,
-        x: Label = "",
-        y: Label = "",
-        *,
-        title: Label = "",
-        foot: Label = "",
-        xlog: bool = False,
-        ylog: bool = False,
-    ) -> None:
-        """Name and scale the axes, before any mark.
-
-        In a figure of several panels, ``title`` stands above this one. When the panel is drawn
-        alone, ``title`` heads it and ``foot`` replaces the figure's foot line.
-        """
-        from varsim.plotting.ticks import set_ticks
-
-        ax = self.ax
-        ax.set(xscale="log" if xlog else "linear", yscale="log" if ylog else "linear")
-        for axis, label, space in zip((ax.xaxis, ax.yaxis), (x, y), self.ems, strict=True):
-            axis.set_label_text(self.text(label, space), **self.font(1))
-            axis.labelpad = 0.4 * self.type_size
-            set_ticks(axis)
-        self.heading, self.foot = title, foot
-
-    def blank(self) -> None:
-        """Do without axes, for a drawing that takes their whole space."""
-        self.ax.set(xticks=[], yticks=[], frame_on=False)
-        self.ems *= (1.08, 1.05)
-
-    def make_space_for(self, title: str, foot: str) -> None:
-        """Count a long title and foot line against the height that this lone panel will get."""
-        across, down = np.divide(self.ax.figure.bbox.size, self.type_size * self.ax.figure.dpi / 72)
-        for text, size in ((title, 1.3), (foot, 0.8)):
-            down -= 1.25 * size * (wrap(text, (across - 1.2) / size).count("\n") + 1)
-        self.ems[1] = (down - 3.6) / 1.05
 
     def line(
         self,
@@ -152,7 +87,7 @@ class Panel:
     def cloud(self, x: ArrayLike, y: ArrayLike, label: Label, *, series: int = 0) -> None:
         """Many single draws, as small dots."""
         look = self.look(series)
-        size = 3.5 * self._stroke
+        size = 3.5 * self.stroke
         (dots,) = self.ax.plot(x, y, look.marker, color=look.colour, ms=size, mew=0, alpha=0.55)
         self._label(label, look.colour, dots, None)
         self.record(label, "draw", x, y)
@@ -160,7 +95,7 @@ class Panel:
     def steps(self, edges: Floats, heights: Floats, label: Label, *, series: int = 0) -> None:
         """A histogram. Its rows in the CSV file hold the middle of each bin."""
         colour, x, y = self.look(series).colour, edges.repeat(2), np.pad(heights.repeat(2), 1)
-        (outline,) = self.ax.plot(x, y, color=colour, linewidth=1.3 * self._stroke)
+        (outline,) = self.ax.plot(x, y, color=colour, linewidth=1.3 * self.stroke)
         self.ax.fill_between(x, y, color=colour, alpha=0.25, linewidth=0)
         self._label(label, colour, outline, 0.5)
         self.record(label, "bin", (edges[1:] + edges[:-1]) / 2, heights)
@@ -172,7 +107,7 @@ class Panel:
         colour = self.look(series).colour
         self._whiskers((x, x), (start, end), colour, 2.5)
         down, up = 7, 6  # matplotlib's markers that have their tip on the point
-        size = 13 * self._stroke
+        size = 13 * self.stroke
         for head, which in ((down, end < start), (up, end >= start)):
             self.ax.plot(x[which], end[which], ls="none", marker=head, color=colour, ms=size)
         (tip,) = self.ax.plot(x[i := np.abs(end - start).argmax()], end[i], "o", alpha=0)
@@ -181,7 +116,7 @@ class Panel:
 
     def mark(self, x: float, y: float, label: Label) -> None:
         """Single out one place."""
-        (dot,) = self.ax.plot(x, y, "o", color=INK, markersize=7 * self._stroke, zorder=4)
+        (dot,) = self.ax.plot(x, y, "o", color=INK, markersize=7 * self.stroke, zorder=4)
         self._label(label, INK, dot)
         self.record(label, "mark", x, y)
 
@@ -189,7 +124,7 @@ class Panel:
         self, label: Label | None = None, *, x: float | None = None, y: float | None = None
     ) -> None:
         """A thin line to compare with, upright at ``x`` or level at ``y``."""
-        thin: dict[str, Any] = {"color": GREY, "linewidth": self._stroke, "zorder": 1.5}
+        thin: dict[str, Any] = {"color": GREY, "linewidth": self.stroke, "zorder": 1.5}
         line = self.ax.axhline(y or 0.0, **thin) if x is None else self.ax.axvline(x, **thin)
         self._label(label, GREY, line)
         if label is not None:
@@ -226,7 +161,7 @@ class Panel:
         self._bar_limits(everything, texts)
         base = ax.get_xlim()[0] if ax.get_xscale() == "log" else 0.0
         if (lengths < 0).any():
-            ax.vlines(0 * rows, rows - height / 2, rows + height / 2, GREY, linewidth=self._stroke)
+            ax.vlines(0 * rows, rows - height / 2, rows + height / 2, GREY, linewidth=self.stroke)
         for row, label in enumerate(labels):
             look, length = self.look(int(kinds[row])), np.nan_to_num(lengths[row] - base, posinf=0)
             ax.barh(
@@ -278,52 +213,6 @@ class Panel:
             handlelength=1.4, prop={"family": families(), "size": 0.9 * self.type_size},
         )  # fmt: skip
 
-    def record(self, name: Label, mark: str, *columns: ArrayLike | None) -> None:
-        """Add rows of ``x, y, low, high`` to the CSV file, for what was drawn on ``ax`` itself."""
-        padded = np.broadcast_arrays(*map(np.atleast_1d, (*columns, None, None, None)[:5]))  # type: ignore[arg-type]
-        text = to_plain(in_language(name, self.lang)).replace("\n", " ")
-        self.rows += [(text, mark, *row) for row in zip(*(c.tolist() for c in padded), strict=True)]
-
-    def summary(self) -> str:
-        """What is drawn, in words: each bar's length, and where each series starts and ends."""
-        series: dict[str, list[str]] = {}
-        marks: dict[str, str] = {}
-        for name, mark, x, y, *_ in self.rows:
-            if marks.setdefault(name, mark) == mark:
-                place = ", ".join(plain_number(z, 3) for z in (x, y) if z is not None)
-                series.setdefault(name, []).append(place if None in (x, y) else f"({place})")
-        ends = (
-            f"{name} {' → '.join(dict.fromkeys([places[0], places[-1]]))}".strip()
-            for name, places in series.items()
-        )
-        names = ", ".join(filter(None, (self.ax.get_xlabel(), self.ax.get_ylabel())))
-        return f"{to_plain(names)}: {'; '.join(ends)}".replace("\n", " ").removeprefix(": ")
-
-    def text(self, label: Label, ems: float = np.inf) -> str:
-        """``label`` in the figure's language, in lines of at most ``ems`` times the type size."""
-        return headline(in_language(label, self.lang), ems)
-
-    def font(self, size: float = 1.0, colour: str = INK) -> dict[str, Any]:
-        """Options for matplotlib's text, ``size`` times as large as an axis's name."""
-        family = {"fontfamily": families(), "math_fontfamily": MATH}
-        return {"fontsize": size * self.type_size, "color": colour, "usetex": False, **family}
-
-    def look(self, series: int) -> Look:
-        """The colour, dashes and marker of a series."""
-        colour = self._colours[series % len(self._colours)]
-        return LOOKS[series % len(LOOKS)]._replace(colour=colour)
-
-    def _name(self, series: int, name: Label | None) -> Label:
-        if name is not None:
-            self._names[series] = name
-        return self._names.get(series, "")
-
-    def _label(
-        self, label: Label | None, colour: str, subject: Line2D | None, along: float | None = 1.0
-    ) -> None:
-        if label is not None:
-            self._labeller.add(self.text(label, 0.62 * self.ems[0]), colour, subject, along)
-
     def _dots(self, x: ArrayLike, y: ArrayLike, look: Look, reliable: ArrayLike) -> Line2D:
         """Open markers, crossed where their interval cannot be trusted."""
         style: dict[str, Any] = {"linestyle": "none", "color": look.colour, "zorder": 3}
@@ -332,7 +221,7 @@ class Panel:
         if not trusted.all():
             self.has_unreliable = True
             x, y = x[trusted == 0], y[trusted == 0]
-            self.ax.plot(x, y, marker="x", markersize=9 * self._stroke, **style)
+            self.ax.plot(x, y, marker="x", markersize=9 * self.stroke, **style)
         return dots
 
     def _whiskers(
@@ -340,7 +229,7 @@ class Panel:
     ) -> None:
         """One line, broken between intervals, from ``(x[0], y[0])`` to ``(x[1], y[1])``."""
         across, up = (np.stack(_arrays(*ends, np.nan), 1).ravel() for ends in (x, y))
-        thickness = weight * self._stroke
+        thickness = weight * self.stroke
         self.ax.plot(across, up, color=colour, lw=thickness, zorder=2.5, solid_capstyle="butt")
 
     def _name_bars(self, labels: Sequence[Label], shown: bool) -> tuple[float, float]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import varsim as vs
-from varsim.notes.importance.experiments import policies_apart
+from varsim.notes.framework.variations import policies_apart
 
 
 def test_particles_find_the_second_moments_that_plain_sampling_misses():

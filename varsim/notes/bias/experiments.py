@@ -9,6 +9,7 @@ from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.estimators.forms import Estimator
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.captions import describe
 from varsim.notes.framework.parameters import (
     Horizon,
     Lag,
@@ -16,9 +17,9 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.setting import chosen_setting, standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
-from varsim.notes.framework.variations import blurred_critic, chosen_setting, describe, shifted
+from varsim.notes.framework.variations import blurred_critic, shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate

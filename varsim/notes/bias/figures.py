@@ -5,8 +5,7 @@ import numpy as np
 from varsim.common.text import Text
 from varsim.common.typeset import number
 from varsim.notes.bias import experiments
-from varsim.notes.framework.tradeoff import SLIGHT, Tradeoffs
-from varsim.notes.remedies.figures import under_bars
+from varsim.notes.framework.tradeoff import SLIGHT, Tradeoffs, under_bars
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
 from varsim.statistics.bias import is_biased

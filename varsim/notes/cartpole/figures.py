@@ -3,7 +3,7 @@
 from varsim.common.text import Text
 from varsim.common.typeset import number
 from varsim.notes.cartpole import experiments
-from varsim.notes.learning.figures import included
+from varsim.notes.framework import phrases
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
 
@@ -59,7 +59,9 @@ def cartpole(
     of_curves = Text(
         " Curves: means of {runs:,} seeds, with 95% bands.{diverged}",
         "曲线：{runs:,} 个随机种子的均值，附 95% 置信区间。{diverged}",
-    ).format(runs=result.runs, diverged=included(sum(map(len, result.diverged.values()))))
+    ).format(
+        runs=result.runs, diverged=phrases.diverged_runs(sum(map(len, result.diverged.values())))
+    )
     of_variances = Text(
         " Variances: medians of {frozen:,} frozen policies, each with a constant of its own, with "
         "95% bands; percentages are of the last variance with no baseline.",

@@ -30,9 +30,9 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.setting import chosen_setting, standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
-from varsim.notes.framework.variations import blurred_critic, chosen_setting, shifted
+from varsim.notes.framework.variations import blurred_critic, shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate

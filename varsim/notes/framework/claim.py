@@ -9,12 +9,12 @@ from typing import Any
 from varsim.common import checks
 from varsim.common.text import Text
 from varsim.notes.framework.budget import QUICK_WIDENING
-from varsim.notes.framework.evidence import MISS, Check, Verdict, worst
 from varsim.notes.framework.lab import Lab
 from varsim.notes.framework.parameters import Experiment
 from varsim.notes.framework.sections import IN_THE_NOTES, SECTIONS
 from varsim.notes.framework.setup import Setup
 from varsim.notes.framework.topics import collect
+from varsim.notes.framework.verdict import MISS, Check, Verdict, worst
 
 # Changed parameters can be noisier than the margins allow for. The answer is more samples.
 EXTRA_EFFORT = 16

@@ -1,4 +1,4 @@
-"""What many claims say alike: where expected values come from, and what the samples are."""
+"""What several topics say alike, in their claims, figures and tables."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from varsim.common.arrays import Floats
 from varsim.common.text import Text
-from varsim.notes.framework.evidence import Check, Labels, aside
+from varsim.notes.framework.evidence import aside
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.setup import Setup
+from varsim.notes.framework.verdict import Check, Labels
 from varsim.statistics import scale_and_cosine
 
 BY_FORMULA = Text("The formulas stated.", "文中给出的公式。")
@@ -51,3 +52,9 @@ def rescaling(means: Floats, gradient: Floats, at: Labels) -> Iterator[Check]:
         r"期望与 $\nabla J$ 的夹角余弦（等于 1 表示偏差只是缩放）",
     )
     yield aside(turned, cosine, at=at)
+
+
+def diverged_runs(diverged: int) -> Text:
+    """A sentence for the foot of a figure, if any run diverged."""
+    sentence = Text(" Diverged runs are included ({n:,}).", "发散的 {n:,} 次训练均已计入。")
+    return sentence.format(n=diverged) if diverged else Text("", "")

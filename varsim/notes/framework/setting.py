@@ -1,7 +1,10 @@
 """The problems and policies that experiments use unless they need something special."""
 
+from typing import Any
+
 import numpy as np
 
+from varsim.common import checks
 from varsim.policies import Softmax
 from varsim.problems import MDP, random_sparse, toys
 
@@ -34,6 +37,26 @@ def standard_setting(*, horizon: int = 5, gamma: float = 0.9, reward_mean: float
     """
     mdp = toys.three_states(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
     return mdp, Softmax.from_probabilities([[0.6, 0.4], [0.7, 0.3], [0.45, 0.55]])
+
+
+def chosen_setting(
+    mdp: MDP | None, policy: Softmax | None, *, stay: float = 0.0, **standard: Any
+) -> Setting:
+    """The caller's problem, by default under the uniform policy, or else the standard setting.
+
+    In that one a step then keeps its state with chance ``stay``, and otherwise moves as usual.
+    """
+    if mdp is not None:
+        return mdp, policy or Softmax(np.zeros(checks.instance("mdp", mdp, MDP).shape))
+    mdp, default = standard_setting(**standard)
+    if stay:
+        o, (S, A) = mdp.outcomes, mdp.shape
+        moves, rewards = stay * np.eye(S)[:, None].repeat(A, 1), np.zeros((S, A))
+        moves[o.state, o.action, o.next_state] += (1 - stay) * o.probability
+        rewards[o.state, o.action] = o.reward
+        kept: dict[str, Any] = {name: getattr(mdp, name) for name in ("start", "horizon", "gamma")}
+        mdp = MDP(moves, rewards, reward_std=o.reward_std[0], **kept)
+    return mdp, policy or default
 
 
 def noise_setting(horizon: int, reward_mean: float = 0.0, reward_std: float = 1.0) -> Setting:

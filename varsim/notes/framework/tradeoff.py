@@ -12,7 +12,7 @@ from varsim.common.text import Text
 from varsim.estimators import draw_cost
 from varsim.estimators.forms import Estimator
 from varsim.notes.framework.budget import Budget
-from varsim.notes.framework.variations import describe
+from varsim.notes.framework.captions import describe
 from varsim.plotting.wording import check_formulas
 from varsim.policies import Softmax
 from varsim.problems import MDP
@@ -21,6 +21,10 @@ from varsim.statistics.estimate import Estimate
 
 SLIGHT = 3  # degrees: a mean that is turned by less points the gradient's way
 _SMALLEST_GRADIENT = 1e-12
+_COST = Text(
+    " For equal cost, a variance is multiplied by the trajectories that one estimate takes.",
+    "为使成本相同，方差已乘以每次估计所用的轨迹数。",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,6 +128,15 @@ def weigh_up(
     names, grouped = tuple(estimators), max(sizes) > 1
     setting = describe(mdp, policy)
     return Tradeoffs(names, mean, variance, runs[0].truth, budget.draws(n), setting, grouped)
+
+
+def under_bars(result: Tradeoffs) -> Text:
+    """The foot line of a figure with a bar for each estimator."""
+    bars = Text("sampled", "采样值") if result.mean.exact is None else Text("exact", "精确值")
+    return Text(
+        "{problem}. Bars: {bars}. Points: {n:,} trajectories each, with 95% intervals.{cost}",
+        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 置信区间。{cost}",
+    ).format(problem=result.setting, bars=bars, n=result.n, cost=_COST if result.grouped else "")
 
 
 def labelled(estimators: Mapping[Any, Estimator]) -> dict[Any, Estimator]:

@@ -1,105 +1,15 @@
-"""What experiments on bias vary: the problem, the critic and the policy that acts."""
+"""What experiments on bias vary: the critic, and the policy that acts."""
 
-from typing import Any
+import math
 
 import numpy as np
 
-from varsim.common import checks
 from varsim.common.arrays import Floats
-from varsim.common.text import Text
-from varsim.common.typeset import number
 from varsim.dynamics import values
-from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.captions import describe as describe
+from varsim.notes.framework.setting import chosen_setting as chosen_setting
 from varsim.policies import Softmax
-from varsim.problems import MDP, chain, two_steps
-
-
-def chosen_setting(
-    mdp: MDP | None, policy: Softmax | None, *, stay: float = 0.0, **standard: Any
-) -> tuple[MDP, Softmax]:
-    """The caller's problem, by default under the uniform policy, or else the standard setting.
-
-    In that one a step then keeps its state with chance ``stay``, and otherwise moves as usual.
-    """
-    if mdp is not None:
-        return mdp, policy or Softmax(np.zeros(checks.instance("mdp", mdp, MDP).shape))
-    mdp, default = standard_setting(**standard)
-    if stay:
-        o, (S, A) = mdp.outcomes, mdp.shape
-        moves, rewards = stay * np.eye(S)[:, None].repeat(A, 1), np.zeros((S, A))
-        moves[o.state, o.action, o.next_state] += (1 - stay) * o.probability
-        rewards[o.state, o.action] = o.reward
-        kept: dict[str, Any] = {name: getattr(mdp, name) for name in ("start", "horizon", "gamma")}
-        mdp = MDP(moves, rewards, reward_std=o.reward_std[0], **kept)
-    return mdp, policy or default
-
-
-def describe(mdp: MDP, policy: Softmax | None = None, *, horizon: bool = True) -> Text:
-    """The problem and the policy in a few words, for a caption. The ``horizon`` may be left out."""
-    steps = Text("$T={T}$, ", "$T={T}$，").format(T=mdp.horizon or r"\infty") if horizon else ""
-    words = Text(r"{name}; {T}$\gamma={gamma:g}${pi}", r"{name}；{T}$\gamma={gamma:g}${pi}")
-    bandit = mdp.horizon == mdp.shape[0] == 1
-    return (Text("{name}{pi}", "{name}{pi}") if bandit else words).format(
-        name=name_problem(mdp),
-        T=steps,
-        gamma=mdp.gamma,
-        pi="" if policy is None else _describe_policy(mdp, policy),
-    )
-
-
-def name_problem(mdp: MDP) -> Text:
-    """The tiniest problems in full, the usual ones by their names, and any other by its size."""
-    (S, A), o = mdp.shape, mdp.outcomes
-    if (S, mdp.horizon) == (1, 1) and len(o.reward) == A <= 6 and np.ptp(o.reward_std) == 0:
-        return Text(
-            r"Arms that pay ({r}) with noise $\sigma={std:g}$",
-            r"各臂的平均奖励为 ({r})，噪声 $\sigma={std:g}$",
-        ).format(r=", ".join(number(r, 7) for r in o.reward), std=o.reward_std[0])
-    if len(o.reward) == 4 and mdp.horizon == 2 and _same(mdp, two_steps(*o.reward.reshape(2, 2))):
-        first, second = (", ".join(map(number, pay)) for pay in o.reward.reshape(2, 2))
-        words = Text("Two steps that pay ({a}) and then ({b})", "两步，奖励依次为 ({a}) 和 ({b})")
-        return words.format(a=first, b=second)
-    if mdp.action_names == ("back", "forward") and _same(mdp, chain(S)):
-        return Text("The catalogue's chain of {S} states", "{S} 个状态的链").format(S=S)
-    if (stay := _stay_of(mdp)) is None:
-        return Text("{S:,} {states}, {A:,} actions", "{S:,} 个{states}，{A:,} 个动作").format(
-            S=S, A=A, states=Text("states" if S > 1 else "state", "状态")
-        )
-    sticky = Text(", staying put with chance {stay:g}", "（每步以 {stay:g} 的概率原地不动）")
-    extra = o.reward[0] - standard_setting()[0].outcomes.reward[0]
-    raised = Text(", with {extra} added to each reward", "（每步奖励加 {extra}）")
-    return Text("The three-state problem{stay}{extra}", "三状态问题{stay}{extra}").format(
-        stay=sticky.format(stay=stay) if stay else "",
-        extra=raised.format(extra=number(extra)) if extra else "",
-    )
-
-
-def _describe_policy(mdp: MDP, policy: Softmax) -> Text:
-    pi, (S, A) = policy.probabilities(mdp.available), mdp.shape
-    if np.allclose((pi * mdp.available.sum(1, keepdims=True))[mdp.available], 1):
-        return Text(", the uniform policy", "，均匀策略")
-    if S == 1 and A <= 6:
-        words, listed = Text(r", $\pi$ = ({p})", r"，$\pi$ = ({p})"), pi[0]
-    elif A == 2 and S <= 6:
-        words, listed = Text(r", $\pi(a_0|s)$ = ({p})", r"，$\pi(a_0|s)$ = ({p})"), pi[:, 0]
-    else:
-        return Text(", a policy of your own", "，自定策略")
-    return words.format(p=", ".join(f"{each:.3g}" for each in listed))
-
-
-def _stay_of(mdp: MDP) -> float | None:
-    """The ``stay`` at which this is the standard problem, perhaps with raised rewards."""
-    o, usual = mdp.outcomes, standard_setting()[0].outcomes
-    if mdp.shape != (3, 2) or o.probability[0] < usual.probability[0] - 1e-9:
-        return None
-    stay = round((o.probability[0] - usual.probability[0]) / (1 - usual.probability[0]), 9) + 0.0
-    like = chosen_setting(None, None, stay=stay, reward_mean=o.reward[0] - usual.reward[0])[0]
-    return stay if _same(mdp, like) else None
-
-
-def _same(mdp: MDP, other: MDP) -> bool:
-    pairs = zip((*mdp.outcomes, mdp.start), (*other.outcomes, other.start), strict=True)
-    return all(a.shape == b.shape and np.allclose(a, b, 0, 1e-8) for a, b in pairs)
+from varsim.problems import MDP
 
 
 def blurred_critic(mdp: MDP, policy: Softmax, error: float, *, of: str = "V") -> Floats:
@@ -113,3 +23,14 @@ def shifted(policy: Softmax, lag: float) -> Softmax:
     """A tabular policy that favours action 0 by ``lag`` more than ``policy`` does, in logits."""
     logits = policy.logits
     return Softmax(logits + lag * (np.arange(logits.shape[1]) == 0))
+
+
+def policies_apart(v: float) -> tuple[Softmax, Softmax]:
+    """A target and a behaviour on two actions, whose ratio has variance ``v``.
+
+    Up to v = 1/2 the behaviour is uniform, and the ratios are 1 ± sqrt(v). Beyond that the larger
+    ratio grows rarer, which keeps the smaller above 0.
+    """
+    rare = min(0.5, 1 / (1 + 2 * v))
+    p = rare + math.sqrt(v * rare * (1 - rare))
+    return Softmax.from_probabilities([[p, 1 - p]]), Softmax.from_probabilities([[rare, 1 - rare]])

@@ -14,14 +14,14 @@ from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.estimators import Estimator, ImportanceWeighted, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.captions import describe
 from varsim.notes.framework.parameters import (
     Ascending,
     Offset,
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import Setting, noise_setting, standard_setting
-from varsim.notes.framework.variations import chosen_setting, describe
+from varsim.notes.framework.setting import Setting, chosen_setting, noise_setting, standard_setting
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
 from varsim.statistics.estimate import Estimate

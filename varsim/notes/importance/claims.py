@@ -10,17 +10,11 @@ from varsim.common.text import Text
 from varsim.common.typeset import formula
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import (
-    Check,
-    aside,
-    below,
-    differs,
-    equal,
-    unbiased,
-)
+from varsim.notes.framework.evidence import aside, below, differs, equal, unbiased
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.setup import Setup
-from varsim.notes.framework.variations import shifted
+from varsim.notes.framework.variations import policies_apart, shifted
+from varsim.notes.framework.verdict import Check
 from varsim.notes.importance import experiments
 from varsim.problems import toys
 
@@ -92,7 +86,7 @@ def _one_state(v: float, horizon: int) -> Setup:
         r"One state, shown at the shortest horizon. $\mu$ acts, and the rewards play no part.",
         r"单状态问题，表中取最短的时域。由 $\mu$ 采样动作，奖励在这里不起作用。",
     )
-    target, behavior = experiments.policies_apart(v)
+    target, behavior = policies_apart(v)
     pi, mu = target.probabilities(), behavior.probabilities()
     columns = {formula(r"\mu"): mu, formula(r"\rho"): pi / mu}
     return Setup(label, toys.pure_noise(horizon=horizon), target, columns)
@@ -193,7 +187,7 @@ def importance_variance(
 
 def _log_mixing_moment(T: Ints, v: float) -> Floats:
     """log E[W²] on two states that mix, by powers of M with its growth taken out."""
-    pi, mu = (policy.probabilities()[0] for policy in experiments.policies_apart(v))
+    pi, mu = (policy.probabilities()[0] for policy in policies_apart(v))
     M = np.array([pi**2 / mu, [0.5, 0.5]])
     growth = abs(np.linalg.eigvals(M)).max()
     return T * np.log(growth) + np.log([np.linalg.matrix_power(M / growth, n)[0].sum() for n in T])

@@ -1,6 +1,5 @@
 """Section 9: importance weights are unbiased, and their variance is exponential in T."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -23,6 +22,7 @@ from varsim.notes.framework.parameters import (
     experiment,
 )
 from varsim.notes.framework.setting import standard_setting
+from varsim.notes.framework.variations import policies_apart as policies_apart
 from varsim.notes.framework.variations import shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP, counterexamples, toys
@@ -289,17 +289,6 @@ def effective_samples(
         log_thresholds=np.array(thresholds),
         tail=Estimate.stack(tails),
     )
-
-
-def policies_apart(v: float) -> tuple[Softmax, Softmax]:
-    """A target and a behaviour on two actions, whose ratio has variance ``v``.
-
-    Up to v = 1/2 the behaviour is uniform, and the ratios are 1 ± sqrt(v). Beyond that the larger
-    ratio grows rarer, which keeps the smaller above 0.
-    """
-    rare = min(0.5, 1 / (1 + 2 * v))
-    p = rare + math.sqrt(v * rare * (1 - rare))
-    return Softmax.from_probabilities([[p, 1 - p]]), Softmax.from_probabilities([[rare, 1 - rare]])
 
 
 def _by_particles(mdp: MDP, target: Softmax, behavior: Softmax, budget: Budget) -> Estimate:

@@ -11,8 +11,9 @@ from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.estimators import Paths, RewardToGo, along_paths
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.captions import describe, name_problem
 from varsim.notes.framework.parameters import Horizon, Offset, Share, Within, experiment
-from varsim.notes.framework.variations import chosen_setting, describe, name_problem
+from varsim.notes.framework.setting import chosen_setting
 from varsim.plotting.problems import check_drawable
 from varsim.policies import Softmax
 from varsim.problems import MDP

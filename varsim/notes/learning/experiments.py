@@ -15,13 +15,14 @@ from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.common.typeset import Label
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.captions import describe
 from varsim.notes.framework.parameters import (
     Offset,
     Within,
     experiment,
 )
+from varsim.notes.framework.setting import chosen_setting
 from varsim.notes.framework.tradeoff import labelled
-from varsim.notes.framework.variations import chosen_setting, describe
 from varsim.statistics.bias import is_biased
 from varsim.statistics.estimate import Estimate
 

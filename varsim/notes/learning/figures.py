@@ -2,6 +2,7 @@
 
 from varsim.common.text import Text
 from varsim.common.typeset import number
+from varsim.notes.framework import phrases
 from varsim.notes.learning import experiments
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
@@ -65,7 +66,7 @@ def learning(
             "Ten arms: {average:.0%} with a baseline, {none:.0%} without",
             "十臂赌博机：有基线 {average:.0%}，无基线 {none:.0%}",
         ).format(none=none, average=average),
-        foot=of_bandits + included(len(bandit.diverged)),
+        foot=of_bandits + phrases.diverged_runs(len(bandit.diverged)),
     )
     for baseline, (label, series) in enumerate(zip(_BANDIT, _BANDIT_SERIES, strict=True)):
         for i, step in enumerate(bandit.step_sizes):
@@ -115,7 +116,9 @@ def learning(
         bandits=bandit.runs,
         corridors=corridor.runs,
         runs=biased.runs,
-        diverged=included(sum(map(len, (bandit.diverged, *corridor.diverged, *biased.diverged)))),
+        diverged=phrases.diverged_runs(
+            sum(map(len, (bandit.diverged, *corridor.diverged, *biased.diverged)))
+        ),
     )
     steady, noisy = corridor.deciles[:, 2, -1] - corridor.deciles[:, 0, -1]
     finding = Text("Training with different estimators", "用不同的估计量训练")
@@ -127,17 +130,13 @@ def learning(
     return finding, setting
 
 
-def included(diverged: int) -> Text:
-    """A sentence for the foot of a figure, if any run diverged."""
-    sentence = Text(" Diverged runs are included ({n:,}).", "发散的 {n:,} 次训练均已计入。")
-    return sentence.format(n=diverged) if diverged else Text("", "")
-
-
 def _draw(panel: Panel, r: experiments.Ascent, title: Text) -> None:
     foot = Text(
         "{problem}. The median of {runs:,} runs at step size {step:.3g}; bands hold 80% of runs.",
         "{problem}。步长为 {step:.3g}，{runs:,} 次训练的中位数，色带包含 80% 的训练。",
-    ).format(problem=r.setting, runs=r.runs, step=r.step_size) + included(sum(map(len, r.diverged)))
+    ).format(problem=r.setting, runs=r.runs, step=r.step_size) + phrases.diverged_runs(
+        sum(map(len, r.diverged))
+    )
     panel.axes(_UPDATES, Text("Expected return $J$", "期望回报 $J$"), title=title, foot=foot)
     for i, (label, (low, median, high)) in enumerate(zip(r.labels, r.deciles, strict=True)):
         panel.line(r.steps, median, label, series=i % 5, band=(low, high), along=0.7)

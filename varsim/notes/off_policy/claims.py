@@ -17,8 +17,7 @@ from varsim.notes.framework.evidence import (
 )
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.setup import Setup
-from varsim.notes.framework.variations import shifted
-from varsim.notes.importance.experiments import policies_apart
+from varsim.notes.framework.variations import policies_apart, shifted
 from varsim.notes.off_policy import experiments
 from varsim.problems import toys
 

@@ -15,8 +15,7 @@ from varsim.estimators import DoublyRobust, Estimator, ImportanceWeighted
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.parameters import Ascending, Lag, Within, experiment
 from varsim.notes.framework.setting import standard_setting
-from varsim.notes.framework.variations import shifted
-from varsim.notes.importance.experiments import policies_apart
+from varsim.notes.framework.variations import policies_apart, shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
 from varsim.statistics.estimate import Estimate

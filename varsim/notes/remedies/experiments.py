@@ -13,9 +13,10 @@ from varsim.common.text import Text
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import TD, Estimator, Reinforce, RewardToGo, noisy_critic
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.captions import describe
 from varsim.notes.framework.parameters import Horizon, Offset, Share, Within, experiment
+from varsim.notes.framework.setting import chosen_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
-from varsim.notes.framework.variations import chosen_setting, describe
 from varsim.policies import Softmax
 from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate

@@ -4,17 +4,13 @@ import numpy as np
 
 from varsim.common.text import Text
 from varsim.common.typeset import number
-from varsim.notes.framework.tradeoff import Tradeoffs
+from varsim.notes.framework.tradeoff import Tradeoffs, under_bars
 from varsim.notes.remedies import experiments
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
 
 _AXIS = Text("Total variance of one estimate{scale}", "单次梯度估计的总方差{scale}")
 _LOG_SCALE = Text(" (log scale)", "（对数刻度）")
-_COST = Text(
-    " For equal cost, a variance is multiplied by the trajectories that one estimate takes.",
-    "为使成本相同，方差已乘以每次估计所用的轨迹数。",
-)
 _BIASED = Text("{variance}, but biased", "{variance}，但有偏")
 _BIASED_BY = Text("{variance}, but biased by {share}%", "{variance}，但有 {share}% 的偏差")
 _RESCALED = Text("{variance}, but scaled by {scale}", "{variance}，但期望缩放为 {scale} 倍")
@@ -71,12 +67,3 @@ def variance_ladder(ladder: Tradeoffs, panel: Panel) -> tuple[Text, Text]:
             times=number(fair.max() / fair.min(), 2)
         )
     return finding, under_bars(ladder)
-
-
-def under_bars(result: Tradeoffs) -> Text:
-    """The foot line of a figure with a bar for each estimator."""
-    bars = Text("sampled", "采样值") if result.mean.exact is None else Text("exact", "精确值")
-    return Text(
-        "{problem}. Bars: {bars}. Points: {n:,} trajectories each, with 95% intervals.{cost}",
-        "{problem}。条形：{bars}；圆点：各采样 {n:,} 条轨迹，附 95% 置信区间。{cost}",
-    ).format(problem=result.setting, bars=bars, n=result.n, cost=_COST if result.grouped else "")

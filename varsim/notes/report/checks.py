@@ -6,7 +6,7 @@ import numpy as np
 
 from varsim.common import typeset
 from varsim.common.text import Language, Text
-from varsim.notes.framework.evidence import MISS, Check
+from varsim.notes.framework.verdict import MISS, Check
 
 LEVEL = f"{1 - MISS:.6%}"
 

@@ -10,7 +10,7 @@ from varsim.common.results import plain
 from varsim.common.text import Language, Text
 from varsim.common.typeset import to_plain
 from varsim.notes.framework.claim import Judgement
-from varsim.notes.framework.evidence import MISS, Check
+from varsim.notes.framework.verdict import MISS, Check
 
 if TYPE_CHECKING:  # these load every figure, which a single claim does not need
     from varsim.notes.report.assembly import Report

@@ -12,9 +12,9 @@ from varsim.common.grids import text_table
 from varsim.common.text import Language, Text
 from varsim.common.typeset import number, to_plain
 from varsim.notes.framework.claim import Judgement
-from varsim.notes.framework.evidence import Check, Verdict
 from varsim.notes.framework.parameters import as_options
 from varsim.notes.framework.setup import Setup
+from varsim.notes.framework.verdict import Check, Verdict
 from varsim.notes.report import verdicts
 from varsim.notes.report.checks import worded
 from varsim.notes.report.verdicts import LABELS

@@ -5,7 +5,7 @@ from collections import Counter
 from varsim.common.text import Text
 from varsim.notes.framework.budget import QUICK_WIDENING
 from varsim.notes.framework.claim import EXTRA_EFFORT, Judgement
-from varsim.notes.framework.evidence import Check, Verdict
+from varsim.notes.framework.verdict import Check, Verdict
 from varsim.notes.report.checks import LEVEL
 
 VERDICTS: dict[Verdict, Text] = {

@@ -13,6 +13,7 @@ from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.estimators import PPO, ImportanceWeighted, VTrace, along_paths
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.captions import describe
 from varsim.notes.framework.parameters import (
     Ascending,
     Horizon,
@@ -20,9 +21,9 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import Setting, standard_setting
+from varsim.notes.framework.setting import Setting, chosen_setting, standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
-from varsim.notes.framework.variations import chosen_setting, describe, shifted
+from varsim.notes.framework.variations import shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP, chain, counterexamples, toys
 from varsim.statistics.estimate import Estimate

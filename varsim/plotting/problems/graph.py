@@ -117,9 +117,9 @@ def _arrow(
     from matplotlib.patches import FancyArrowPatch
     from matplotlib.path import Path
 
-    look, stroke = panel.look(action), panel.type_size / 12.5
+    look = panel.look(action)
     path = Path(points, [Path.MOVETO, *[Path.CURVE4] * 3])
-    style: dict[str, Any] = {"color": look.colour, "linewidth": stroke * (0.8 + 1.8 * chance)}
+    style: dict[str, Any] = {"color": look.colour, "linewidth": panel.stroke * (0.8 + 1.8 * chance)}
     panel.ax.add_patch(
         FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=panel.type_size, **style)
     )
