@@ -28,9 +28,7 @@ _TEXT_INK = 20  # covering text is this much worse than covering a line
 class _Wish(NamedTuple):
     label: Annotation
     subject: Line2D | None  # None: anywhere that there is space
-    along: (
-        float | None
-    )  # the best place on the subject, if any: from 0 at its start to 1 at its end
+    along: float | None  # the best place on the subject, from 0 at its start to 1 at its end
 
 
 class Labeller(Artist):

@@ -99,7 +99,6 @@ def baseline_unbiased(
     experiments.reward_offset,
     section="5",
     rank=2,
-    notes="",
     title=Text("An offset on the rewards adds noise", "给奖励加上常数会增大方差"),
     statement=Text(
         r"At a fixed horizon, adding $c$ to every reward leaves the gradient as it is and adds "

@@ -26,7 +26,6 @@ _ALGORITHMS = (
     experiments.cartpole_mean,
     section="5.4",
     rank=1,
-    notes="",
     title=Text(
         "On CartPole, a value network beats no baseline", "在 CartPole 上，价值网络优于无基线"
     ),

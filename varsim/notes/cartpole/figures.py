@@ -14,7 +14,7 @@ _CURVES = (  # algorithm, with the baseline, label, series, where the label goes
     (0, 0, Text("mean, no baseline", "按步平均（无基线）"), 1, 0.7),
 )
 _BASELINES = (
-    (Text("no baseline", "无基线"), 1),
+    (phrases.NO_BASELINE, 1),
     (Text("best constant", "最优常数"), 2),
     (Text("learned $V(s)$", "学到的 $V(s)$"), 0),
 )

@@ -26,7 +26,6 @@ _USES = (Text("Q as the weight", "以 Q 为权重"), "TD", Text("n-step", "n 步
     experiments.estimands,
     section="5",
     rank=5,
-    notes="",
     title=Text("Which return estimates what", "哪种回报估计的是什么"),
     statement=Text(
         r"Given $s_t$ and $a_t$, the reward-to-go $G_t$ has mean $Q$. The whole return does not, "
@@ -85,7 +84,6 @@ def estimands(r: experiments.Estimands, *, horizon: int, gamma: float) -> Argume
     experiments.compatible_critic,
     section="5",
     rank=6,
-    notes="",
     title=Text("A compatible critic adds no bias", "相容的 critic 不引入偏差"),
     statement=Text(
         r"Fit the advantage by least squares as $\psi^\top w$. However poor, the fit gives the "
@@ -135,7 +133,6 @@ def compatible_critic(r: experiments.CompatibleFit, *, horizon: int, gamma: floa
     experiments.critics,
     section="7′",
     rank=1,
-    notes="",
     title=Text("A wrong critic trades bias for variance", "不准确的 critic 以偏差换方差"),
     statement=Text(
         r"With an exact critic, $Q$ as the weight, TD, n-step and GAE are all unbiased, and so is "

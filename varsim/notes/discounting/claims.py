@@ -13,6 +13,7 @@ from varsim.notes.framework.evidence import (
     differs,
     equal,
 )
+from varsim.notes.framework.setting import gain_then_loss
 from varsim.notes.framework.setup import Setup
 
 _PAIR = [Text(r"with $\gamma^t$", r"保留 $\gamma^t$"), Text("without", r"去掉 $\gamma^t$")]
@@ -52,8 +53,7 @@ def outer_discount(r: experiments.OuterDiscount) -> Argument:
         "两次选择各有一个 logit，只有连续两次选动作 0 才有奖励。",
     )
     yield Setup(fork, *experiments.fork(r.gamma, np.zeros(2)))
-    steps = Text("The correction's two steps.", "更正中的两步问题。")
-    yield Setup(steps, *experiments.gain_then_loss())
+    yield Setup(phrases.TWO_STEPS, *gain_then_loss())
     kept = Text(
         r"With $\gamma^t$ the mean is $\nabla J$", r"保留 $\gamma^t$ 时，期望等于 $\nabla J$"
     )
@@ -109,7 +109,6 @@ def outer_discount(r: experiments.OuterDiscount) -> Argument:
     experiments.myopia,
     section="7′",
     rank=4,
-    notes="",
     title=Text("A discount makes the gradient short-sighted", "折扣使梯度短视"),
     statement=Text(
         r"An estimator that discounts follows the gradient of the discounted return. If the total "

@@ -16,7 +16,7 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import Setting, standard_setting
+from varsim.notes.framework.setting import Setting, gain_then_loss, standard_setting
 from varsim.policies import Softmax
 from varsim.problems import toys
 from varsim.statistics.estimate import Estimate
@@ -25,11 +25,6 @@ from varsim.statistics.estimate import Estimate
 def fork(gamma: float, logits: Floats) -> Setting:
     """Two choices, with a logit for action 0 in each."""
     return toys.fork(gamma=gamma), Softmax(logits, [[[1, 0], [0, 0]], [[0, 1], [0, 0]]])
-
-
-def gain_then_loss() -> Setting:
-    """One logit chooses in both of two steps, where its action pays 1 and then -1.5."""
-    return toys.two_steps((1, 0), (-1.5, 0), gamma=0.5), Softmax([0.0], [[[1], [0]]] * 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,15 +11,12 @@ from varsim.problems import MDP, chain, two_steps
 
 def describe(mdp: MDP, policy: Softmax | None = None, *, horizon: bool = True) -> Text:
     """The problem and the policy in a few words, for a caption. The ``horizon`` may be left out."""
+    name, pi = name_problem(mdp), Text("", "") if policy is None else _describe_policy(mdp, policy)
+    if mdp.horizon == mdp.shape[0] == 1:  # a bandit
+        return name + pi
     steps = Text("$T={T}$, ", "$T={T}$，").format(T=mdp.horizon or r"\infty") if horizon else ""
     words = Text(r"{name}; {T}$\gamma={gamma:g}${pi}", r"{name}；{T}$\gamma={gamma:g}${pi}")
-    bandit = mdp.horizon == mdp.shape[0] == 1
-    return (Text("{name}{pi}", "{name}{pi}") if bandit else words).format(
-        name=name_problem(mdp),
-        T=steps,
-        gamma=mdp.gamma,
-        pi="" if policy is None else _describe_policy(mdp, policy),
-    )
+    return words.format(name=name, T=steps, gamma=mdp.gamma, pi=pi)
 
 
 def name_problem(mdp: MDP) -> Text:

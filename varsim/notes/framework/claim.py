@@ -60,7 +60,7 @@ class Claim:
     ----------
     argue : callable
         The generator that turns the experiments' results into checks.
-    id, experiments, section, rank, notes, title, statement, assumptions, expected, sampled
+    id, experiments, section, rank, title, statement, assumptions, notes, expected, sampled
         As in ``claim``.
 
     Examples
@@ -75,10 +75,10 @@ class Claim:
     experiments: tuple[Experiment, ...]
     section: str
     rank: int
-    notes: str
     title: Text
     statement: Text
     assumptions: Text
+    notes: str = ""
     expected: Text | None = None
     sampled: Text | None = None
 
@@ -208,7 +208,7 @@ def claim(id: str, *experiments: Experiment, **wording: Any) -> Callable[[Any], 
         A key of ``SECTIONS``.
     rank : int
         Its place within the section.
-    notes : str
+    notes : str, optional
         Its equation numbers in the notes.
     title, statement, assumptions : Text
         What it says, and when.
@@ -226,7 +226,7 @@ def claim(id: str, *experiments: Experiment, **wording: Any) -> Callable[[Any], 
     >>> from varsim.common.text import Text
     >>> says = Text("The dynamics cancel", "环境动态会被消去")
     >>> words = {"title": says, "statement": says, "assumptions": Text("None", "无")}
-    >>> @vs.claims.claim("mine", vs.experiments.two_worlds, section="3", rank=2, notes="", **words)
+    >>> @vs.claims.claim("mine", vs.experiments.two_worlds, section="3", rank=2, **words)
     ... def mine(result):
     ...     yield vs.claims.identity(says, result.gradients, result.score_sums)
     >>> mine.check().verdict

@@ -26,7 +26,17 @@ BY_VALUES = Text(
     "但预期值与任何估计量无关。",
 )
 EPISODES = Text("Independent episodes of the problems shown.", "在所列问题上独立采样的轨迹。")
+BATCHES = Text("Real batches of $N$ episodes.", "实际采样每批 $N$ 条轨迹。")
+TWO_ARMS = Text("The correction's two arms.", "更正中的两个臂。")
+TWO_STEPS = Text("The correction's two steps.", "更正中的两步问题。")
 PURE_NOISE = Text("Pure noise, shown at the shortest horizon.", "纯噪声问题，表中取最短的时域。")
+
+NO_BASELINE = Text("no baseline", "无基线")
+WHOLE_RETURN = Text("whole return", "整条回报")
+REWARD_TO_GO = Text("reward-to-go", "后续回报")
+TRUE_GRADIENT = Text("true gradient", "真实梯度")
+HORIZON = Text("Horizon $T$", "时域 $T$")
+AGAINST_HORIZON = Text("Variance against the horizon", "方差与时域的关系")
 
 _THREE_STATES = Text(
     "Three states. Action 0 pays now, and action 1 tends towards the state that pays most.",

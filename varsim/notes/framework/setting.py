@@ -65,6 +65,11 @@ def noise_setting(horizon: int, reward_mean: float = 0.0, reward_std: float = 1.
     return mdp, Softmax([0.0], features=toys.plus_minus_features())
 
 
+def gain_then_loss() -> Setting:
+    """One logit chooses in both of two steps, where its action pays 1 and then -1.5."""
+    return toys.two_steps((1, 0), (-1.5, 0), gamma=0.5), Softmax([0.0], [[[1], [0]]] * 2)
+
+
 def uniform(mdp: MDP) -> Setting:
     return mdp, Softmax(np.zeros(mdp.shape))
 

@@ -45,9 +45,9 @@ class Tradeoffs(Result):
     @property
     def size(self) -> float:
         """The length of the true gradient, which biases are given as shares of."""
-        if (size := float(np.linalg.norm(self.truth))) < _SMALLEST_GRADIENT:
+        if not self.has_gradient:
             raise ValueError("the true gradient is 0 here, so a bias cannot be a share of it")
-        return size
+        return float(np.linalg.norm(self.truth))
 
     @property
     def bias_length(self) -> Estimate:

@@ -8,6 +8,7 @@ from varsim.common.arrays import Floats
 from varsim.dynamics import values
 from varsim.notes.framework.captions import describe as describe
 from varsim.notes.framework.setting import chosen_setting as chosen_setting
+from varsim.notes.framework.setting import standard_setting
 from varsim.policies import Softmax
 from varsim.problems import MDP
 
@@ -34,3 +35,8 @@ def policies_apart(v: float) -> tuple[Softmax, Softmax]:
     rare = min(0.5, 1 / (1 + 2 * v))
     p = rare + math.sqrt(v * rare * (1 - rare))
     return Softmax.from_probabilities([[p, 1 - p]]), Softmax.from_probabilities([[rare, 1 - rare]])
+
+
+def standard_behavior(lag: float) -> Floats:
+    """The probabilities of the standard setting's policy, ``shifted`` by ``lag``."""
+    return shifted(standard_setting()[1], lag).probabilities()

@@ -20,8 +20,7 @@ from varsim.notes.framework.evidence import (
 from varsim.notes.framework.setting import uniform
 from varsim.notes.framework.setup import Setup
 from varsim.notes.groups import experiments
-from varsim.policies import Softmax
-from varsim.problems import MDP, bernoulli_bandit, counterexamples, toys
+from varsim.problems import counterexamples
 from varsim.statistics import scale_and_cosine
 
 
@@ -30,7 +29,6 @@ from varsim.statistics import scale_and_cosine
     experiments.batch_coupling,
     section="7′",
     rank=5,
-    notes="",
     title=Text("A baseline from the same batch biases", "取自同一批样本的基线会带来偏差"),
     statement=Text(
         r"Subtracting the mean return of the same $N$ episodes only rescales the gradient, by "
@@ -41,13 +39,12 @@ from varsim.statistics import scale_and_cosine
     ),
     assumptions=Text("The episodes of a batch are independent.", "批内各条轨迹相互独立。"),
     expected=phrases.BY_VALUES,
-    sampled=Text("Real batches of $N$ episodes.", "实际采样每批 $N$ 条轨迹。"),
+    sampled=phrases.BATCHES,
 )
 def batch_coupling(r: experiments.BatchCoupling) -> Argument:
     detour = Text("Take 1 now, or go where more is paid.", "现在拿 1 分，或者去奖励更高的状态。")
     yield Setup(detour, *uniform(counterexamples.detour()))
-    arms = Text("The correction's two arms.", "更正中的两个臂。")
-    yield Setup(arms, *uniform(MDP.bandit([1, 0])))
+    yield Setup(phrases.TWO_ARMS, *experiments.prompt(0.5))
     N, gradient = np.array(r.batches)[:, None, None], r.same_batch.truth
     at = [f"N = {N}" for N in r.batches]
     own = Text(
@@ -112,7 +109,6 @@ def batch_coupling(r: experiments.BatchCoupling) -> Argument:
     experiments.rival_prompts,
     section="8",
     rank=3,
-    notes="",
     title=Text("RLOO is unbiased, and GRPO is not", "RLOO 无偏，GRPO 有偏"),
     statement=Text(
         "RLOO gives every prompt its true gradient. GRPO divides by the group's standard "
@@ -137,24 +133,14 @@ def batch_coupling(r: experiments.BatchCoupling) -> Argument:
     sampled=Text("Real groups of $G$ answers.", "实际采样每组 $G$ 个回答。"),
 )
 def group_estimators(r: experiments.PromptWeights, rivals: experiments.RivalPrompts) -> Argument:
-    p = r.pass_rates[0]
     prompt = Text(
         "One prompt, on which action 0 passes; shown at the lowest pass rate $p$.",
         "一道题，动作 0 表示通过；表中取最低的通过率 $p$。",
     )
-    yield Setup(prompt, MDP.bandit([1, 0]), Softmax.from_probabilities([[p, 1 - p]]))
-    for label, mdp in (
-        (
-            Text("Uneven rewards: three prompts.", "奖励不均：三道题。"),
-            counterexamples.rival_prompts(),
-        ),
-        (
-            Text("Uneven pass rates: two prompts.", "通过率不均：两道题。"),
-            bernoulli_bandit([[0.61, 0.39], [0.0, 0.2]]),
-        ),
-    ):
-        yield Setup(label, mdp, Softmax([0.0], toys.plus_minus_features(mdp.shape[0]) / 2))
-
+    yield Setup(prompt, *experiments.prompt(r.pass_rates[0]))
+    by_reward, by_pass_rate = experiments.rivals()
+    yield Setup(Text("Uneven rewards: three prompts.", "奖励不均：三道题。"), *by_reward)
+    yield Setup(Text("Uneven pass rates: two prompts.", "通过率不均：两道题。"), *by_pass_rate)
     at = [f"p = {p:g}" for p in r.pass_rates]
     rloo = Text(
         "RLOO's mean over the true gradient is 1 at every pass rate",

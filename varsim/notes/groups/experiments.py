@@ -1,6 +1,5 @@
 """Estimators in which one episode's weight depends on the others in its batch or group."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -17,6 +16,7 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
+from varsim.notes.framework.setting import Setting, uniform
 from varsim.notes.framework.tradeoff import Tradeoffs, labelled, weigh_up
 from varsim.policies import Softmax
 from varsim.problems import MDP, bernoulli_bandit, counterexamples, toys
@@ -25,6 +25,17 @@ from varsim.statistics.estimate import Estimate
 _Sizes = Annotated[tuple[int, ...], Ascending(2, 1024)]
 _Rates = Annotated[tuple[float, ...], Ascending(1e-3, 1 - 1e-3)]
 _Size = Annotated[int, Within(2, 1024)]
+
+
+def prompt(pass_rate: float) -> Setting:
+    """One prompt, on which action 0 passes."""
+    return MDP.bandit([1.0, 0.0]), Softmax.from_probabilities([[pass_rate, 1 - pass_rate]])
+
+
+def rivals() -> list[Setting]:
+    """Prompts that share one parameter: with uneven rewards, and with uneven pass rates."""
+    problems = counterexamples.rival_prompts(), bernoulli_bandit([[0.61, 0.39], [0.0, 0.2]])
+    return [(mdp, Softmax([0.0], toys.plus_minus_features(mdp.shape[0]) / 2)) for mdp in problems]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,14 +82,14 @@ def batch_coupling(
     """
     budget = Budget(rng, quick)
     N, batches = batches[0], tuple(sorted({2, *batches}))  # the bias is plainest at 2
-    setting = counterexamples.detour(), Softmax(np.zeros((3, 2)))
+    setting = uniform(counterexamples.detour())
     same_batch, leave_one_out = (
         weigh_up(budget, *setting, {B: BatchMean(B, leave_out) for B in batches}, steps=2e6)
         for leave_out in (False, True)
     )
     fits = {"in-batch": FittedBaseline(N), "cross-fitted": FittedBaseline(N, folds=2)}
     fitted = weigh_up(budget, *setting, fits, steps=4e6)
-    two_arms = weigh_up(budget, *_prompt(0.5), {2: BatchMean(2)}, steps=1e6)
+    two_arms = weigh_up(budget, *prompt(0.5), {2: BatchMean(2)}, steps=1e6)
     return BatchCoupling(batches, same_batch, leave_one_out, fitted, N, two_arms)
 
 
@@ -141,11 +152,11 @@ def groups(
         estimators = {f"RLOO (G = {sizes[0]})": RLOO(sizes[0])}
         estimators |= {f"GRPO (G = {G})": GRPO(G, eps=0.0) for G in sizes}
     names, chosen = zip(*labelled(estimators).items(), strict=True)
-    sizes = tuple(draw_cost(*_prompt(0.5), each) for each in chosen)
+    sizes = tuple(draw_cost(*prompt(0.5), each) for each in chosen)
 
     def weight(estimator: Estimator, G: int, p: float) -> Estimate:
         # Rare passes, or rare failures, need more responses for the same relative error.
-        run = budget.measure(*_prompt(p), estimator, n=min(2e5 / (p * (1 - p)), 1e7) / G)
+        run = budget.measure(*prompt(p), estimator, n=min(2e5 / (p * (1 - p)), 1e7) / G)
         return (run.mean / run.truth)[0, 0]
 
     weights = Estimate.stack(
@@ -153,8 +164,8 @@ def groups(
         for estimator, G in zip(chosen, sizes, strict=True)
     )
     grid = np.linspace(min(rates[0], 0.02), max(rates[-1], 0.98), 49)
-    prompts = [_prompt(p) for p in (*grid, 0.5, 1e-7, 1 - 1e-7)]
-    exact = np.array([[vs.exact(*prompt, each).scale for prompt in prompts] for each in chosen])
+    settings = [prompt(p) for p in (*grid, 0.5, 1e-7, 1 - 1e-7)]
+    exact = np.array([[vs.exact(*one, each).scale for one in settings] for each in chosen])
     return PromptWeights(
         names, sizes, rates, weights, grid, exact[:, :-3], exact[:, -3], exact[:, -2:]
     )
@@ -196,19 +207,10 @@ def rival_prompts(*, size: _Size = 16, rng: Any = None, quick: bool = False) -> 
     >>> print(means.exact.ravel() > 0)  # RLOO, and GRPO
     [ True False]
     """
-    budget, G = Budget(rng, quick), size
-    estimators = {"RLOO": RLOO(G), "GRPO": GRPO(G, eps=0.0)}
-
-    def on(mdp: MDP, names: Sequence[str], n: float) -> Tradeoffs:
-        policy = Softmax([0.0], features=toys.plus_minus_features(mdp.shape[0]) / 2)
-        return weigh_up(budget, mdp, policy, {name: estimators[name] for name in names}, steps=n)
-
+    budget, grpo = Budget(rng, quick), GRPO(size, eps=0.0)
+    rewards, pass_rates = rivals()
     return RivalPrompts(
-        G,
-        on(counterexamples.rival_prompts(), ["RLOO", "GRPO"], 1e7),
-        on(bernoulli_bandit([[0.61, 0.39], [0.0, 0.2]]), ["GRPO"], 1e7),
+        size=size,
+        uneven_rewards=weigh_up(budget, *rewards, {"RLOO": RLOO(size), "GRPO": grpo}, steps=1e7),
+        uneven_pass_rates=weigh_up(budget, *pass_rates, {"GRPO": grpo}, steps=1e7),
     )
-
-
-def _prompt(pass_rate: float) -> tuple[MDP, Softmax]:
-    return MDP.bandit([1.0, 0.0]), Softmax.from_probabilities([[pass_rate, 1 - pass_rate]])

@@ -17,8 +17,6 @@ from varsim.notes.framework.evidence import (
 from varsim.notes.framework.setting import noise_setting
 from varsim.notes.framework.setup import Setup
 from varsim.notes.horizon import experiments
-from varsim.policies import Softmax
-from varsim.problems import toys
 from varsim.statistics.estimate import Estimate
 
 _ASSUMPTIONS = Text(
@@ -59,7 +57,7 @@ def horizon_scaling(r: experiments.HorizonSweep) -> Argument:
     luck = Text(
         "Correlated rewards: a coin decides them all.", "相关的奖励：整条轨迹的奖励由一枚硬币决定。"
     )
-    yield Setup(luck, toys.lasting_luck(horizon=T[0]), Softmax([0.0], toys.plus_minus_features(2)))
+    yield Setup(luck, *experiments.lasting_luck(T[0]))
     triangle = closed_forms.reward_to_go_variance(T, reward_std=std)
     square = closed_forms.whole_return_variance(T, reward_std=std)
     to_go = Text(
@@ -86,8 +84,8 @@ def horizon_scaling(r: experiments.HorizonSweep) -> Argument:
 
     mean = formula(rf"\mu={r.shift:g}")
     curves = {
-        Text("reward-to-go", "后续回报"): r.reward_to_go,
-        Text("whole return", "整条回报"): r.whole_return,
+        phrases.REWARD_TO_GO: r.reward_to_go,
+        phrases.WHOLE_RETURN: r.whole_return,
         mean: r.shifted,
         Text("{mean}, less $V_t$", "{mean}，减去 $V_t$").format(mean=mean): r.shifted_with_baseline,
         Text("correlated rewards", "奖励彼此相关"): r.correlated,
@@ -109,7 +107,7 @@ def horizon_scaling(r: experiments.HorizonSweep) -> Argument:
         r"At $T$ = 10 and $\mu=\sigma=1$ the variance is 440, and 55 only with the baseline",
         r"$T$ = 10、$\mu=\sigma=1$ 时方差为 440，减去基线后才是 55",
     )
-    baselines = [Text("no baseline", "无基线"), Text("less $V_t$", "减去 $V_t$")]
+    baselines = [phrases.NO_BASELINE, Text("less $V_t$", "减去 $V_t$")]
     yield Correction(
         notes=Text(
             r"For independent rewards the variance is about $F\sigma^2T(T+1)/2$.",

@@ -32,6 +32,11 @@ _Horizons = Annotated[tuple[int, ...], Ascending(1, 10**5)]
 _Spread = Annotated[float, Within(1e-3, 10**6)]
 
 
+def lasting_luck(horizon: int) -> Setting:
+    """Scores of ±1, and a coin that decides all of an episode's rewards."""
+    return toys.lasting_luck(horizon=horizon), Softmax([0.0], toys.plus_minus_features(2))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Growth(Result):
     """A variance at each horizon, and the power of T fitted to it, given two horizons or more."""
@@ -134,9 +139,6 @@ def horizon(
         slopes = np.diff(np.log(formula)) / np.diff(np.log(T))
         return Growth(formula, variance, float(slope @ np.log(formula)), fitted, slopes)
 
-    def correlated(steps: int) -> Setting:
-        return toys.lasting_luck(horizon=steps), Softmax([0.0], toys.plus_minus_features(2))
-
     def discounted(steps: int) -> Setting:
         mdp, policy = noise_setting(steps, 0.0, reward_std)
         return mdp.replace(gamma=0.9), policy
@@ -167,7 +169,7 @@ def horizon(
         shift=shift,
         shifted=growth(formula(reward_mean=shift), shifted, RewardToGo(), 2e5),
         shifted_with_baseline=growth(formula(), shifted, RewardToGo("value"), 2e5),
-        correlated=growth(formula(reward_mean=1, reward_std=0), correlated, RewardToGo(), 1e5),
+        correlated=growth(formula(reward_mean=1, reward_std=0), lasting_luck, RewardToGo(), 1e5),
         discounted=growth(levelling, discounted, RewardToGo(), 2e5),
         to_go=_to_go_variances(budget, reward_mean, reward_std),
         example=Estimate.stack(

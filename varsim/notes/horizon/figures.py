@@ -4,17 +4,15 @@ import numpy as np
 
 from varsim.common.text import Text
 from varsim.common.typeset import formula, number
+from varsim.notes.framework import phrases
 from varsim.notes.horizon import experiments
 from varsim.notes.horizon.experiments import BatchSweep, HorizonSweep
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
 
 _VARIANCE = Text("Variance of the estimate", "梯度估计的方差")
-_TO_GO = Text("reward-to-go", "后续回报")
-_WHOLE = Text("whole return", "整条回报")
 _WITH_FORMULA = Text("{name}, ${formula}$", "{name}，${formula}$")
 _LIMIT = Text(" Only small batches were drawn.", "只对较小的批量做了采样。")
-_NEUTRAL = Text("Variance against the horizon", "方差与时域的关系")
 
 
 @figure(
@@ -43,12 +41,15 @@ def horizon(
     >>> ax = vs.figures.horizon(growth, batch)
     """
     log = bool(growth.reward_to_go.variance.best.min() > 0)
-    left.axes(Text("Horizon $T$", "时域 $T$"), _VARIANCE, xlog=True, ylog=log)
+    left.axes(phrases.HORIZON, _VARIANCE, xlog=True, ylog=log)
     right.axes(Text("Batch size $B$", "批量 $B$"), _VARIANCE, xlog=True, ylog=log)
     right.heading = Text("A batch of $B$ divides the variance by $B$", "批平均使方差按 $1/B$ 下降")
     finding = Text("Variance against the horizon and the batch size", "方差与时域、批量的关系")
     if growth.custom:
-        return _on_own_problem(growth, batch, left, right) or finding, _own_setting(growth.custom)
+        return _on_own_problem(growth, batch, left, right) or finding, Text(
+            "{problem}. Lines: exact. Points: sampled, with 95% intervals. Batches: reward-to-go.",
+            "{problem}。线：精确值；点：采样值，附 95% 置信区间。批量图为后续回报。",
+        ).format(problem=growth.custom)
     _against_horizon(growth, left)
     _against_batch(batch, right)
     if power := growth.reward_to_go.power:
@@ -75,19 +76,25 @@ def _against_horizon(growth: HorizonSweep, panel: Panel) -> None:
     to_go, whole = growth.reward_to_go, growth.whole_return
     if growth.reward_mean:
         by_step = Text("minus $V_t$, by the step", "减去随时刻变化的 $V_t$")
-        curves = [(to_go, _TO_GO), (whole, _WHOLE), (growth.shifted_with_baseline, by_step)]
+        curves = [
+            (to_go, phrases.REWARD_TO_GO),
+            (whole, phrases.WHOLE_RETURN),
+            (growth.shifted_with_baseline, by_step),
+        ]
     else:
         cubic = Text(r"$\mu=1$: like $T^3$", r"$\mu=1$ 时按 $T^3$ 增长")
         curves = [
-            (to_go, _WITH_FORMULA.format(name=_TO_GO, formula=r"\sigma^2T(T+1)/2")),
-            (whole, _WITH_FORMULA.format(name=_WHOLE, formula=r"\sigma^2T^2")),
+            (to_go, _WITH_FORMULA.format(name=phrases.REWARD_TO_GO, formula=r"\sigma^2T(T+1)/2")),
+            (whole, _WITH_FORMULA.format(name=phrases.WHOLE_RETURN, formula=r"\sigma^2T^2")),
             (growth.shifted, cubic if growth.shifted.power == 3 else formula(r"\mu=1")),
         ]
     title = Text(
         r"With $\mu={mean:g}$, variance grows like $T^{k}$", r"$\mu={mean:g}$ 时方差按 $T^{k}$ 增长"
     )
     panel.heading = (
-        title.format(mean=growth.reward_mean, k=to_go.power) if to_go.power else _NEUTRAL
+        title.format(mean=growth.reward_mean, k=to_go.power)
+        if to_go.power
+        else phrases.AGAINST_HORIZON
     )
     for series, (curve, label) in enumerate(curves):
         panel.line(growth.horizons, curve.closed_form, label, series=series)
@@ -108,8 +115,8 @@ def _on_own_problem(
     """No formula applies, and no batch was drawn on this problem. Returns a finding, if any."""
     to_go, sizes, T = growth.reward_to_go, np.array(batch.batches), growth.horizons
     left.heading = Text("The variance of one trajectory's estimate", "单条轨迹估计的方差")
-    left.curve(T, to_go.variance, _TO_GO)
-    left.curve(T, growth.whole_return.variance, _WHOLE, series=1)
+    left.curve(T, to_go.variance, phrases.REWARD_TO_GO)
+    left.curve(T, growth.whole_return.variance, phrases.WHOLE_RETURN, series=1)
     for i, (steps, variance) in enumerate([*zip(T, to_go.variance.best, strict=True)][::-2]):
         right.line(sizes, variance / sizes, formula(f"T={steps}"), series=3 + i)
     slopes = to_go.slopes[-2:]
@@ -124,10 +131,3 @@ def _on_own_problem(
             "在这个问题上，用后续回报时方差从 $T={T}$ 起按 $T^{{{power:.1f}}}$ 增长",
         ).format(power=slopes.mean(), T=T[-3])
     return None
-
-
-def _own_setting(problem: Text) -> Text:
-    return Text(
-        "{problem}. Lines: exact. Points: sampled, with 95% intervals. Batches: reward-to-go.",
-        "{problem}。线：精确值；点：采样值，附 95% 置信区间。批量图为后续回报。",
-    ).format(problem=problem)

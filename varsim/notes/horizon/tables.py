@@ -4,6 +4,7 @@ import numpy as np
 
 from varsim.common.text import Text
 from varsim.common.typeset import formula, number
+from varsim.notes.framework import phrases
 from varsim.notes.framework.tables.cells import CLOSED_FORM, EXACT, PRINTED, SAMPLED, Contents
 from varsim.notes.framework.tables.definition import table
 from varsim.notes.horizon import experiments
@@ -15,7 +16,7 @@ _PRINTED = {10: 55, 100: 5050, 1000: 500500}  # for rewards of mean 0 and varian
 @table(
     experiments.horizon,
     section="8",
-    title=Text("Variance against the horizon", "方差与时域的关系"),
+    title=phrases.AGAINST_HORIZON,
 )
 def horizon(result: HorizonSweep) -> Contents:
     """The variance at each horizon: as printed, by formula, exact and sampled.
@@ -45,7 +46,7 @@ def horizon(result: HorizonSweep) -> Contents:
             "Rewards with a mean make the variance grow with the cube of the horizon",
             "奖励均值不为零时，方差按 $T^3$ 增长",
         ),
-        None: Text("Variance against the horizon", "方差与时域的关系"),
+        None: phrases.AGAINST_HORIZON,
     }[growth.power]
     latex = r"\sigma^2T(T+1)/2" + r"+\mu^2T(T+1)(2T+1)/6" * bool(result.reward_mean)
     relative = Text("Relative to $T={T}$", "相对 $T={T}$ 的倍数").format(T=T[base])

@@ -11,9 +11,8 @@ from varsim.common.typeset import formula
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
 from varsim.notes.framework.evidence import aside, below, differs, equal, unbiased
-from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.setup import Setup
-from varsim.notes.framework.variations import policies_apart, shifted
+from varsim.notes.framework.variations import policies_apart, standard_behavior
 from varsim.notes.framework.verdict import Check
 from varsim.notes.importance import experiments
 from varsim.problems import toys
@@ -56,9 +55,8 @@ _INDEPENDENT = Text(
 def importance_unbiased(r: experiments.OffPolicyMeans, *, horizon: int, gamma: float) -> Argument:
     at = [Text("lag {lag:+g}", "偏移 {lag:+g}").format(lag=lag) for lag in r.lags]
     behaviors = {
-        Text(r"$\mu$, {lag}", r"$\mu$，{lag}").format(lag=label): policy.probabilities()
+        Text(r"$\mu$, {lag}", r"$\mu$，{lag}").format(lag=label): standard_behavior(lag)
         for label, lag in zip(at, r.lags, strict=True)
-        for policy in [shifted(standard_setting()[1], lag)]
     }
     yield phrases.three_states(behaviors, horizon=horizon, gamma=gamma)
     J, gradient = r.estimates_of_J, r.estimates_of_gradient
@@ -233,7 +231,6 @@ def _corrections(r: experiments.WeightMoments) -> Iterator[Correction]:
     experiments.effective_samples,
     section="9",
     rank=3,
-    notes="",
     title=Text("The effective sample size collapses", "有效样本数崩塌"),
     statement=Text(
         r"$\mathrm{ESS}=(\sum_i W_i)^2/\sum_i W_i^2$ follows $N(1+v)^{-T}$ while $N$ is large "

@@ -4,6 +4,7 @@ import numpy as np
 
 from varsim.common.text import Text
 from varsim.common.typeset import formula, number
+from varsim.notes.framework import phrases
 from varsim.notes.importance import experiments
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
@@ -59,9 +60,8 @@ def weights(
         xlog=True,
     )
     for i, horizon in enumerate(result.horizons):
-        seen = np.isfinite(result.log_thresholds[i]) & (
-            result.tail.value[i] > 0
-        )  # 0 has no logarithm
+        # A weight or a share of 0 has no logarithm.
+        seen = np.isfinite(result.log_thresholds[i]) & (result.tail.value[i] > 0)
         for panel, x, y, along in (
             (tail, result.log_thresholds[i, seen] / np.log(10), result.tail[i, seen], 0.7),
             (shares, result.ranks, result.shares[i], 0.5),
@@ -89,7 +89,7 @@ def weights(
             r"因为决定 $\mathbb{{E}}[W^2]$ 的罕见大权重几乎抽不到。",
         ).format(setting=setting)
     ess.axes(
-        Text("Horizon $T$", "时域 $T$"),
+        phrases.HORIZON,
         Text("Effective sample size", "有效样本数"),
         title=title,
         foot=setting,

@@ -283,6 +283,5 @@ def _weights(paths: Paths, V: Floats) -> Floats:
     to_go = along_paths.to_go(paths.rewards, paths.chain.gamma)
     centred = to_go - along_paths.at_states(paths, np.atleast_2d(V))
     whole = np.broadcast_to(paths.returns[..., None], to_go.shape)
-    return (np.array([whole, to_go * paths.discounts, centred * paths.discounts]) * paths.alive)[
-        :, :, 0
-    ]
+    weights = np.array([whole, to_go * paths.discounts, centred * paths.discounts])
+    return (weights * paths.alive)[:, :, 0]

@@ -4,6 +4,7 @@ import numpy as np
 
 from varsim.common.text import Text
 from varsim.common.typeset import formula, number
+from varsim.notes.framework import phrases
 from varsim.notes.introduction import experiments
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
@@ -11,8 +12,6 @@ from varsim.plotting.problems import draw_problem
 from varsim.plotting.problems.outline import name_of
 
 _CLOUD = 400  # estimates; more would hide each other
-_WITHOUT = Text("no baseline", "无基线")
-_TRUTH = Text("true gradient", "真实梯度")
 _WEIGHTS = (
     (Text("Whole return", "整条回报"), "R"),
     (Text("Reward-to-go", "后续回报"), "{discount}G_t"),
@@ -63,7 +62,7 @@ def estimates(
     >>> ax = vs.figures.estimates(result, panel=1, lang="zh", style="slides")
     """
     n, baseline = result.estimates.shape[1], "V(s)" if result.mdp.horizon is None else "V_t(s)"
-    labels = _WITHOUT, Text("baseline ${V}$", "基线 ${V}$").format(V=baseline)
+    labels = phrases.NO_BASELINE, Text("baseline ${V}$", "基线 ${V}$").format(V=baseline)
     setting = Text(
         "{problem}. Each estimate is reward-to-go on {B}.", "{problem}。每次估计用{B}的后续回报。"
     ).format(
@@ -83,9 +82,9 @@ def estimates(
         cloud.cloud(draws[:, 0], draws[:, 1] if y else np.arange(len(draws)), label, series=series)
     cloud.ax.margins(0.12, 0.15)
     if y:
-        cloud.mark(result.gradient[0], result.gradient[1], _TRUTH)
+        cloud.mark(result.gradient[0], result.gradient[1], phrases.TRUE_GRADIENT)
     else:
-        cloud.rule(_TRUTH, x=result.gradient[0])
+        cloud.rule(phrases.TRUE_GRADIENT, x=result.gradient[0])
 
     first, spread = result.estimates[..., 0], np.sqrt(result.variance[:, 0])
     title = Text("The distribution of {n:,} estimates", "{n:,} 次估计的分布")
@@ -103,7 +102,7 @@ def estimates(
     edges = np.histogram_bin_edges(first, 60)
     for label, series, draws in zip(labels, (1, 0), first, strict=True):
         histogram.steps(edges, np.histogram(draws, edges)[0] / n, label, series=series)
-    histogram.rule(_TRUTH, x=result.gradient[0])
+    histogram.rule(phrases.TRUE_GRADIENT, x=result.gradient[0])
     histogram.ax.set_ylim(0, None)
 
     finding = Text("Single estimates, with and without a baseline", "有无基线时的单次梯度估计")

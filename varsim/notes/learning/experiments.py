@@ -9,11 +9,11 @@ import numpy as np
 
 import varsim as vs
 from varsim import learning
-from varsim.common import checks
 from varsim.common.arrays import Bools, Floats, Ints
 from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.common.typeset import Label
+from varsim.notes.framework import phrases
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.captions import describe
 from varsim.notes.framework.parameters import (
@@ -21,7 +21,7 @@ from varsim.notes.framework.parameters import (
     Within,
     experiment,
 )
-from varsim.notes.framework.setting import chosen_setting
+from varsim.notes.framework.setting import chosen_setting, gain_then_loss
 from varsim.notes.framework.tradeoff import labelled
 from varsim.statistics.bias import is_biased
 from varsim.statistics.estimate import Estimate
@@ -168,7 +168,7 @@ def corridor(
     policy = vs.Softmax(np.log([0.95, 0.05]), features=vs.problems.short_corridor_features())
     estimators: dict[Label, vs.Estimator] = {
         Text("baseline $V(s)$", "基线 $V(s)$"): vs.RewardToGo("value"),
-        Text("no baseline", "无基线"): vs.RewardToGo(),
+        phrases.NO_BASELINE: vs.RewardToGo(),
     }
     runs, updates = corridor_runs, corridor_updates
     if quick:
@@ -226,8 +226,8 @@ def biased_ascent(
     True
     """
     if mdp is None:
-        mdp = vs.problems.two_steps([1.0, 0.0], [-1.5, 0.0], gamma=0.5)
-        policy = policy or vs.Softmax([0.0], features=np.tile([[1.0], [0.0]], (2, 1, 1)))
+        mdp, default = gain_then_loss()
+        policy = policy or default
     mdp, policy = chosen_setting(mdp, policy)
     estimators = estimators or {
         Text(r"with $\gamma^t$", r"保留 $\gamma^t$"): vs.RewardToGo("value"),
@@ -247,7 +247,7 @@ def _ascent(
     rng: Any,
 ) -> Ascent:
     settings: dict[str, Any] = {"step_size": step_size, "runs": runs, "updates": updates}
-    generator = np.random.default_rng(checks.seed(rng))
+    generator = Budget(rng, False).rng
     trained = [
         learning.train(mdp, policy, estimator, rng=generator, warn=False, **settings)
         for estimator in estimators.values()

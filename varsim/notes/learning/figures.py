@@ -140,4 +140,4 @@ def _draw(panel: Panel, r: experiments.Ascent, title: Text) -> None:
     panel.axes(_UPDATES, Text("Expected return $J$", "期望回报 $J$"), title=title, foot=foot)
     for i, (label, (low, median, high)) in enumerate(zip(r.labels, r.deciles, strict=True)):
         panel.line(r.steps, median, label, series=i % 5, band=(low, high), along=0.7)
-    panel.line(r.steps, r.exact, Text("true gradient", "真实梯度"), series=5, along=0.4)
+    panel.line(r.steps, r.exact, phrases.TRUE_GRADIENT, series=5, along=0.4)

@@ -10,7 +10,6 @@ from varsim.notes.framework.evidence import (
 from varsim.notes.framework.setting import uniform
 from varsim.notes.framework.setup import Setup
 from varsim.notes.likelihood import experiments
-from varsim.policies import Softmax
 from varsim.problems import MDP
 
 
@@ -59,8 +58,7 @@ def weighted_likelihood(
         "The bandit of the training runs, under the demonstrator.",
         "训练所用的老虎机，表中为示范者。",
     )
-    demonstrator = Softmax.from_probabilities([[0.1, 0.1, 0.2, 0.4, 0.2]])
-    yield Setup(trained, MDP.bandit([-1, 0.2, 0.8, 2, 3], 0.5), demonstrator)
+    yield Setup(trained, experiments.FIVE_ARMS, experiments.DEMONSTRATOR)
     what = Text(
         "One batch's estimate is the derivative of its weighted log-likelihood",
         "一批样本给出的估计，等于其加权对数似然的导数",

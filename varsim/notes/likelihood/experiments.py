@@ -23,6 +23,8 @@ from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate
 
 _MEANS = (-1.0, 0.2, 0.8, 2.0, 3.0)
+FIVE_ARMS = MDP.bandit(_MEANS, 0.5)
+DEMONSTRATOR = Softmax.from_probabilities([[0.1, 0.1, 0.2, 0.4, 0.2]])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,18 +142,17 @@ def imitation(*, rng: Any = None, quick: bool = False) -> Imitation:
     >>> print(result.policy_gradient.value[-1] > result.demonstrator_J)
     True
     """
-    budget, (mdp, policy) = Budget(rng, quick), uniform(MDP.bandit(_MEANS, 0.5))
-    demonstrator = Softmax.from_probabilities([[0.1, 0.1, 0.2, 0.4, 0.2]])
-    clone = BehaviorCloning(demonstrator)
+    budget, (mdp, policy) = Budget(rng, quick), uniform(FIVE_ARMS)
+    clone = BehaviorCloning(DEMONSTRATOR)
     settings: dict[str, Any] = {"step_size": 0.5, "updates": 150, "batch": 8, "records": 30}
     cloning, ascent = (
         vs.train(mdp, policy, e, runs=budget.draws(1024), rng=budget.rng, **settings)
         for e in (clone, RewardToGo("value"))
     )
     return Imitation(
-        demonstrator_J=vs.values(mdp, demonstrator).J,
+        demonstrator_J=vs.values(mdp, DEMONSTRATOR).J,
         best_J=max(_MEANS),
-        cloning_update=budget.measure(mdp, demonstrator, clone, n=4e6).mean,
+        cloning_update=budget.measure(mdp, DEMONSTRATOR, clone, n=4e6).mean,
         updates=cloning.steps,
         cloning=Estimate.mean_of(cloning.J),
         policy_gradient=Estimate.mean_of(ascent.J),

@@ -15,9 +15,8 @@ from varsim.notes.framework.evidence import (
     equal,
     identity,
 )
-from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.setup import Setup
-from varsim.notes.framework.variations import policies_apart, shifted
+from varsim.notes.framework.variations import policies_apart, standard_behavior
 from varsim.notes.off_policy import experiments
 from varsim.problems import toys
 
@@ -37,8 +36,7 @@ _EXPECTED = Text(
 
 def _problems(v: float, T: int, reward_mean: float, reward_std: float, lag: float) -> Argument:
     mu = formula(r"\mu")
-    old = shifted(standard_setting()[1], lag).probabilities()
-    yield phrases.three_states({mu: old, _Q: experiments.WRONG_CRITIC})
+    yield phrases.three_states({mu: standard_behavior(lag), _Q: experiments.WRONG_CRITIC})
     target, behavior = policies_apart(v)
     noise = toys.pure_noise(horizon=T, reward_mean=reward_mean, reward_std=reward_std)
     yield Setup(phrases.PURE_NOISE, noise, target, {mu: behavior.probabilities()})
@@ -54,7 +52,6 @@ def _summed_moments(T: ArrayLike, v: float) -> Floats:
     experiments.doubly_robust,
     section="off-policy",
     rank=1,
-    notes="",
     title=Text(
         "A critic lowers the variance, and leaves the exponent",
         "critic 能降低方差，但消除不了指数增长",
@@ -127,7 +124,6 @@ def doubly_robust(
     experiments.marginal_weights,
     section="off-policy",
     rank=2,
-    notes="",
     title=Text("Marginal weights remove the exponent", "边际权重能消除指数增长"),
     statement=Text(
         r"Weight step $t$ by the target's chance of being at $(s_t,a_t)$ over the behaviour's. The "

@@ -3,6 +3,7 @@
 import numpy as np
 
 from varsim.common.text import Text
+from varsim.notes.framework import phrases
 from varsim.notes.off_policy import experiments
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
@@ -38,7 +39,7 @@ def off_policy(result: experiments.OffPolicyVariances, panel: Panel) -> tuple[Te
     """
     exact, horizons = result.exact_variance, np.array(result.horizons)
     panel.axes(
-        Text("Horizon $T$", "时域 $T$"),
+        phrases.HORIZON,
         Text("Variance of the estimate of $J$", "$J$ 的估计的方差"),
         ylog=bool((exact > 0).all()),
     )

@@ -49,7 +49,7 @@ def optimal_baseline(r: experiments.OptimalBaseline, *, reward_std: float) -> Ar
     arms = MDP.bandit(r.action_values, reward_std), Softmax.from_probabilities([r.probabilities])
     yield Setup(Text("A bandit.", "多臂老虎机。"), *arms)
     best = closed_forms.optimal_baseline(r.probabilities, r.action_values)
-    at = [Text("logit {i}", "logit {i}").format(i=i) for i in range(len(best))]
+    at = [f"logit {i}" for i in range(len(best))]
     found = Text(
         "A parabola through the variances is lowest at $b^*$",
         "对各方差拟合抛物线，其最低点位于 $b^*$",
@@ -108,7 +108,7 @@ def optimal_baseline(r: experiments.OptimalBaseline, *, reward_std: float) -> Ar
     ),
 )
 def value_baseline(r: experiments.ValueBaseline) -> Argument:
-    yield Setup(Text("The correction's two arms.", "更正中的两个臂。"), *experiments.nearly_sure())
+    yield Setup(phrases.TWO_ARMS, *experiments.nearly_sure())
     quantiles = [0, 0.5, 1]
     at = [Text("least", "最小值"), Text("median", "中位数"), Text("greatest", "最大值")]
     to_optimal = Text(
@@ -161,7 +161,7 @@ def value_baseline(r: experiments.ValueBaseline) -> Argument:
                 r.example,
                 [0.0009, 0.0576],
                 margin=0.015,
-                at=[Text("no baseline", "无基线"), formula("V")],
+                at=[phrases.NO_BASELINE, formula("V")],
             ),
             identity(
                 optimum,

@@ -59,15 +59,14 @@ def _one_for_each_arm(arguments: dict[str, Any]) -> None:
         checks.require(p > 0, "probabilities", p, "every arm must have a chance")
 
 
+_Probabilities = Annotated[tuple[float, ...], Within(0, 1), _one_for_each_arm]
+
+
 @experiment
 def optimal_baseline(
     *,
     means: Annotated[tuple[float, ...], Within()] = (2.0, 4.0, 7.0),
-    probabilities: Annotated[tuple[float, ...], Within(0, 1), _one_for_each_arm] = (
-        0.8,
-        0.15,
-        0.05,
-    ),
+    probabilities: _Probabilities = (0.8, 0.15, 0.05),
     reward_mean: Offset = 0.0,
     reward_std: Annotated[float, Within(0, 10**9)] = 1.0,
     component: Annotated[int, Within(0, 10**9)] = 0,

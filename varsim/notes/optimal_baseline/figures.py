@@ -4,12 +4,12 @@ import numpy as np
 
 from varsim.common.text import Text
 from varsim.common.typeset import formula, interval, number
+from varsim.notes.framework import phrases
 from varsim.notes.optimal_baseline import experiments
 from varsim.notes.optimal_baseline.experiments import OptimalBaseline
 from varsim.plotting.definition import figure
 from varsim.plotting.panel import Panel
 
-_NONE = Text("no baseline", "无基线")
 _MEAN = Text("mean return", "平均回报")
 _BEST = formula(r"b^{\!*}")
 _MARK = Text("{name}\nvariance {variance}", "{name}\n方差 {variance}")
@@ -44,7 +44,7 @@ def optimal_baseline(sweep: OptimalBaseline, panel: Panel) -> tuple[Text, Text]:
     panel.line(b, sweep.parabola(b), name=Text("variance", "方差"))
     panel.points(sweep.baselines, sweep.variance[:, i])
     top = sweep.parabola(b).max()
-    for at, label in ((best, _BEST), (mean, _MEAN), (0.0, _NONE)):
+    for at, label in ((best, _BEST), (mean, _MEAN), (0.0, phrases.NO_BASELINE)):
         variance = float(sweep.parabola(np.array(at)))
         text = _MARK.format(name=label, variance=number(variance * (variance > 1e-12 * top), 3))
         if at or zero_is_near:

@@ -16,10 +16,10 @@ from varsim.notes.framework.evidence import (
     identity,
     unbiased,
 )
-from varsim.notes.framework.setting import standard_setting, uniform
+from varsim.notes.framework.setting import uniform
 from varsim.notes.framework.setup import Setup
 from varsim.notes.framework.tradeoff import lengths
-from varsim.notes.framework.variations import shifted
+from varsim.notes.framework.variations import standard_behavior
 from varsim.notes.trust_regions import experiments
 from varsim.problems import chain
 
@@ -88,7 +88,6 @@ def surrogate_error(r: experiments.SurrogateError, *, horizon: int, gamma: float
     experiments.clip_escape,
     section="9",
     rank=5,
-    notes="",
     title=Text("Clipping trades bias for variance", "裁剪以偏差换方差"),
     statement=Text(
         "Truncated weights, PPO's clip and V-trace each move the mean and lower the variance, "
@@ -108,8 +107,7 @@ def surrogate_error(r: experiments.SurrogateError, *, horizon: int, gamma: float
 def clipping_bias(
     r: experiments.Clipping, escape: experiments.ClipEscape, *, horizon: int, lag: float
 ) -> Argument:
-    old = shifted(standard_setting()[1], lag).probabilities()
-    yield phrases.three_states({formula(r"\mu"): old}, horizon=horizon)
+    yield phrases.three_states({formula(r"\mu"): standard_behavior(lag)}, horizon=horizon)
     two = Text(
         "Two states that share one parameter, shown under the old policy.",
         "两个状态共用一个参数，表中为旧策略。",

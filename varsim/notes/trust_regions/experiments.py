@@ -180,20 +180,15 @@ def _two_steps(arguments: dict[str, Any]) -> None:
     checks.count("the number of different step_sizes", len(arguments["step_sizes"]), 2)
 
 
+_StepSizes = Annotated[tuple[float, ...], Ascending(1e-4, 20), _two_steps]
+
+
 @experiment
 def surrogate(
     *,
     horizon: Annotated[int, Within(2, 10**6)] = 6,
     gamma: Annotated[float, Within(1e-3, 1)] = 1.0,
-    step_sizes: Annotated[tuple[float, ...], Ascending(1e-4, 20), _two_steps] = (
-        0.003,
-        0.01,
-        0.03,
-        0.1,
-        0.3,
-        1.0,
-        2.0,
-    ),
+    step_sizes: _StepSizes = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 2.0),
     mdp: MDP | None = None,
     policy: Softmax | None = None,
     rng: Any = None,

@@ -79,7 +79,7 @@ def score_mean_zero(r: experiments.ScoreMean) -> Argument:
         "轨迹由策略自身采样，且奖励不依赖于策略参数。",
     ),
     expected=phrases.BY_DIFFERENTIATION,
-    sampled=Text("Real batches of $N$ episodes.", "实际采样每批 $N$ 条轨迹。"),
+    sampled=phrases.BATCHES,
 )
 def reinforce_unbiased(
     r: experiments.ReinforceMean, *, horizon: int, gamma: float, reward_mean: float
@@ -214,9 +214,7 @@ def reward_to_go_unbiased(
     r: experiments.Causality, *, horizon: int, gamma: float, reward_mean: float
 ) -> Argument:
     yield phrases.three_states(horizon=horizon, gamma=gamma, reward_mean=reward_mean)
-    yield Setup(
-        Text("The correction's two steps.", "更正中的两步问题。"), *experiments.debt_first()
-    )
+    yield Setup(phrases.TWO_STEPS, *experiments.debt_first())
     tolerance = cancellation(reward_mean, horizon)
     mean = unbiased(
         _MEAN_IS_GRADIENT, r.reward_to_go.mean, r.gradient, margin=0.03, tolerance=tolerance
@@ -236,7 +234,7 @@ def reward_to_go_unbiased(
     )
     yield above(usually.format(n=len(r.variance_ratios)), np.mean(r.variance_ratios < 1), 0.5)
     total = Text("The total variances are 0.375 and 55.375", "总方差分别为 0.375 和 55.375")
-    weights = [Text("whole return", "整条回报"), Text("reward-to-go", "后续回报")]
+    weights = [phrases.WHOLE_RETURN, phrases.REWARD_TO_GO]
     yield Correction(
         notes=Text("Reward-to-go lowers the variance.", "使用后续回报会降低方差。"),
         instead=Text(

@@ -31,8 +31,7 @@ def draw_problem(panel: Panel, mdp: MDP, policy: Softmax) -> Text:
     check_drawable(mdp)
     outline = Outline(mdp, policy)
     for s, a in outline.pairs:
-        name = outline.state(s), outline.action(a)
-        series = Text("{s}, {a}", "{s}, {a}").format(s=name[0], a=name[1])
+        series = outline.state(s) + Text(", ", ", ") + outline.action(a)
         panel.record(series, "policy", None, outline.pi[s, a])
         panel.record(series, "reward", None, outline.reward[s, a])
     if places := find_map(mdp):
@@ -45,8 +44,8 @@ def draw_problem(panel: Panel, mdp: MDP, policy: Softmax) -> Text:
         key = _draw_colours(panel, outline)
     least, most = (number(f(mdp.outcomes.reward_std), 3) for f in (np.min, np.max))
     noise = Text(" Rewards have noise of σ = {std}.", "奖励带有 σ = {std} 的噪声。")
-    spread = noise.format(std=most if least == most else f"{least}–{most}") if most != "0" else ""
-    return Text("{key}{noise}", "{key}{noise}").format(key=key, noise=spread)
+    spread = most if least == most else f"{least}–{most}"
+    return key if most == "0" else key + noise.format(std=spread)
 
 
 def _draw_list(panel: Panel, outline: Outline) -> Text:

@@ -9,7 +9,7 @@ from varsim.common.text import Text
 from varsim.common.typeset import number
 from varsim.common.wrapping import width
 from varsim.plotting.panel import Panel
-from varsim.plotting.problems.outline import Outline
+from varsim.plotting.problems.outline import END, Outline
 from varsim.plotting.style import FAINT, GREY, INK
 from varsim.problems import MDP
 
@@ -57,7 +57,7 @@ def draw_map(panel: Panel, outline: Outline, places: Places) -> Text:
         pay = np.unique(real.reward[real.next_state == s])
         ends = len(pay) > 0 and not walked[s]
         shades.append((panel.look(1).colour, 0.25) if ends else "white" if walked[s] else FAINT)
-        word = Text("end", "结束") if ends else Text("start", "起点") if outline.start[s] else ""
+        word = END if ends else Text("start", "起点") if outline.start[s] else ""
         paid = " / ".join(number(r, 3) for r in np.unique(pay[[0, -1]])) if len(pay) else ""
         for text, dy, colour in ((panel.text(word), -0.37, GREY), (paid, 0.38 * (not ends), INK)):
             size = min(0.9, side / (3 if ends else 4.6), 0.92 * side / max(width(text), 1))
