@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.mathtext import MathTextParser
 
 from varsim.common import checks
 from varsim.common.text import Language, Text
@@ -23,7 +22,7 @@ from varsim.plotting.wording import headline, in_language, own_words
 
 Draw = Callable[..., tuple[Text, Text]]  # panels -> the title and the foot line
 
-_PARSER = MathTextParser("path")
+_PARSER = RendererAgg(1, 1, 72).mathtext_parser
 _METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _CROSSED = Text(
     "{foot} Crossed points have intervals that cannot be trusted.",
