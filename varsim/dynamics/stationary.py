@@ -197,8 +197,8 @@ def _cheap_states(moves: Matrix) -> Ints:
     # Dense elimination costs about n³, a round about its entries.
     worthwhile = chosen.sum() * min(n, MAX_DENSE) ** 2 > 3000 * moves.nnz
     removed = chosen[edges.row].sum() + chosen[edges.col].sum()
-    room = MAX_FILL - moves.nnz if n < 2 * MAX_DENSE else 1.5 * removed
-    return np.flatnonzero(chosen & (worthwhile and fill[chosen].sum() <= room))
+    allowed = MAX_FILL - moves.nnz if n < 2 * MAX_DENSE else 1.5 * removed
+    return np.flatnonzero(chosen & (worthwhile and fill[chosen].sum() <= allowed))
 
 
 def _narrow(moves: Matrix) -> bool:
