@@ -24,7 +24,6 @@ _PARAMETERS = [Text("for $d$", "对 $d$"), Text(r"for $\log\sigma$", r"对 $\log
     experiments.gaussian_baseline,
     section="continuous",
     rank=1,
-    notes="",
     title=Text("The best baseline of a Gaussian policy", "高斯策略的最优基线"),
     statement=Text(
         r"With continuous actions too, the variance is least at "
@@ -84,7 +83,6 @@ def gaussian_baseline(r: experiments.GaussianBaseline) -> Argument:
     experiments.pathwise_gradient,
     section="continuous",
     rank=2,
-    notes="",
     title=Text("The reparameterisation trick", "重参数化技巧"),
     statement=Text(
         "The pathwise estimator differentiates the return with the noise held fixed. It has the "
@@ -161,7 +159,6 @@ def pathwise_gradient(r: experiments.PathwiseGradient) -> Argument:
     experiments.gaussian_weights,
     section="continuous",
     rank=3,
-    notes="",
     title=Text("Importance weights between Gaussians", "高斯策略之间的重要性权重"),
     statement=Text(
         r"A shift $d$ of the mean gives $\mathbb{E}[W^2]=\exp(Td^2/\sigma^2)$, which is $(1+v)^T$. "

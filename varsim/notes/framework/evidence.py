@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from varsim.common.arrays import Floats
 from varsim.common.text import Text
 from varsim.notes.framework.verdict import Check, Measured
-from varsim.notes.framework.verdict import Verdict as Verdict
-from varsim.notes.framework.verdict import worst as worst
 from varsim.statistics.bias import ROUNDING
 from varsim.statistics.estimate import Estimate
 

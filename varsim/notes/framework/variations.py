@@ -6,8 +6,6 @@ import numpy as np
 
 from varsim.common.arrays import Floats
 from varsim.dynamics import values
-from varsim.notes.framework.captions import describe as describe
-from varsim.notes.framework.setting import chosen_setting as chosen_setting
 from varsim.notes.framework.setting import standard_setting
 from varsim.policies import Softmax
 from varsim.problems import MDP

@@ -22,8 +22,7 @@ from varsim.notes.framework.parameters import (
     experiment,
 )
 from varsim.notes.framework.setting import standard_setting
-from varsim.notes.framework.variations import policies_apart as policies_apart
-from varsim.notes.framework.variations import shifted
+from varsim.notes.framework.variations import policies_apart, shifted
 from varsim.policies import Softmax
 from varsim.problems import MDP, counterexamples, toys
 from varsim.statistics.estimate import Estimate

@@ -8,7 +8,7 @@ import varsim as vs
 from varsim import closed_forms
 from varsim.common.text import Text
 from varsim.notes.framework.demo import Axis, Frame, Series, Slider, demo
-from varsim.notes.importance.experiments import policies_apart
+from varsim.notes.framework.variations import policies_apart
 from varsim.problems import toys
 
 _HORIZONS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)

@@ -9,12 +9,12 @@ from varsim.common.progress import progress
 from varsim.common.tasks import usable_cores
 from varsim.common.text import Language
 from varsim.notes.framework.claim import Claim, Judgement, all_claims
-from varsim.notes.framework.evidence import Verdict, worst
 from varsim.notes.framework.exhibits import FIGURES, TABLES
 from varsim.notes.framework.lab import POLL_SECONDS, Lab
 from varsim.notes.framework.second_process import running_apart
 from varsim.notes.framework.tables.definition import Table
 from varsim.notes.framework.tables.sheet import Sheet
+from varsim.notes.framework.verdict import Verdict, worst
 from varsim.plotting.definition import Figure, Rendering
 from varsim.plotting.style import Format, Style
 

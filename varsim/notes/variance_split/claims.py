@@ -17,7 +17,6 @@ from varsim.plotting.wording import SOURCE_NAMES
     experiments.variance_split,
     section="split",
     rank=1,
-    notes="",
     title=Text("A baseline reaches one part of the variance", "基线只能触及方差的一部分"),
     statement=Text(
         "An estimate's variance is the sum of four parts: from the start state, the actions, the "

@@ -11,9 +11,9 @@ from varsim.common.results import Result
 from varsim.common.text import Text
 from varsim.estimators import TD, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget
+from varsim.notes.framework.captions import describe
 from varsim.notes.framework.parameters import Horizon, Share, experiment
-from varsim.notes.framework.setting import Setting
-from varsim.notes.framework.variations import chosen_setting, describe
+from varsim.notes.framework.setting import Setting, chosen_setting
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
 from varsim.statistics.estimate import Estimate
