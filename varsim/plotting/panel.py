@@ -28,8 +28,9 @@ _ROW = 2.55  # ems, for a bar with its label above it
 class Panel(BasePanel):
     """A set of axes, with a method for each kind of mark.
 
-    A ``label`` is written beside its mark, and names the series in the CSV file; ``name`` does
-    only the latter. Marks of the same ``series`` look alike, and share a name if given none.
+    A ``label`` is written beside its mark, and names the series in the CSV file; a line's
+    ``name`` does only the latter. Marks of one ``series`` look alike, and share a name if given
+    none.
     """
 
     def line(
@@ -59,10 +60,9 @@ class Panel(BasePanel):
         *,
         series: int = 0,
         along: float = 0.9,
-        name: Label | None = None,
     ) -> None:
         """Samples; those of an ``Estimate`` come with their 95% intervals."""
-        look, name = self.look(series), self._name(series, name or label)
+        look, name = self.look(series), self._name(series, label)
         if isinstance(y, Estimate):
             self._whiskers((x, x), y.interval(), look.colour)
         columns = (y.value, *y.interval(), y.reliable) if isinstance(y, Estimate) else (y,)
