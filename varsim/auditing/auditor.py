@@ -22,15 +22,8 @@ from varsim.auditing.kinds import sees_staleness
 from varsim.auditing.objectives import Objective
 from varsim.auditing.probes import find_sensitivities
 from varsim.auditing.report import Audit
-from varsim.auditing.results import (
-    BatchLine,
-    EpisodeLine,
-    Example,
-    Finding,
-    ProblemResult,
-    Verdict,
-)
-from varsim.auditing.verdict import common_factor, judge, resolution, witnesses
+from varsim.auditing.results import BatchLine, EpisodeLine, Example, Finding, ProblemResult, Verdict
+from varsim.auditing.verdict import FAULTY, common_factor, judge, resolution, scale_of, witnesses
 from varsim.common.progress import progress
 from varsim.statistics import scale_and_cosine
 
@@ -78,6 +71,7 @@ class Auditor:
         self.subject, self.kind, self.takes = subject, subject.kind, subject.takes
         self.size, self.kl_coef, self.objective = size, kl_coef, objective
         self.has_critic = "values" in self.takes or not self.kind.grouped
+        self.bootstraps = "values" in self.takes and self.kind.name != "group"
         self.tables = [self.table(problem) for problem in self.problems()]
         if not any(table.gradient.any() for table in self.tables):
             raise ValueError("the objective does not change with the pass rate")
@@ -111,7 +105,7 @@ class Auditor:
             for table in self.tables:
                 results.append(self.measure(table))
                 advance()
-        verdict, scale = judge(results)
+        verdict, scale = judge(results), scale_of(results)
         outcomes = tuple(map(self.outcome, results))
         shown = [] if verdict in ("unbiased", "inconclusive") else _plainest(results, verdict)
         head = headline.Headline(
@@ -126,7 +120,7 @@ class Auditor:
             )
         else:
             summary = headline.sentence(verdict, scale, outcomes, [*map(self.outcome, shown)])
-        if verdict in ("biased", "reversed"):
+        if verdict in FAULTY:
             summary += head.trend(shown) + self.hints(outcomes)
 
         # A critic matters where there is a next state, and for a group as a baseline.
@@ -134,7 +128,6 @@ class Auditor:
         criticised = [m for m in criticised if m.table.problem.setting != KL]
         wrong = [m.table.with_wrong_critic() for m in criticised if "values" in self.takes]
         discounted = any(table.problem.gamma < 1 for table in self.tables)
-        varies_lam = "values" in self.takes and self.kind.name != "group"
         report = report_on(
             self.subject,
             self.size,
@@ -151,7 +144,7 @@ class Auditor:
             problems=outcomes,
             wrong_critic=tuple(self.outcome(self.measure(table)) for table in wrong),
             findings=self.findings(criticised),
-            held=["gamma"] * (not discounted) + ["lam"] * (not varies_lam),
+            held=["gamma"] * (not discounted) + ["lam"] * (not self.bootstraps),
             **self.prompt_weights(),
         )
         if "lam" in self.takes:
@@ -167,14 +160,15 @@ class Auditor:
         found: list[Finding | None] = []
         if repeats:
             found += find_sensitivities(subject, self.tables, size)
-        if "values" in self.takes and self.kind.name != "group":
+        if self.bootstraps:
             fresh = [m.table for m in criticised if not m.table.problem.stale]
             with suppress(Failure):  # it may refuse a lam of 1
                 if "lam" in self.takes and repeats:
                     found.append(critics.check_lam(subject, criticised, self.measure, size))
             found.append(critics.check_targets(subject, fresh, size))
         if repeats and sees_staleness(self.takes):
-            found += ratios.check_ratios(subject, self.tables, max(size, 2))
+            with suppress(Failure):
+                found.append(ratios.check_ratios(subject, self.tables, max(size, 2)))
         found += find_edge_cases(subject, size, repeats, any_reward=not self.objective)
         return tuple(filter(None, found))
 
@@ -201,7 +195,7 @@ class Auditor:
         return hints
 
     def outcome(self, m: Expectation) -> ProblemResult:
-        table, (verdict, _) = m.table, judge([m])
+        table, verdict = m.table, judge([m])
         mean = np.where(np.abs(m.mean) < 1e-14 * table.reach, 0.0, m.mean)  # float64's dust
         finite = verdict != "non-finite"
         return ProblemResult(
@@ -225,7 +219,7 @@ class Auditor:
             return {}
         tables = [self.kind.table(battery.pass_rate(p)) for p in battery.PASS_RATES]
         found = [self.measure(table, share=0.1) for table in tables]
-        if judge(found)[0] == "non-finite":
+        if judge(found) == "non-finite":
             return {}
         low, _, high = common_factor(found)
         wanted = map(self.objective.slope, battery.PASS_RATES) if self.objective else ()
@@ -238,17 +232,15 @@ class Auditor:
 
     def shrink(self, shown: Sequence[Expectation], verdict: Verdict) -> Sequence[Expectation]:
         """The same problems with the fewest episodes that still earn the verdict."""
-        if verdict in ("biased", "reversed") and self.nature is not Nature.RANDOM:
-            # Another objective may need the whole group, as pass@k does.
-            for size in range(
-                2 if self.kind.grouped else 1, 0 if self.objective else min(self.size, 5)
-            ):
+        # Another objective may need the whole group, as pass@k does.
+        if verdict in FAULTY and self.nature is not Nature.RANDOM and not self.objective:
+            for size in range(2 if self.kind.grouped else 1, min(self.size, 5)):
                 try:
                     smaller = [self.measure(m.table, size) for m in shown]
                 except Failure:  # it takes no other size
                     break
-                alike = [judge([m])[0] for m in smaller] == [judge([m])[0] for m in shown]
-                if alike and judge(smaller)[0] == verdict:
+                alike = [judge([m]) for m in smaller] == [judge([m]) for m in shown]
+                if alike and judge(smaller) == verdict:
                     return smaller
         return shown
 
@@ -285,4 +277,4 @@ class Auditor:
 def _plainest(results: Sequence[Expectation], verdict: Verdict) -> Sequence[Expectation]:
     """Stale samples bias nearly every loss, so they are the evidence only if nothing else is."""
     fresh = [m for m in results if not m.table.problem.stale]
-    return witnesses(fresh if judge(fresh)[0] == verdict else results, verdict)
+    return witnesses(fresh if judge(fresh) == verdict else results, verdict)

@@ -19,7 +19,7 @@ from varsim.auditing.libraries import (
     WrongOutput,
     conventions,
 )
-from varsim.auditing.results import Call
+from varsim.auditing.results import Call, Finding
 from varsim.auditing.signatures import NUMBERS, Signature
 from varsim.auditing.watchdog import Watchdog
 from varsim.common.arrays import Floats
@@ -47,6 +47,7 @@ class Subject:
         self.signature, self.convention, self.watchdog = signature, convention, watchdog
         self.kind, self.takes = signature.kind, signature.takes
         self.caller = CALLERS[convention.library](signature, convention)
+        self.gamma = 0.9 if "gamma" in self.takes else 1.0  # for a probe that may be discounted
         self.calls = 0
         self.overwrites: tuple[str, Rows] | None = None  # the first input that it changed
         self._variants = {convention: self}
@@ -106,6 +107,9 @@ class Subject:
             return Call(self.inputs(batch), None)
         output = self.kind.weights(output, batch) if self.kind.loss else output
         return Call(self.inputs(batch), output, second if "values" in self.takes else None)
+
+    def finding(self, name: str, message: str, *batches: Rows) -> Finding:
+        return Finding(name, message, tuple(map(self.record, batches)))
 
     def _failure(self, error: BaseException, batch: Rows) -> Failure:
         frames: list[TracebackType] = []  # the function's own and its helpers'

@@ -11,7 +11,7 @@ from varsim.auditing.episodes import Episode, EpisodeTable, Problem, Rows, Step
 from varsim.auditing.kinds import sees_staleness
 from varsim.auditing.probes import differ
 from varsim.auditing.results import Finding
-from varsim.auditing.verdict import judge
+from varsim.auditing.verdict import FAULTY, SOUND, judge
 from varsim.common.arrays import Floats
 
 
@@ -23,22 +23,20 @@ def check_lam(
 ) -> Finding | None:
     """At lam = 1 a critic is only a baseline, so a wrong one must add no bias."""
     exact = [m for m in exact if not m.table.problem.stale]
-    if judge(exact)[0] in ("unbiased", "rescaled"):
+    if judge(exact) in SOUND:
         for m in exact:
             wrong = measure(m.table.with_wrong_critic(lam=1.0))
-            if judge([*exact, wrong])[0] in ("biased", "reversed", "non-finite"):
+            if judge([*exact, wrong]) in (*FAULTY, "non-finite"):
                 message = (
                     f"At lam = 1 the critic must not matter, but with V / 2 + 1 for V it is biased "
                     f"on '{m.table.problem.name}'."
                 )
-                return Finding("lambda", message, (subject.record(wrong.table.mixed(size)),))
+                return subject.finding("lambda", message, wrong.table.mixed(size))
     batches = [m.table.with_wrong_critic().mixed(size) for m in exact]
     if not batches or any(differ(subject(b), subject(replace(b, lam=0.25))) for b in batches):
         return None
-    calls = subject.record(batches[0]), subject.record(replace(batches[0], lam=0.25))
-    return Finding(
-        "lambda", "lam has no effect on the advantages, even with a wrong critic.", calls
-    )
+    message = "lam has no effect on the advantages, even with a wrong critic."
+    return subject.finding("lambda", message, batches[0], replace(batches[0], lam=0.25))
 
 
 def check_targets(subject: Subject, tables: Sequence[EpisodeTable], size: int) -> Finding | None:
@@ -58,25 +56,24 @@ def check_targets(subject: Subject, tables: Sequence[EpisodeTable], size: int) -
             whitened.append((batch, plain and _unit_spread(output[pool])))
         elif not (sees_staleness(subject.takes) and _from_targets(batch, advantages, gaps)):
             message = "The second output is not the advantages plus the values."
-            return Finding("value targets", message, (subject.record(batch),))
+            return subject.finding("value targets", message, batch)
     if whitened and all(after for _, after in whitened):
         message = "The second output adds the values to advantages that are already whitened."
-        return Finding("value targets", message, (subject.record(whitened[0][0]),))
+        return subject.finding("value targets", message, whitened[0][0])
     return _fixed_point(subject, size) if sees_staleness(subject.takes) else None
 
 
 def _fixed_point(subject: Subject, size: int) -> Finding | None:
     """V-trace's advantages follow from its targets, so both can be wrong and still agree."""
     sure = [Episode("sure", [Step(0.5), Step(-1), Step(2), Step(1)])]
-    problem = Problem("", "", [sure], 0.9 if "gamma" in subject.takes else 1.0)
-    batch = subject.kind.table(problem).mixed(size)
+    batch = subject.kind.table(Problem("", "", [sure], subject.gamma)).mixed(size)
     targets = subject.returned(batch).second
     if targets is None or not differ(
         batch.mask * batch.arrays["values"], subject.kind.weights(targets, batch)
     ):
         return None
     message = "With an exact critic and nothing left to chance, the targets are not the values."
-    return Finding("value targets", message, (subject.record(batch),))
+    return subject.finding("value targets", message, batch)
 
 
 def _normalised(advantages: Floats, raw: Floats) -> bool:

@@ -47,7 +47,7 @@ def find_edge_cases(subject: Subject, size: int, repeats: bool, any_reward: bool
     if subject.overwrites:
         name, batch = subject.overwrites
         message = f"The function overwrites the {name} that it is given."
-        found.append(Finding("changed input", message, (subject.record(batch),)))
+        found.append(subject.finding("changed input", message, batch))
     return [finding for finding in found if finding]
 
 
@@ -79,7 +79,7 @@ def _residue(subject: Subject, size: int) -> Finding | None:
                     f"On {count} float32 rewards that all equal {reward:.3g}, rounding alone "
                     f"gives an advantage of {rounded[0, 0]:.3g} in place of {exact[0, 0] + 0:.3g}."
                 )
-                return Finding("float32 residue", message, (single.record(awkward),))
+                return single.finding("float32 residue", message, awkward)
     return None
 
 
@@ -110,7 +110,7 @@ def _group_of_one(subject: Subject, size: int) -> Finding | None:
             message = "Other groups are standardised, but a group of one keeps its raw reward."
         else:
             return None
-    return Finding("group of one", message, (subject.record(alone(5)),))
+    return subject.finding("group of one", message, alone(5))
 
 
 def _nan_on_padding(subject: Subject, size: int) -> Finding | None:
@@ -119,7 +119,7 @@ def _nan_on_padding(subject: Subject, size: int) -> Finding | None:
     if finite.all() or not finite[batch.mask].all():
         return None
     message = "Masked positions get NaN or infinity, which multiplying by 0 does not remove."
-    return Finding("NaN on padding", message, (subject.record(cropped(batch)),))
+    return subject.finding("NaN on padding", message, cropped(batch))
 
 
 def _breaks(subject: Subject, size: int, change: Callable[[Rows], Rows]) -> Rows | None:
@@ -153,7 +153,7 @@ def _extreme_padding(subject: Subject, size: int) -> Finding | None:
                 f"With {name} of -200 at masked positions, float32 gives NaN or infinity. "
                 "Mask a log-ratio before taking its exp."
             )
-            return Finding("extreme padding", message, (single.record(batch),))
+            return single.finding("extreme padding", message, batch)
     return None
 
 
@@ -165,7 +165,7 @@ def _empty(name: str, rows: slice, subject: Subject, size: int) -> Finding | Non
 
     if batch := _breaks(subject, size, change):
         message = f"On a {name} that is all masked, it raises or gives NaN or infinity."
-        return Finding(f"empty {name}", message, (subject.record(batch),))
+        return subject.finding(f"empty {name}", message, batch)
     return None
 
 
@@ -205,19 +205,19 @@ def _length(subject: Subject, size: int) -> Finding | None:
                 f"On {LONG} steps{words}, step {t} gets an advantage of {rounded[t] + 0:.3g} in "
                 f"float32, and of {precise[t] + 0:.3g} in float64. Add logs in place of a product."
             )
-            return Finding("length in float32", message, (single.record(batch),))
+            return single.finding("length in float32", message, batch)
     return None
 
 
 def _last_values(subject: Subject, size: int) -> Finding | None:
     """The end of a rollout cuts an episode off just as a time limit does."""
-    table = subject.kind.table(battery.time_limits(0.9 if "gamma" in subject.takes else 1.0)[0])
+    table = subject.kind.table(battery.time_limits(subject.gamma)[0])
     cut = table.all.rows(np.array([0] * (size - 1) + [1])).columns(np.arange(1))
     unfinished = cut.having(truncated=0 * cut.arrays["truncated"])
     if not differ(subject(cut), subject(unfinished)):
         return None
     message = "An episode that goes on past the rollout's end does not get gamma × its last value."
-    return Finding("last values", message, (subject.record(cut), subject.record(unfinished)))
+    return subject.finding("last values", message, cut, unfinished)
 
 
 def _integer_rewards(subject: Subject, size: int) -> Finding | None:
@@ -226,8 +226,7 @@ def _integer_rewards(subject: Subject, size: int) -> Finding | None:
         Episode("right", [act.yes(), battery.FORCED, Step(1)]),
         Episode("wrong", [act.no(), battery.FORCED, battery.FORCED]),
     ]
-    gamma = 0.9 if "gamma" in subject.takes else 1.0
-    batch = subject.kind.table(Problem("", "", [late], gamma)).mixed(size)
+    batch = subject.kind.table(Problem("", "", [late], subject.gamma)).mixed(size)
     if not differ(subject(batch), integers(batch)):
         return None
     message = "Integer rewards give other advantages than the same rewards as floats."
@@ -251,4 +250,4 @@ def _missing_rewards(subject: Subject, size: int) -> Finding | None:
         if most.all() if one.all() else most[0].all():
             return None
     message = "It copes with one NaN reward, but not with a group that has only one valid reward."
-    return Finding("missing rewards", message, (subject.record(missing(size - 1)),))
+    return subject.finding("missing rewards", message, missing(size - 1))

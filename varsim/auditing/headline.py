@@ -11,11 +11,7 @@ from varsim.auditing.episodes import FRESH, KL, SETTINGS, STALE, UNEVEN, Problem
 from varsim.auditing.growth import factor_and_turn, grow
 from varsim.auditing.large_batches import LargeBatch, follow_bias
 from varsim.auditing.results import Growth, ProblemResult, SettingResult, Verdict
-from varsim.auditing.verdict import goes_downhill, judge
-from varsim.statistics import scale_and_cosine
-
-_FAULTY = ("biased", "reversed")
-_SOUND = ("unbiased", "rescaled")
+from varsim.auditing.verdict import FAULTY, SOUND, goes_downhill, judge, scale_of
 
 
 def untested(setting: str, subject: Subject) -> SettingResult:
@@ -51,19 +47,17 @@ class Headline:
         own, anchor = self._of(setting), self.results[0]
         if not own:
             return untested(setting, self.subject)
-        if setting == KL and judge([anchor])[0] != "unbiased":  # leave that to its own line
+        if setting == KL and judge([anchor]) != "unbiased":  # leave that to its own line
             own = [m for m in own if not m.table.all.arrays["rewards"].any()]
-        verdict, scale = judge(own)
-        detail = f" by {scale:.3g}" if verdict == "rescaled" else ""
+        verdict = judge(own)
+        detail = f" by {scale_of(own):.3g}" if verdict == "rescaled" else ""
         if setting == FRESH and verdict == "biased" and (factors := _by_length(own)):
             verdict, detail = "rescaled", f" by {factors}"
-        elif verdict in _FAULTY:
+        elif verdict in FAULTY:
             detail = _extent(own)
             if setting == UNEVEN and self._no_worse_for_lengths(own):
                 detail += ", just as with equal lengths"
-        if judge([anchor, *own])[0] not in _FAULTY or (
-            verdict in _SOUND and judge([anchor])[0] in _FAULTY
-        ):
+        if judge([anchor, *own]) not in FAULTY or (verdict in SOUND and judge([anchor]) in FAULTY):
             return SettingResult(setting, verdict, detail)
         self.large[setting] = large = follow_bias(self.subject, own, anchor, self.size)
         return SettingResult(setting, verdict, f"{detail}; {large.words}", large.trend)
@@ -90,7 +84,7 @@ class Headline:
 
     def growth(self) -> tuple[Growth, ...]:
         """For each setting with a bias, the problem that shows it best, in ever larger batches."""
-        plain = judge(self.results[:1])[1] or 1.0
+        plain = scale_of(self.results[:1]) or 1.0
 
         def extent(m: Expectation) -> tuple[float, ...]:
             factor, turn = factor_and_turn(m.mean, m.table.gradient)
@@ -99,7 +93,7 @@ class Headline:
         found: list[Growth] = []
         for line in self.lines:
             own = [m for m in self._of(line.name) if m.table.gradient.any()]
-            if own and line.verdict in _FAULTY and self.subject.kind.name != "group":
+            if own and line.verdict in FAULTY and self.subject.kind.name != "group":
                 found += grow(self.subject, max(own, key=extent), self.size)
         return tuple(found)
 
@@ -111,9 +105,8 @@ class Headline:
             where = f"On '{first.name}', in groups of {self.size}, it goes downhill"
         else:
             where = f"On '{first.name}' it goes downhill in a batch of {rows}"
-            where += {True: " and in a large one", False: ", but uphill in a large one", None: ""}[
-                lasts
-            ]
+            if lasts is not None:
+                where += " and in a large one" if lasts else ", but uphill in a large one"
         return where + (", so training makes the policy worse." if lasts else ".")
 
 
@@ -121,7 +114,7 @@ def _by_length(even: Sequence[Expectation]) -> str:
     """The factors, if each length has one of its own and they follow the length."""
     factors = {}
     for length in sorted({min(m.table.problem.lengths) for m in even}):
-        _, factor = judge([m for m in even if length in m.table.problem.lengths])
+        factor = scale_of([m for m in even if length in m.table.problem.lengths])
         if factor is None:
             return ""
         factors[length] = factor
@@ -133,14 +126,14 @@ def _by_length(even: Sequence[Expectation]) -> str:
 
 def _extent(results: Sequence[Expectation]) -> str:
     """The range of the factors on the gradient, and the largest turn away from it."""
-    pairs = [scale_and_cosine(m.mean, m.table.gradient) for m in results]
-    factors = [round(scale, 9) + 0.0 for scale, _ in pairs if scale is not None]
+    pairs = [factor_and_turn(m.mean, m.table.gradient) for m in results if m.table.gradient.any()]
+    factors = [round(factor, 9) + 0.0 for factor, _ in pairs]
     if not factors:
         return ", moves the policy where the gradient is 0"
     low, high = f"{min(factors):.3g}", f"{max(factors):.3g}"
     words = f", factor {low}" if low == high else f", factors {low} to {high}"
-    turns = [np.degrees(np.arccos(min(c, 1))) for s, c in pairs if s and c and s > 1e-6]
-    return words + (f", turned {max(turns):.2g}°" if max(turns, default=0) >= 0.05 else "")
+    most = max((turn for factor, turn in pairs if factor > 1e-6), default=0)
+    return words + (f", turned {most:.2g}°" if most >= 0.05 else "")
 
 
 def sentence(

@@ -3,7 +3,7 @@
 Such batches are too many to list, so they are sampled. A group is drawn at random, and then
 stands in the batch once for each episode that one of its responses could have been. A baseline
 and the batch's own statistics are the same for all these copies, so they add no sampling error.
-What is left out is the pull of that one response on the statistics of the whole batch.
+The copies shift those statistics by a common amount, so figures come from ``growth`` instead.
 """
 
 import math
@@ -18,7 +18,7 @@ from varsim.auditing.calling import Failure, Subject
 from varsim.auditing.enumeration import Expectation, estimates_of
 from varsim.auditing.episodes import EpisodeTable, Rows
 from varsim.auditing.results import Trend
-from varsim.auditing.verdict import goes_downhill, judge, resolution, witnesses
+from varsim.auditing.verdict import FAULTY, goes_downhill, judge, resolution, witnesses
 from varsim.common.arrays import Floats, Ints
 
 PROMPTS = 256
@@ -52,10 +52,11 @@ def follow_bias(
     prompts = min(PROMPTS, MOST_ROWS // size)
     batch = f"{prompts} {'prompts' if kind.grouped else 'episodes'}"
     label = f"with {batch} (sampled)"
-    large = judge([replace(m, slack=5 * _SLACK) for m in (anchor, *small)])[0]
-    slack = _SLACK if large in ("biased", "reversed") else 0.0
+    # A bias that is slight to begin with gets no slack, or it would seem to fade.
+    loosely = judge([replace(m, slack=5 * _SLACK) for m in (anchor, *small)])
+    slack = _SLACK if loosely in FAULTY else 0.0
 
-    shown = witnesses([anchor, *small], judge([anchor, *small])[0])
+    shown = witnesses([anchor, *small], judge([anchor, *small]))
     shown = [m for m in shown if m is not anchor]
     rng, results, sharp = np.random.default_rng(0), list[Expectation](), True
     deadline = time.thread_time() + _SECONDS
@@ -71,7 +72,7 @@ def follow_bias(
                 return LargeBatch("unknown", f"it fails on a batch of {prompts * size:,} rows")
             found = [replace(m, slack=slack) for m in found]
             results += found
-            if judge(found)[0] in ("biased", "reversed", "non-finite"):
+            if judge(found) in (*FAULTY, "non-finite"):
                 return LargeBatch("stays", f"stays {label}", results)
             sharp &= all(_blur(m) < _SHARP for m in found)
     if sharp:

@@ -9,7 +9,7 @@ import numpy as np
 
 from varsim.auditing.calling import Failure, Subject
 from varsim.auditing.episodes import MANY_ROWS, EpisodeTable, Rows
-from varsim.auditing.results import Call, Finding
+from varsim.auditing.results import Finding
 from varsim.common.arrays import Floats
 
 NOTICEABLE = 1e-4  # of the largest weight, or of 1
@@ -139,15 +139,16 @@ def find_sensitivities(subject: Subject, tables: list[EpisodeTable], size: int) 
         pairs = zip(tables, full, weights, strict=True)
         shown = [(t, b) for t, b, w in pairs if _first_change(subject, probe, b, w)]
         if shown:
-            found.append(Finding(probe.name, probe.message, _smallest(subject, probe, shown)))
+            found.append(
+                subject.finding(probe.name, probe.message, *_smallest(subject, probe, shown))
+            )
         elif probe.changes is _reorder and subject.kind.padded:
             tall = _many_prompts(tables, size)
             if change := _first_change(subject, probe, tall, _weights_if_any(subject, tall)):
                 message = (
                     f"In a batch of {len(tall.mask)} rows, their order changes the advantages."
                 )
-                calls = subject.record(tall), subject.record(change.batch)
-                found.append(Finding(probe.name, message, calls))
+                found.append(subject.finding(probe.name, message, tall, change.batch))
     return found
 
 
@@ -162,13 +163,13 @@ def _many_prompts(tables: list[EpisodeTable], size: int) -> Rows:
 
 def _smallest(
     subject: Subject, probe: Probe, shown: list[tuple[EpisodeTable, Rows]]
-) -> tuple[Call, ...]:
+) -> tuple[Rows, ...]:
     """In pairs, with one column of padding, if that shows it too."""
     table, full = min(shown, key=lambda each: cropped(each[1]).mask.size)
     for batch in (*(cropped(table.mixed(2, first)) for first in range(3)), cropped(full), full):
         if change := _first_change(subject, probe, batch, _weights_if_any(subject, batch)):
-            return subject.record(batch), subject.record(change.batch)
-    return (subject.record(full),)
+            return batch, change.batch
+    return (full,)
 
 
 def cropped(batch: Rows) -> Rows:

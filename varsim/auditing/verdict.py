@@ -9,23 +9,29 @@ from varsim.auditing.enumeration import ROUNDING, Expectation
 from varsim.auditing.results import Verdict
 from varsim.common.arrays import Floats
 
+SOUND, FAULTY = ("unbiased", "rescaled"), ("biased", "reversed")
 SAMPLED_MARGIN = 0.05  # a sample clears a function only if it would show a bias of this share
 
 
-def judge(measurements: Sequence[Expectation]) -> tuple[Verdict, float | None]:
-    """The verdict, and the constant that turns the gradient into the mean, if there is one."""
+def judge(measurements: Sequence[Expectation]) -> Verdict:
     if not all(np.isfinite(m.mean).all() for m in measurements):
-        return "non-finite", None
+        return "non-finite"
     if any(goes_downhill(m) for m in measurements):
-        return "reversed", None
+        return "reversed"
     mean, truth, tolerance = _components(measurements)
     if (np.abs(mean - truth) <= tolerance).all():
         sampled = [resolution(m) or 0.0 for m in measurements if m.standard_error is not None]
-        if max(sampled, default=0.0) > SAMPLED_MARGIN:
-            return "inconclusive", None
-        return "unbiased", 1.0
-    low, best, high = common_factor(measurements)
-    return ("rescaled", best) if 0 < low <= high else ("biased", None)
+        return "inconclusive" if max(sampled, default=0.0) > SAMPLED_MARGIN else "unbiased"
+    low, _, high = common_factor(measurements)
+    return "rescaled" if 0 < low <= high else "biased"
+
+
+def scale_of(measurements: Sequence[Expectation]) -> float | None:
+    """The positive constant that turns the gradient into the mean, if there is one."""
+    verdict = judge(measurements)
+    return (
+        common_factor(measurements)[1] if verdict == "rescaled" else {"unbiased": 1.0}.get(verdict)
+    )
 
 
 def common_factor(measurements: Sequence[Expectation]) -> tuple[float, float, float]:
@@ -71,7 +77,7 @@ def witnesses(measurements: Sequence[Expectation], verdict: Verdict) -> Sequence
         *itertools.combinations(measurements, 2),
     ]
     candidates.sort(key=lambda some: (sum(map(_bulk, some)), -max(map(_plainness, some))))
-    return next((some for some in candidates if judge(some)[0] == verdict), measurements)
+    return next((some for some in candidates if judge(some) == verdict), measurements)
 
 
 def _bulk(m: Expectation) -> int:
