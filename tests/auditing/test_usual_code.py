@@ -115,3 +115,18 @@ def test_targets_that_are_wrong_but_agree_with_the_advantages_are_a_finding():
         return np.minimum(ratios, 1) * (deltas + onward * np.append(gaps[1:], 0)), values + gaps
 
     assert "value targets" in names(vs.audit(vtrace, kind="steps", size=2))
+
+
+@pytest.mark.parametrize(
+    ("share", "found"), [(1, []), (0, []), (-1, ["baseline"]), (3, ["baseline"])]
+)
+def test_a_baseline_that_is_worse_than_none_is_a_finding(share, found):
+    report = vs.audit(lambda r: r - share * (r.sum() - r) / max(len(r) - 1, 1), kind="group")
+    assert (report.verdict, names(report)) == ("unbiased", found)
+
+
+def test_dividing_by_lam_is_a_finding():
+    def gae(rewards, values, next_values, terminated, truncated, gamma, lam):
+        return advantages.gae(rewards, values, next_values, terminated, truncated, gamma, 1 / lam)
+
+    assert names(vs.audit(gae, kind="steps", size=2)) == ["lambda"]

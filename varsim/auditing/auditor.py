@@ -17,7 +17,7 @@ from varsim.auditing.enumeration import (
     measure,
     reference_variance,
 )
-from varsim.auditing.episodes import KL, LAM, EpisodeTable, Problem
+from varsim.auditing.episodes import FRESH, KL, LAM, EpisodeTable, Problem
 from varsim.auditing.kinds import sees_staleness
 from varsim.auditing.objectives import Objective
 from varsim.auditing.probes import find_sensitivities
@@ -143,7 +143,7 @@ class Auditor:
             reference="GAE" if self.has_critic else "RLOO",
             problems=outcomes,
             wrong_critic=tuple(self.outcome(self.measure(table)) for table in wrong),
-            findings=self.findings(criticised),
+            findings=self.findings(results, criticised),
             held=["gamma"] * (not discounted) + ["lam"] * (not self.bootstraps),
             **self.prompt_weights(),
         )
@@ -155,11 +155,17 @@ class Auditor:
         broken = shown[0].picks[np.isfinite(shown[0].estimates).all(1).argmin()]
         return replace(report, failure=self.subject.record(shown[0].table.all.rows(broken)))
 
-    def findings(self, criticised: Sequence[Expectation]) -> tuple[Finding, ...]:
+    def findings(
+        self, results: Sequence[Expectation], criticised: Sequence[Expectation]
+    ) -> tuple[Finding, ...]:
         subject, size, repeats = self.subject, self.size, self.nature is not Nature.RANDOM
         found: list[Finding | None] = []
         if repeats:
             found += find_sensitivities(subject, self.tables, size)
+        if repeats and "rewards" in self.takes and not self.objective:
+            with suppress(Failure):
+                even = [m for m in results if m.table.problem.setting == FRESH]
+                found.append(critics.check_baseline(subject, even, size))
         if self.bootstraps:
             fresh = [m.table for m in criticised if not m.table.problem.stale]
             with suppress(Failure):  # it may refuse a lam of 1

@@ -1,4 +1,4 @@
-"""Faults that an exact critic hides: in the use of ``lam``, and in the value targets."""
+"""Faults that an exact mean hides: in a baseline, in the use of ``lam``, and in value targets."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,8 +11,24 @@ from varsim.auditing.episodes import Episode, EpisodeTable, Problem, Rows, Step
 from varsim.auditing.kinds import sees_staleness
 from varsim.auditing.probes import differ
 from varsim.auditing.results import Finding
-from varsim.auditing.verdict import FAULTY, SOUND, judge
+from varsim.auditing.verdict import FAULTY, SOUND, judge, scale_of
 from varsim.common.arrays import Floats
+
+
+def check_baseline(subject: Subject, fresh: Sequence[Expectation], size: int) -> Finding | None:
+    """With no baseline, an advantage follows a shift of all rewards. None should do worse."""
+    if not (scale := scale_of(fresh)):
+        return None
+    batch = fresh[0].table.mixed(size)
+    shifted = batch.having(rewards=batch.arrays["rewards"] + batch.arrays["mask"])
+    moved = (subject(shifted) - subject(batch))[0, 0] / scale
+    if not abs(moved) > 1.1:
+        return None
+    message = (
+        f"Adding 1 to every reward moves an advantage {abs(moved):.3g} times as far as with no "
+        "baseline at all. That adds variance: check the baseline's sign and divisor."
+    )
+    return subject.finding("baseline", message, batch, shifted)
 
 
 def check_lam(
@@ -32,11 +48,23 @@ def check_lam(
                     f"on '{m.table.problem.name}'."
                 )
                 return subject.finding("lambda", message, wrong.table.mixed(size))
+        longest = max(exact, key=lambda m: min(m.table.problem.lengths)).table.mixed(size)
+        low, high = replace(longest, lam=0.25), longest
+        if _credit(subject, low) > 1.1 * _credit(subject, high) > 0:
+            message = "A later reward counts for more at a small lam than at a large one."
+            return subject.finding("lambda", message, low, high)
     batches = [m.table.with_wrong_critic().mixed(size) for m in exact]
     if not batches or any(differ(subject(b), subject(replace(b, lam=0.25))) for b in batches):
         return None
     message = "lam has no effect on the advantages, even with a wrong critic."
     return subject.finding("lambda", message, batches[0], replace(batches[0], lam=0.25))
+
+
+def _credit(subject: Subject, batch: Rows) -> float:
+    """How far the first advantage moves with the next step's reward."""
+    rewards = batch.arrays["rewards"].copy()
+    rewards[0, 1] += 1
+    return float(abs(subject(batch.having(rewards=rewards)) - subject(batch))[0, 0])
 
 
 def check_targets(subject: Subject, tables: Sequence[EpisodeTable], size: int) -> Finding | None:

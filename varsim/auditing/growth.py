@@ -19,7 +19,7 @@ from varsim.common.arrays import Floats
 
 _CALLS = {16: 256, PROMPTS: 16}  # by the prompts in a batch
 _FEWEST_CALLS = 4
-_SECONDS = 0.25  # of CPU time on one size, after which a slow function gets no more calls
+_SECONDS = 0.4  # of CPU time on one size, after which a slow function gets no more calls
 
 
 def factor_and_turn(mean: Floats, gradient: Floats) -> tuple[float, float]:
@@ -44,6 +44,8 @@ def grow(subject: Subject, small: Expectation, size: int) -> Iterator[Growth]:
             sums, counts = _sample(subject, table, prompts, size, calls)
         except Failure:
             return
+        if len(sums) < _FEWEST_CALLS:  # too slow for an error, and a larger batch is slower still
+            return
         # All the calls, then all but one in turn: the jackknife gives the errors.
         sums, counts = (np.array([x.sum(0), *(x.sum(0) - x)]) for x in (sums, counts))
         if counts.all() and np.isfinite(sums).all():
@@ -59,10 +61,10 @@ def _sample(
 ) -> tuple[Floats, Floats]:
     """For each call and episode, the sum of its weights ``[L]``, and how often it fell."""
     rng, sums, counts = np.random.default_rng(0), [], []
-    deadline = time.thread_time() + _SECONDS
     shape = (prompts // len(table.by_prompt), size)
-    for call in range(calls):
-        if call >= _FEWEST_CALLS and time.thread_time() > deadline:
+    deadline = np.inf
+    for _ in range(calls):
+        if time.thread_time() > deadline:
             break
         drawn = [rng.choice(rows, shape, p=table.probability[rows]) for rows in table.by_prompt]
         picks = np.stack(drawn, axis=1).ravel()
@@ -70,4 +72,5 @@ def _sample(
         fell = np.arange(len(table.episodes))[:, None] == picks
         sums.append(fell @ subject(batch))
         counts.append(fell.sum(1))
+        deadline = min(deadline, time.thread_time() + _SECONDS)  # the first call may compile
     return np.array(sums), np.array(counts)
