@@ -99,6 +99,15 @@ def test_a_gradient_that_hides_in_a_second_trap_is_refused():
         vs.gradient(mdp, vs.Softmax([[0, x] for x in (40, 39, 41, 0.3, -40, -40.5, -39)] * 2))
 
 
+def test_ratios_that_round_to_one_over_a_very_long_episode_are_refused():
+    mdp = vs.MDP.from_outcomes(
+        0, [0, 0, 1], [1, 1e-40, 1], 0, 1, terminated=[False, True, False], horizon=None
+    )
+    estimator = vs.ImportanceWeighted(vs.Softmax([[45, 0]]), estimand="J")
+    with pytest.raises(vs.Intractable, match="ratios are multiplied over"):
+        vs.exact(mdp, vs.Softmax([[46, 0]]), estimator)
+
+
 def random_sparse(S, gamma):
     return vs.problems.random_sparse(S, 3, 2, horizon=1).replace(horizon=None, gamma=gamma)
 

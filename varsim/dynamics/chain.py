@@ -167,9 +167,8 @@ class Chain:
     def shortfall(self, factor: PerBranch) -> Floats:
         """``[S]``: 1 - E[factor | state], and 0 where that is only rounding, as for ratios."""
         total = self.by_state(self.probability * (1 - factor))
-        ones = self.by_state(self.probability * (factor != 1))  # each is rounded, as is its factor
         varied = len(np.unique(np.append(factor, 0))) > 2  # a discount alone is exact
-        return np.where(varied & (abs(total) <= 1e-14 * ones), 0, total)
+        return np.where(varied & (abs(total) <= 1e-14), 0, total)
 
     def backward(self, factor: PerBranch, gain: PerStep) -> Floats:
         """The table x[t, s] = E[gain + factor * x[t + 1, s'] | s], which is 0 past the end."""

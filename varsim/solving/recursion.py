@@ -19,6 +19,7 @@ from varsim.dynamics.rounding import (
     EPSILON,
     NEGLIGIBLE,
     crowded,
+    lost,
     nudged,
     shaken,
     vouch,
@@ -37,6 +38,7 @@ from varsim.solving.variance import (
 )
 
 _RETRIES = 16
+_LONGEST_WEIGHTED = 1e8  # steps without a horizon, over which ratios' rounding stays small
 _FACTORS = "carry", "gain", "trace", "td", "ratio"
 _VALUES = "critic", "bootstrap", "offset", "reward_shift", "whole"  # may be equal only by rounding
 
@@ -100,6 +102,9 @@ def _checked_variances(
 
     # Changes are rounded before they are squared; squares may cancel; each step rounds a factor.
     parts, (squares, scale, length) = variances(step), magnitudes
+    long = chain.horizon is None and length > _LONGEST_WEIGHTED
+    if long and np.ptp((step.ratio * step.carry)[chain.counted]):
+        raise lost("the variance", f"ratios are multiplied over {length:.0e} steps")
     total, error = parts[np.isfinite(parts)].sum(), 8 * EPSILON * np.sqrt(scale)
     bound = error * (error + 2 * np.sqrt(total)) + 8 * EPSILON * (squares + length * total)
     if bound <= ACCURACY / 10 * total:
@@ -172,7 +177,7 @@ def _interpolated(step: LinearStep, baselines: list[float], moments: list[Floats
 def _magnitudes(step: LinearStep, sizes: Floats, mean: Floats) -> tuple[float, float]:
     """The sum of the squares of the terms that changes are taken between, and of their weights."""
     chain, gain = step.chain, step.on.gain if step.causal else 1.0
-    factor = step.ratio * (1.0 if step.form.whole is not None else step.carry)
+    factor = step.ratio * (1.0 if step.weighted or step.form.whole is not None else step.carry)
     weights = chain.forward(factor**2)[: chain.rows].sum(0).take(chain.state) * chain.probability
     return np.sum(weights * ((step.ratio * gain * sizes) ** 2 + np.sum(mean**2))), weights.sum()
 
