@@ -20,6 +20,7 @@ SHAPES = {
     "contexts": (5, 3, 1, False),
     "one state": (1, 3, 7, False),
     "one state, longer than a block": (1, 2, 150, False),
+    "one state, sixteen branches": (1, 8, 3, False),
     "one state, many actions": (1, 20, 4, False),
     "few states": (3, 2, 6, False),
     "many states": (40, 3, 4, False),

@@ -14,9 +14,10 @@ from varsim.common.arrays import Bools, Ints
 from varsim.kernels.centring import Grouping, centre
 from varsim.kernels.counting import Edges, is_above
 from varsim.kernels.dense import DenseAccumulator, close_set, second_bins
-from varsim.kernels.jit import as_int, inlined, kernel
+from varsim.kernels.jit import as_int, inlined, kernel, stage
 from varsim.kernels.random import BLOCK, Generators, Words, fill_normals, fill_words
 from varsim.kernels.recursion import VALUE, Constants, episode_scale, row, step_back
+from varsim.kernels.small_tables import permute
 from varsim.kernels.vectors import (
     WIDTH,
     Reals,
@@ -31,26 +32,29 @@ from varsim.kernels.vectors import (
 )
 
 TABLES = "td_errors", "std", "gain", "trace", "td", "offset", "carry", "ratio"
-# Where each has its entries in a stock, and then the weights.
-DELTA, STD, GAIN, TRACE, TD, OFFSET, CARRY, RATIO, WEIGHT = range(0, 9 * BLOCK, BLOCK)
+DELTA, STD, GAIN, TRACE, TD, OFFSET, CARRY, RATIO = range(len(TABLES))
+WEIGHTS = len(TABLES) * BLOCK  # where a stock has them, after the entries of the tables
 
 
 class BranchTables(NamedTuple):
     edges: Edges  # [K rounded up to even]: no word is above those from K - 1 on
     pairs: Ints  # [K]
     noisy: bool
+    numbered: bool  # whether branches are found by their numbers, and not by a pass for each
     first_value: float  # V_0
-    # Those of TABLES, each [time, K but at least 2], or empty if it is one number. Time runs back
-    # from the last step, and the last row serves all earlier ones.
+    # Those of TABLES, each [time, WIDTH if numbered, else K but at least 2], or empty if it is one
+    # number. Time runs back from the last step, and the last row serves all earlier ones.
     values: tuple[Reals, ...]
+    strides: tuple[int, ...]  # 0 for one that is one number, and 1 for the others
 
 
 class Stock(NamedTuple):
     """Steps for sixteen lanes, drawn ahead, which episodes use up one after another."""
 
-    words: Words  # [BLOCK + SPARE], as is the next
+    words: Words  # [BLOCK + SPARE], as are the next two
+    branches: NDArray[np.int32]  # if they are numbered
     noise: NDArray[np.float32]
-    values: Reals  # [9, BLOCK], flat; a table that is one number fills its row from the outset
+    values: Reals  # [9, BLOCK], flat; a table that is one number is there from the outset
     G: Reals  # [episodes in a draw of the estimator, K rounded up to even, WIDTH], flat
     scales: Reals  # [episodes in a draw of the estimator, WIDTH], flat, as is the next
     lengths: NDArray[np.int32]
@@ -78,6 +82,8 @@ def sample(
                     if stop[0]:
                         return
                     fill_words(generators, stock.words, block)
+                    if tables.numbered:
+                        _number(tables.edges, stock.words, stock.branches)
                     if tables.noisy:
                         fill_normals(generators, stock.noise, block)
                     used = as_int(0)
@@ -90,13 +96,24 @@ def sample(
                             back,
                             tables.edges,
                             stock.words,
+                            stock.branches,
                             first,
                             used,
                             found,
                         )
-                D, W = _weigh(constants, stock.noise, stock.values, first, used, D, W)
+                D, W = _weigh(
+                    constants, tables.strides, stock.noise, stock.values, first, used, D, W
+                )
                 if constants.kind != VALUE:
-                    _carry_back(tables.edges, stock.words, stock.values, first, used, back == 0, G)
+                    _carry_back(
+                        tables.edges,
+                        stock.words,
+                        stock.values,
+                        first,
+                        used,
+                        back == 0,
+                        G,
+                    )
                 back += (used - first) // WIDTH
             scale = where(wanted, episode_scale(constants, D + tables.first_value, W), 0)
 
@@ -117,11 +134,36 @@ def sample(
         close_set(sums, draw // WIDTH, sums.bins)
 
 
+@stage
+def _number(edges: Edges, words: Words, branches: NDArray[np.int32]) -> None:
+    for i in range(0, BLOCK, WIDTH):
+        branch = splat(0, np.int32)
+        for edge in edges:
+            branch += convert(is_above(words, i, edge), np.int32)
+        store(branches, i, branch)
+
+
+@inlined
+def _entries(values: Reals, strides: tuple[int, ...], table: int, i: int) -> Vector:
+    return load(values, table * BLOCK + i * strides[table])
+
+
 @inlined
 def _look_up(
-    table: Reals, back: int, edges: Edges, words: Words, first: int, stop: int, found: Reals
+    table: Reals,
+    back: int,
+    edges: Edges,
+    words: Words,
+    branches: NDArray[np.int32],
+    first: int,
+    stop: int,
+    found: Reals,
 ) -> None:
     """Find a table's entries for some steps, the first of which comes ``back`` before the last."""
+    if table.shape[1] == WIDTH:
+        for t, i in enumerate(range(first, stop, WIDTH), back):
+            store(found, i, permute(load(table, as_int(row(table, t)) * WIDTH), load(branches, i)))
+        return
     for k in range(1, table.shape[1]):
         edge, column, t = edges[k - 1], np.uintp(k), back
         if k == 1:
@@ -141,6 +183,7 @@ def _look_up(
 @inlined
 def _weigh(
     c: Constants,
+    strides: tuple[int, ...],
     noise: NDArray[np.float32],
     values: Reals,
     first: int,
@@ -150,26 +193,31 @@ def _weigh(
 ) -> tuple[Vector, Vector]:
     """Set the weights of some steps, and take D and W back over them."""
     for i in range(first, stop, WIDTH):
-        delta = load(values, DELTA + i) + load(values, STD + i) * convert(
-            load(noise, i), values.dtype
-        )
+        z = convert(load(noise, i), values.dtype)
+        delta = load(values, DELTA * BLOCK + i) + load(values, STD * BLOCK + i) * z
         if c.plain:
             weight, D = step_back(delta, D, c.gamma, c.gain, c.trace, c.td, c.offset)
-            store(values, WEIGHT + i, weight)
+            store(values, WEIGHTS + i, weight)
             continue
-        gain, trace = load(values, GAIN + i), load(values, TRACE + i)
-        td, offset = load(values, TD + i), load(values, OFFSET + i)
+        gain, trace = _entries(values, strides, GAIN, i), _entries(values, strides, TRACE, i)
+        td, offset = _entries(values, strides, TD, i), _entries(values, strides, OFFSET, i)
         weight, D = step_back(delta, D, c.gamma, gain, trace, td, offset)
         if c.kind != VALUE:
-            store(values, WEIGHT + i, weight)
+            store(values, WEIGHTS + i, weight)
         if c.reweighted:
-            W *= load(values, RATIO + i)
+            W *= _entries(values, strides, RATIO, i)
     return D, W
 
 
 @inlined
 def _carry_back(
-    edges: Edges, words: Words, values: Reals, first: int, stop: int, fresh: bool, G: Reals
+    edges: Edges,
+    words: Words,
+    values: Reals,
+    first: int,
+    stop: int,
+    fresh: bool,
+    G: Reals,
 ) -> None:
     """Take G back over the same steps: two branches at a time, as each waits on itself."""
     zero = splat(0, G.dtype)
@@ -177,7 +225,7 @@ def _carry_back(
         one, other = (zero, zero) if fresh else (load(G, k * WIDTH), load(G, (k + 1) * WIDTH))
         low, middle, high = edges[k - 1], edges[k], edges[k + 1]
         for i in range(first, stop, WIDTH):
-            weight, carry = load(values, WEIGHT + i), load(values, CARRY + i)
+            weight, carry = load(values, WEIGHTS + i), load(values, CARRY * BLOCK + i)
             if k:
                 weight = where(is_above(words, i, low), weight, 0)
             beyond = is_above(words, i, middle)

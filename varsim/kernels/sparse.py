@@ -26,6 +26,7 @@ class SparseAccumulator(NamedTuple):
     members: int  # the episodes in a draw
     per_page: int  # draws
     actions: int
+    few_states: bool  # so that emptying all the totals is quicker than finding the touched ones
     pi: Floats  # [pairs, 2], flat: pi and 1 - pi
     psi: Floats  # [pairs, D], or empty for a tabular policy
     everywhere: Places  # [pairs]
@@ -86,7 +87,7 @@ def add_episodes(sums: SparseAccumulator, steps: WeightedSteps) -> None:
         if sums.psi.size:
             _close_features(places, bins, sums.psi, sums.cells, sums.pages[page])
         else:
-            _close_tabular(places, bins, totals, sums.cells)
+            _close_tabular(places, bins, totals, sums.cells, sums.few_states)
         draw, on_page, member, count = draw + 1, on_page + 1, 0, 0
         if on_page == sums.per_page or draw == sums.draws:
             if not sums.psi.size:
@@ -96,13 +97,15 @@ def add_episodes(sums: SparseAccumulator, steps: WeightedSteps) -> None:
 
 
 @inlined
-def _close_tabular(places: Places, bins: Reals, totals: Reals, cells: Floats) -> None:
+def _close_tabular(
+    places: Places, bins: Reals, totals: Reals, cells: Floats, few_states: bool
+) -> None:
     short_loops()
     for t in range(np.uintp(len(places))):
         pair, total = _pair(places[t]), totals[_state(places[t])]
         own, bins[pair] = np.float64(bins[pair]), 0  # so a second visit adds nothing
         add_each(cells, pair * CELL, (own, own * own, own * (total - own), 0.0))
-    if len(totals) < WIDTH * len(places):
+    if few_states:
         for first in range(0, len(totals) - WIDTH, WIDTH):
             store(totals, first, splat(0, totals.dtype))
     else:

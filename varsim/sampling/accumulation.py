@@ -20,7 +20,7 @@ Places = NDArray[Any]  # where bins are: uint32 if dense, uint64 if sparse
 
 _NOTHING = np.zeros(0)
 _CACHED_PAIRS = 4096  # beyond these, sixteen draws' bins outgrow the cache
-_BINS_PER_STEP = 8  # that the dense accumulator closes for the price of tracking a touched one
+_BINS_PER_STEP = 13  # that the dense accumulator closes for the price of tracking a touched one
 _MAX_BINS = 2**25
 
 
@@ -41,7 +41,8 @@ class Accumulation:
             self.pi = np.column_stack([scores.pi.ravel(), scores.complement.ravel()]).ravel()
             self.psi = np.zeros((0, 0)) if scores.features is None else plain_array(scores.table)
         self.members, self.excess, pairs = members, excess, len(self.pi) // 2
-        self.sparse = not len(excess) and pairs > min(_CACHED_PAIRS, _BINS_PER_STEP * (steps + 6))
+        self.sparse = not len(excess) and pairs > min(_CACHED_PAIRS, _BINS_PER_STEP * (steps + 5))
+        self.few_states = bool(pairs // self.actions < WIDTH * steps)
         self.set_size = pairs * WIDTH * (2 if len(excess) else 1)  # the bins of sixteen draws
         if not self.sparse and self.set_size > _MAX_BINS:
             raise ValueError(
@@ -133,6 +134,7 @@ class _SparseSums(Sums):
             members=of.members,
             per_page=per_page,
             actions=of.actions,
+            few_states=of.few_states,
             pi=of.pi,
             psi=of.psi,
             everywhere=of.places,

@@ -9,6 +9,7 @@ from varsim.kernels.dense import DenseAccumulator
 from varsim.kernels.one_state import TABLES, BranchTables, Stock
 from varsim.kernels.random import BLOCK, SPARE, seeded
 from varsim.kernels.recursion import VALUE
+from varsim.kernels.small_tables import has_avx512
 from varsim.kernels.vectors import WIDTH
 from varsim.sampling.accumulation import Accumulation
 from varsim.sampling.plan import Sampler
@@ -16,6 +17,7 @@ from varsim.sampling.precision import choose_precision
 from varsim.sampling.request import SamplingRequest
 from varsim.statistics.summary import Groups
 
+_FEW = 4 if has_avx512() else 12  # branches, up to which a pass for each is the quicker way
 _MAX_GROUP = 4096  # episodes; sixteen such groups keep their weights at once
 
 
@@ -39,7 +41,13 @@ class OneStateSampler(Sampler):
         order, edges = request.walker.edges
         edges = np.append(edges, np.full(1 + len(order) % 2, 2**31 - 1, np.int32))
         first_value = float(request.branches.critic[0, 0])
-        self._branches = edges, request.form.chain.pair[order], request.walker.noisy, first_value
+        self._branches = (
+            edges,
+            request.form.chain.pair[order],
+            request.walker.noisy,
+            len(order) > _FEW,
+            first_value,
+        )
 
         self.width, self.lanes = self._accumulation.width, self._accumulation.lanes
         self.cost = (self._steps + 3 * request.members) / 4 + self._accumulation.cost
@@ -49,7 +57,8 @@ class OneStateSampler(Sampler):
     ) -> tuple[Groups, int]:
         real = self._real if groups < draws else np.float64
         values = ((x[:0] if x.size == 1 else x).astype(real, order="C") for x in self._tables)
-        tables = BranchTables(*self._branches, tuple(values))
+        strides = tuple(int(x.size > 1) for x in self._tables)
+        tables = BranchTables(*self._branches, tuple(values), strides)
         sums = self._accumulation.open(draws, groups, real=real)
         given = self._constants, tables, self._grouping, self._stock(len(tables.pairs), real)
         assert isinstance(sums.accumulator, DenseAccumulator)  # as there are few pairs
@@ -62,6 +71,7 @@ class OneStateSampler(Sampler):
         values[:-BLOCK] = np.repeat([x[0, 0] for x in self._tables], BLOCK)
         return Stock(
             words=aligned(BLOCK + SPARE, np.uint32),
+            branches=aligned(BLOCK + SPARE, np.int32),
             noise=aligned(BLOCK + SPARE, np.float32),
             values=values,
             G=aligned(episodes * (K + K % 2), real),
@@ -77,5 +87,6 @@ def _tables(request: SamplingRequest) -> list[Floats]:
     tables = {k: x.take(chain.pair, axis=1, mode="clip") for k, x in request.coefficients.items()}
     tables["td_errors"] = on.td_errors(slice(0 if timed else max(chain.rows - 2, 0), chain.rows))
     tables["std"], order = chain.reward_std[None], request.walker.edges[0]
-    ordered = (tables[name][::-1, np.resize(order, max(len(order), 2))] for name in TABLES)
+    columns = np.resize(order, max(len(order), 2) if len(order) <= _FEW else WIDTH)
+    ordered = (tables[name][::-1, columns] for name in TABLES)
     return [x if np.ptp(x) else x[:1, :1] for x in ordered]

@@ -40,6 +40,8 @@ class Sampler(Protocol):
 
 @dataclass(frozen=True)
 class Plan:
+    """``n`` draws, shared out evenly."""
+
     n: int
     tasks: int
     groups: int  # in each task
@@ -49,6 +51,7 @@ class Plan:
 
 
 def plan(sampler: Sampler, n: int) -> Plan:
+    """Enough tasks to keep the cores busy, and enough groups for the standard errors."""
     work, width = n * sampler.cost, sampler.width
     least = max(sampler.lanes, 8 if width < 2**17 else 4)  # groups in a task
     size = max(np.clip(work / _TASKS, BRIEF_TASK, _LONG_TASK), _WORK_PER_SUM * width * least)
