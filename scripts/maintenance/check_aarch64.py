@@ -3,7 +3,7 @@
     python scripts/maintenance/check_aarch64.py FOLDER [PYTEST ARGUMENT ...]
 
 For Debian on x86-64; it needs no root. The first run downloads qemu, Debian's Python for arm64 and
-the Arm wheels into FOLDER, about 500 MB. The tests take some minutes, nearly all of it compiling.
+the Arm wheels into FOLDER. The tests take some minutes, much of it compiling.
 """
 
 import os
