@@ -14,7 +14,7 @@ from varsim.auditing.calling import Failure, Subject
 from varsim.auditing.enumeration import Expectation
 from varsim.auditing.episodes import EpisodeTable
 from varsim.auditing.large_batches import MOST_ROWS, PROMPTS
-from varsim.auditing.results import Growth
+from varsim.auditing.results import BiasAtSize
 from varsim.common.arrays import Floats
 
 _CALLS = {16: 256, PROMPTS: 16}  # by the prompts in a batch
@@ -29,13 +29,13 @@ def factor_and_turn(mean: Floats, gradient: Floats) -> tuple[float, float]:
     return factor, float(np.degrees(np.arctan2(across, along)))
 
 
-def grow(subject: Subject, small: Expectation, size: int) -> Iterator[Growth]:
+def grow(subject: Subject, small: Expectation, size: int) -> Iterator[BiasAtSize]:
     """From the audit's own batch up, for as long as the function takes the size."""
     table, problem = small.table, small.table.problem
     size = size if subject.kind.grouped else 1
     factor, turn = factor_and_turn(small.mean, table.gradient)
     own = small.picks.shape[1] // size
-    yield Growth(problem.setting, problem.name, own, factor, turn)
+    yield BiasAtSize(problem.setting, problem.name, own, factor, turn)
     for prompts, calls in _CALLS.items():
         prompts = min(prompts, MOST_ROWS // size) // 2 * 2
         if prompts <= own:
@@ -53,7 +53,7 @@ def grow(subject: Subject, small: Expectation, size: int) -> Iterator[Growth]:
             means = np.einsum("ne,net,etk->nk", shares, sums, table.scores)
             whole, *rest = (factor_and_turn(mean, table.gradient) for mean in means)
             errors = np.std(rest, axis=0) * np.sqrt(len(rest) - 1)
-            yield Growth(problem.setting, problem.name, prompts, *whole, *errors.tolist())
+            yield BiasAtSize(problem.setting, problem.name, prompts, *whole, *errors.tolist())
 
 
 def _sample(

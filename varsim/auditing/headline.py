@@ -10,7 +10,7 @@ from varsim.auditing.enumeration import Expectation
 from varsim.auditing.episodes import FRESH, KL, SETTINGS, STALE, UNEVEN, Problem
 from varsim.auditing.growth import factor_and_turn, grow
 from varsim.auditing.large_batches import LargeBatch, follow_bias
-from varsim.auditing.results import Growth, ProblemResult, SettingResult, Verdict
+from varsim.auditing.results import BiasAtSize, ProblemResult, SettingResult, Verdict
 from varsim.auditing.verdict import FAULTY, SOUND, goes_downhill, judge, scale_of
 
 
@@ -82,7 +82,7 @@ class Headline:
             f", but see the line for {others}." if others else "."
         )
 
-    def growth(self) -> tuple[Growth, ...]:
+    def growth(self) -> tuple[BiasAtSize, ...]:
         """For each setting with a bias, the problem that shows it best, in ever larger batches."""
         plain = scale_of(self.results[:1]) or 1.0
 
@@ -90,7 +90,7 @@ class Headline:
             factor, turn = factor_and_turn(m.mean, m.table.gradient)
             return (np.inf,) if goes_downhill(m) else (round(turn, 1), abs(factor - plain))
 
-        found: list[Growth] = []
+        found: list[BiasAtSize] = []
         for line in self.lines:
             own = [m for m in self._of(line.name) if m.table.gradient.any()]
             if own and line.verdict in FAULTY and self.subject.kind.name != "group":

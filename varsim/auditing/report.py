@@ -13,10 +13,10 @@ import numpy as np
 from varsim.auditing.kinds import KINDS
 from varsim.auditing.results import (
     BatchLine,
+    BiasAtSize,
     Call,
     Example,
     Finding,
-    Growth,
     ProblemResult,
     SettingResult,
     Verdict,
@@ -74,7 +74,7 @@ class Audit(Result):
     arguments: dict[str, str]  # what each parameter was given
     untested: tuple[str, ...]
     settings: tuple[SettingResult, ...] = ()
-    growth: tuple[Growth, ...] = ()
+    growth: tuple[BiasAtSize, ...] = ()
     objective: str | None = None
     against: str | None = None
     scale: float | None = None  # given if the verdict is "unbiased" or "rescaled"
@@ -197,7 +197,7 @@ def _table(outcomes: Sequence[ProblemResult], reference: str) -> str:
     return _columns(lines, headers) + "\n* the expected estimate is not the truth" * starred
 
 
-def _growth(growth: Sequence[Growth], unit: str) -> str:
+def _growth(growth: Sequence[BiasAtSize], unit: str) -> str:
     def figure(value: float, error: float | None, digits: int) -> str:
         shown = _number(round(value, 6) + 0.0, digits=digits)
         return shown if error is None else f"{shown} ± {_number(round(error, 6), digits=1)}"

@@ -35,7 +35,7 @@ class SettingResult:
 
 
 @dataclass(frozen=True, eq=False)
-class Growth:
+class BiasAtSize:
     """The expected estimate on one problem, in batches of one size."""
 
     setting: str

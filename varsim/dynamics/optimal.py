@@ -3,6 +3,7 @@
 import numpy as np
 
 from varsim.common.arrays import Floats, divide_or_zero
+from varsim.common.errors import Intractable
 from varsim.dynamics.chain import Chain
 from varsim.dynamics.components import pair_sums, require_tractable
 from varsim.dynamics.returns import Return
@@ -46,6 +47,11 @@ def whole_baseline_by_state(chain: Chain, scores: Scores) -> tuple[Floats, Float
 
     own, bottom = chain.despite_divergence(squares)
     pairs, _ = pair_sums(chain, scores, gamma, returns.advantages, discounts, back=True)
+    if np.isinf(bottom).any() and (chain.visited & chain.can_end).any():
+        raise Intractable(
+            "some episodes end and others never do, so E[g²] is infinite and the optimal baseline "
+            "E[g²R] / E[g²] is undefined; give a horizon, or use RewardToGo"
+        )
     excess = np.where(np.isinf(bottom), 0, own + 2 * pairs)
     bottom[np.isinf(bottom)] = _ENDLESS
     return excess + J * bottom, bottom

@@ -3,7 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -340,7 +340,16 @@ def lowered(mdp: MDP, policy: Softmax, estimator: Estimator) -> tuple[Form, Scor
     if isinstance(form, Recursion) and form.whole is not None:
         allowed = {"a number": (), "the parameters' shape": scores.shape}
         checks.shaped("whole", np.asarray(form.whole), allowed)
-    return form, scores
+    chain = sampled_chain(form)
+    return form if chain is form.chain else replace(form, chain=chain), scores
+
+
+def sampled_chain(form: Form) -> Chain:
+    """The form's chain, on which episodes stop early if the estimate has settled by then."""
+    if isinstance(form, Recursion) and form.whole is None and np.all(form.ratio == 1):
+        of_J = form.estimand == "J"
+        return form.chain.faded(form.chain.gamma * form.trace if of_J else form.carry)
+    return form.chain
 
 
 def draw_cost(mdp: MDP, policy: Softmax, estimator: Estimator) -> int:

@@ -10,9 +10,8 @@ from varsim.common.checks import MAX_HORIZON
 from varsim.dynamics import Chain
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import GAE, TD, Estimator, Recursion, Reinforce, RewardToGo
-from varsim.estimators.forms import Form
+from varsim.estimators.forms import Form, sampled_chain
 from varsim.learning.average import AverageSoFar
-from varsim.learning.estimates import sampled_chain
 from varsim.learning.runs import LINGERED, MAX_CHANGE, MAX_LENGTH, OVERFLOWED, Curves, Schedule
 from varsim.learning.stack import Stack
 from varsim.policies import Softmax

@@ -7,20 +7,12 @@ from typing import Any
 import numpy as np
 
 from varsim.common.arrays import Floats, Ints
-from varsim.dynamics import Chain
 from varsim.estimators.evaluation import unroll, weighted_scores
-from varsim.estimators.forms import Estimator, Form, PathRule, Recursion
+from varsim.estimators.forms import Estimator, Form, PathRule, sampled_chain
 from varsim.estimators.paths import Paths
 from varsim.learning.stack import Stack, versions
 from varsim.policies import Scores, Softmax
 from varsim.problems import MDP
-
-
-def sampled_chain(form: Form) -> Chain:
-    """The form's chain, on which episodes stop early if the estimate has settled by then."""
-    if isinstance(form, Recursion) and form.whole is None and np.all(form.ratio == 1):
-        return form.chain.faded(form.carry)
-    return form.chain
 
 
 class Update:

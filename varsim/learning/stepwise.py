@@ -5,7 +5,8 @@ import numpy as np
 from varsim.common.arrays import Bools, Floats
 from varsim.dynamics.truth import on_policy
 from varsim.estimators import Estimator
-from varsim.learning.estimates import Update, sampled_chain
+from varsim.estimators.forms import sampled_chain
+from varsim.learning.estimates import Update
 from varsim.learning.runs import LINGERED, MAX_CHANGE, MAX_LENGTH, OVERFLOWED, Curves, Schedule
 from varsim.learning.stack import Stack, versions
 from varsim.policies import Softmax

@@ -148,7 +148,7 @@ def _lost_to_rounding(form: LQGForm, episodes: int) -> bool:
     if isinstance(form, PathwiseForm) or form.whole is None or not form.whole.any():
         return False
     _, rounding, error = _trial(LQGEpisodes(form), LQGEpisodes(form.shaken(0)), episodes)
-    return bool(rounding @ rounding > max(error @ error, NEGLIGIBLE))
+    return float(rounding @ rounding) > max(float(error @ error), NEGLIGIBLE)
 
 
 def _trial(one: LQGEpisodes, other: LQGEpisodes, episodes: int) -> tuple[Floats, Floats, Floats]:

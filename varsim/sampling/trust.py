@@ -190,11 +190,16 @@ class Trust:
             return (counts[0] >= _VISITS) & ((counts[1] >= _REWARDED_VISITS) | (first[1] == 0))
 
         steps = chain.forward(fade)[: chain.rows, :-1].sum(0)[chain.state] * chain.probability
-        gap, noise = chain.reward - steps @ chain.reward / steps.sum(), chain.reward_std**2
+        usual, ends = steps @ chain.reward / steps.sum(), chain.successor == chain.shape[0]
+        # An end that comes early forfeits the usual reward of about half an episode's steps.
+        forfeit = usual * ends * (steps.sum() - 1) / 2
+        gap, noise = chain.reward - usual - forfeit, chain.reward_std**2
         moments = gap**2 + noise, gap**4 + 6 * gap**2 * noise + 3 * noise**2
         first, second = sums(1), sums(2)
         fixed = (first[0] == 0) | (self.scores.complement == 0)
-        return fixed | (enough(first, second) & enough(others(first), others(second)))
+        varies = self.summary.variance.reshape(chain.shape) > 0
+        met = varies | ~varies.any()  # one that stood still while others moved was never informed
+        return fixed | (met & enough(first, second) & enough(others(first), others(second)))
 
     def _chunks(self, draws: int) -> list[slice]:
         step = _ENTRIES // (self.scores.pi.size + self.scores.size) + 1

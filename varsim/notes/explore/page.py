@@ -43,7 +43,7 @@ def explore_html(lang: Language) -> bytes:
         lang,
         words=_WORDS,
         demos=[(demo, tabulated(demo, lang)) for demo in all_demos()],
-        vega=Markup(vl_convert.javascript_bundle()),
+        vega=Markup(vl_convert.javascript_bundle()),  # type: ignore[call-arg]
         colours=COLOURS,
         dashes=DASHES,
     )
