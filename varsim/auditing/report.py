@@ -5,7 +5,6 @@ import html
 import itertools
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,6 @@ _FILLER = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Audit(Result):
     """The result of ``vs.audit``. Print it for the whole report.
 

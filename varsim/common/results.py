@@ -3,19 +3,23 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 
 from varsim.common.grids import html_table
 
 
+@dataclass_transform(eq_default=False, frozen_default=True)
 class Result:
-    """Base of the results, each a ``@dataclass(frozen=True, eq=False, repr=False)``."""
+    """Base of the results. A subclass is a frozen dataclass, and takes ``dataclass``'s options."""
 
     # The attributes in the repr, and those in to_dict(); by default, the public fields.
     shown: ClassVar[tuple[str, ...]] = ()
     exported: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **options: bool) -> None:
+        dataclasses.dataclass(frozen=True, eq=False, repr=False, **options)(cls)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as values that ``json.dumps`` takes."""

@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,8 +29,7 @@ _MARKS = {"exact": "", "sampled": " *", "failed": " !"}
 _Table = list[list[str]]  # the header first
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Comparison(Result):
+class Comparison(Result, kw_only=True):
     """What `compare` found. It prints as a table, and gives its rows by position or by name.
 
     Attributes

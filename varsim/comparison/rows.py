@@ -18,7 +18,6 @@ _UNSEEN = 1e-10  # an estimate this small may be 0 in every draw, and come from 
 _EXACT_ROUNDING, _SAMPLER_ROUNDING = 1e-6, 1e-5  # what each engine promises, of a result's size
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CrossCheck(Result):
     """An exact row, sampled too. ``agrees`` is None where the sample cannot tell."""
 
@@ -49,8 +48,7 @@ class CrossCheck(Result):
         return cls(sampled.total_variance * cost, se * cost, agrees, sampled.trajectories)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class EstimatorRow(Result):
+class EstimatorRow(Result, kw_only=True):
     """One estimator in a `Comparison`. A figure is None if it is undefined, or was not resolved.
 
     The truth is what the estimator aims at: the gradient, or J.

@@ -1,7 +1,6 @@
 """What the shares of a variance mean for the choice of an estimator."""
 
 import math
-from dataclasses import dataclass
 
 from varsim.common.results import Result
 from varsim.solving.split import SOURCES, VarianceSplit
@@ -23,7 +22,6 @@ def percent(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 - 4 * _ROUNDING else f"{share:.0%}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Remedies(Result):
     """What would lower the variance of plain reward-to-go."""
 

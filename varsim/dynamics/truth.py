@@ -1,7 +1,7 @@
 """What estimators aim at: the values of a policy, and the gradient of J."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -19,7 +19,6 @@ from varsim.problems import MDP
 from varsim.problems.lqg import LQG, Gaussian
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Values(Result):
     """A policy's objective, and its values of states and of actions.
 

@@ -1,7 +1,5 @@
 """The surrogate objective of TRPO, beside the objective that it stands for."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from varsim.common.results import Result
@@ -13,7 +11,6 @@ from varsim.policies import Softmax
 from varsim.problems import MDP
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Surrogate(Result):
     """``value`` is the surrogate, and ``error`` is J minus it.
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -25,7 +25,6 @@ MAX_LOG_WEIGHTS = 10**8
 _MOST_RUNS, _FEWEST_RUNS, _FEWEST_PARTICLES = 64, 16, 16  # independent runs, and in each
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Weights(Result):
     """The moments of the importance weight W. Past float64's range, only the log stays finite.
 

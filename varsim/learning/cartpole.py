@@ -37,7 +37,6 @@ _COLLAPSED_LENGTH, _COLLAPSED_EPISODES = 15, 50
 _EPISODES_BETWEEN_CHECKS = 32  # for Ctrl-C
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CartPoleTraining(Result):
     """The episodes of every run of `train_cartpole`, and its networks along the way.
 

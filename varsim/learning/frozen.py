@@ -1,7 +1,6 @@
 """Gradient estimates on CartPole at a policy that is held still, and their variance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ _LINEAR_CHUNK = 1 << 15  # episodes in a task, for a linear policy without a bas
 _CHUNK_WEIGHTS = 1 << 20  # otherwise, episodes times the weights that each passes through
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CartPoleEpisodes(Result):
     """Episodes step by step, padded with zeros to the time limit."""
 
@@ -37,7 +35,6 @@ class CartPoleEpisodes(Result):
     seed: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CartPoleGradients(Result):
     """One estimate from each episode, under each baseline."""
 
@@ -48,7 +45,6 @@ class CartPoleGradients(Result):
     seed: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CartPoleVariance(Result):
     """The variance of one episode's estimate, summed over the policy's parameters."""
 

@@ -25,7 +25,6 @@ class Trial:
     diverged_runs: int  # they count in the score
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Result):
     """Every trial of a sweep. Printing it gives each variant's best."""
 

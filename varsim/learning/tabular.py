@@ -36,7 +36,6 @@ _TASKS = 64  # that compiled runs are divided among, whatever the number of core
 Climb = Callable[[range, np.random.Generator, Bools], Curves]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Training(Result):
     """Every run's parameters and exact J, after each number of updates in ``steps``.
 

@@ -22,7 +22,7 @@ from varsim.plotting.wording import headline, in_language, own_words
 
 Draw = Callable[..., tuple[Text, Text]]  # panels -> the title and the foot line
 
-_PARSER = RendererAgg(1, 1, 72).mathtext_parser
+_PARSER = RendererAgg(1, 1, 72).mathtext_parser  # type: ignore[no-untyped-call]
 _METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _CROSSED = Text(
     "{foot} Crossed points have intervals that cannot be trusted.",

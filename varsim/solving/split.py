@@ -1,7 +1,5 @@
 """``variance_split``: how much of an estimator's variance each kind of chance causes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from varsim.common.arrays import Floats
@@ -18,7 +16,6 @@ from varsim.statistics.results import Estimated
 SOURCES = ("start", "actions", "transitions", "noise")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class VarianceSplit(Result):
     """The variance of one estimate in four parts, each shaped like the estimate."""
 

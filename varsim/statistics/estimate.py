@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +11,7 @@ from varsim.common.arrays import Bools, Floats
 from varsim.common.results import Result
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
-class Estimate(Result):
+class Estimate(Result, init=False):
     """A sampled ``value``, its standard error, and the degrees of freedom of that error.
 
     All fields have one shape. Arithmetic carries the error and the exact value along, and takes

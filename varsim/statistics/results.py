@@ -1,7 +1,6 @@
 """The mean and variance of an estimator, and what follows from them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
@@ -21,7 +20,6 @@ class Doubts(Protocol):
     def components(self) -> Bools: ...
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Moments(Result):
     """An estimator's mean and variance, component by component, as `exact` returns them.
 
@@ -115,8 +113,7 @@ class Moments(Result):
         return scale_and_cosine(self.mean, self.truth)[1]
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SampledMoments(Moments):
+class SampledMoments(Moments, kw_only=True):
     """`Moments` measured on a sample, with their standard errors, as `simulate` returns them.
 
     Parameters

@@ -1,6 +1,5 @@
 """Section 5: what may be subtracted from the return, and what may not be done to it."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -39,7 +38,6 @@ def one_good_arm() -> Setting:
     return uniform(MDP.bandit([4, 1, 1]))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class StateBaselines(Result):
     """Reward-to-go's moments under each baseline."""
 
@@ -112,7 +110,6 @@ def state_baselines(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class RewardOffset(Result):
     """What each of ``offsets`` does to the variance, and the largest to the gradient."""
 
@@ -179,7 +176,6 @@ def reward_offset(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ActionBaselines(Result):
     """Mean estimates with a baseline b(s, a)."""
 
@@ -236,7 +232,6 @@ def action_baselines(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Divisors(Result):
     """Estimates whose weights are divided by something."""
 

@@ -1,7 +1,6 @@
 """Where bias comes from: piled up, source by source, and along the history of the methods."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import varsim as vs
@@ -124,7 +123,6 @@ def _shortcuts(
     return rungs
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class BiasSources(Result):
     shown = ("biases",)
 

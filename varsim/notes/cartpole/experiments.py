@@ -1,6 +1,5 @@
 """Section 5.4 on CartPole: what a learned value baseline does to the gradient and to learning."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -26,7 +25,6 @@ _FROZEN_AT = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)  # shares of the training
 _Length = Annotated[float, Within(20, 300)]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CartPole(Result):
     """Axes: the algorithm, the note's and then the unbiased one; training, without and then with
     the baseline; and a frozen policy's baseline: none, the best constant, the value network.
@@ -151,7 +149,6 @@ def cartpole(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CartPoleMean(Result):
     shown = ("scale", "n")
 
@@ -202,7 +199,6 @@ def cartpole_mean(*, gamma: Share = 0.99, rng: Any = None, quick: bool = False) 
     return CartPoleMean(Estimate.stack(scales), training.runs * n)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CartPoleUpdates(Result):
     """Means over the lucky, the average and the unlucky episodes, in that order."""
 

@@ -1,7 +1,6 @@
 """Beyond the notes: Gaussian policies, and the reparameterisation trick."""
 
 import math
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -28,7 +27,6 @@ VARIANCE_RATIOS = (0.5, 1.9, 1.999, 2.0, 3.0)  # of the target's variance to the
 GAINS, GAIN_HORIZONS = (-0.1, -0.2), (2, 10, 11)  # the target's, and the behaviour's
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class GaussianBaseline(Result):
     """The last axis of each estimate is the parameter: the mean, then log σ."""
 
@@ -77,7 +75,6 @@ def gaussian_baseline(
     return GaussianBaseline(mean, std, best, variances)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class PathwiseGradient(Result):
     """The first axis of each estimate is the estimator."""
 
@@ -140,7 +137,6 @@ def pathwise_gradient(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class PathwiseSweep(Result):
     """Total variances of REINFORCE, of reward-to-go less V, and of the pathwise estimator."""
 
@@ -216,7 +212,6 @@ def pathwise(
     return PathwiseSweep(custom, horizon, stds, by_std, std, horizons, by_horizon)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class GaussianWeights(Result):
     """Each entry is log E[W²]. Plain numbers are exact."""
 

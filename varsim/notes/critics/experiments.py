@@ -1,6 +1,5 @@
 """Sections 5 and 7′: what a return estimates, and what a critic costs and saves."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -42,7 +41,6 @@ _FEATURES = np.stack([np.zeros((3, 3)), [[1, 0, 1], [0, 1, 1], [1, -2, -1]]], ax
 REDUNDANT = Softmax([-0.3, 0.2, 0.1], _FEATURES)  # a policy for the three states
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Critics(Result):
     """Estimators that use a critic, by its quality."""
 
@@ -110,7 +108,6 @@ def critics(
     return Critics(exact, wrong, baseline_only, critic_error)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class LambdaSweep(Result):
     """Errors of a batch's mean, as shares of the true gradient's squared length."""
 
@@ -196,7 +193,6 @@ def gae(
     return LambdaSweep(runs, squared, variance, mse, grid, squares, variances, best, batch, words)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CompatibleFit(Result):
     """Two least-squares critics, and the gradient that they lead to."""
 
@@ -263,7 +259,6 @@ def _fit_to_returns(mdp: MDP, policy: Softmax, n: int, rng: np.random.Generator)
     return np.linalg.lstsq(psi.T * visits @ psi, psi.T @ totals, rcond=1e-9)[0]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Estimands(Result):
     """Means given the state and action at ``step``, each ``[S, A]``."""
 

@@ -1,6 +1,5 @@
 """Section 7′: the two ways in which a discount biases the estimate."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -27,7 +26,6 @@ def fork(gamma: float, logits: Floats) -> Setting:
     return toys.fork(gamma=gamma), Softmax(logits, [[[1, 0], [0, 0]], [[0, 1], [0, 0]]])
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OuterDiscount(Result):
     """Each estimate is a pair: with the factor gamma^t, and without."""
 
@@ -82,7 +80,6 @@ def outer_discount(*, gamma: Share = 0.5, rng: Any = None, quick: bool = False) 
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Myopia(Result):
     """Reward-to-go less the value baseline, at each of ``gammas``."""
 

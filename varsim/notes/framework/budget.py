@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,6 @@ def sampling_effort(factor: int) -> Iterator[None]:
         _effort.reset(token)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Measurement(Result):
     """One estimator on one problem, by the sampler and by the exact engine.
 

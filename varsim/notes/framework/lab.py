@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from varsim.common import checks
@@ -20,7 +19,6 @@ POLL_SECONDS = 0.2  # on Windows, Ctrl-C cannot break a wait that has no timeout
 _AT_ONCE = 3  # more would only queue for the interpreter, and take more memory
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ExperimentRun(Result):
     """An experiment's result, and the arguments that repeat it."""
 

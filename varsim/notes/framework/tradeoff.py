@@ -1,7 +1,6 @@
 """Several estimators on one problem: how far off each is, and how noisy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,6 @@ _COST = Text(
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Tradeoffs(Result):
     """Each array has an entry for each of ``names``."""
 

@@ -1,6 +1,5 @@
 """Estimators in which one episode's weight depends on the others in its batch or group."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -38,7 +37,6 @@ def rivals() -> list[Setting]:
     return [(mdp, Softmax([0.0], toys.plus_minus_features(mdp.shape[0]) / 2)) for mdp in problems]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class BatchCoupling(Result):
     shown = ("batches", "same_batch", "leave_one_out", "fitted")
 
@@ -93,7 +91,6 @@ def batch_coupling(
     return BatchCoupling(batches, same_batch, leave_one_out, fitted, N, two_arms)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class PromptWeights(Result):
     """A prompt's weight is an estimator's mean over the true gradient, for rewards of 0 or 1."""
 
@@ -171,7 +168,6 @@ def groups(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class RivalPrompts(Result):
     """Prompts that share one parameter: the logit of action 0, less that of action 1."""
 

@@ -1,7 +1,6 @@
 """Section 8: how variance grows with the horizon T, and falls with the batch size B."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
@@ -37,7 +36,6 @@ def lasting_luck(horizon: int) -> Setting:
     return toys.lasting_luck(horizon=horizon), Softmax([0.0], toys.plus_minus_features(2))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Growth(Result):
     """A variance at each horizon, and the power of T fitted to it, given two horizons or more."""
 
@@ -55,7 +53,6 @@ class Growth(Result):
         return next((k for k in (2, 3) if (abs(self.slopes[-1:] - k) < 0.15).any()), None)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class HorizonSweep(Result):
     shown = ("horizons", "reward_to_go")
 
@@ -181,7 +178,6 @@ def horizon(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class BatchSweep(Result):
     shown = ("horizons", "batches", "variance", "needed")
 

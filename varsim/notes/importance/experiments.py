@@ -1,6 +1,5 @@
 """Section 9: importance weights are unbiased, and their variance is exponential in T."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -36,7 +35,6 @@ _Variance = Annotated[float, Within(1e-4, 100)]
 _Horizons = Annotated[tuple[int, ...], Ascending(1, 10**4)]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SecondMoments(Result):
     """E[W²] at each of ``horizons``. It can pass the range of float64, so it is kept as a log."""
 
@@ -64,7 +62,6 @@ class SecondMoments(Result):
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class WeightMoments(SecondMoments):
     plain: Estimate  # the log of the mean of W² over n trajectories, with the error it reports
     mean: Estimate  # of W, by particles
@@ -176,7 +173,6 @@ def uneven_ratios(
     return SecondMoments(horizons, v, _on_two_states(mdp, 2 * v, horizons, budget))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class EffectiveSamples(Result):
     """What batches of ``batch`` weights look like, on average over many batches."""
 
@@ -313,7 +309,6 @@ def _ladder(top: int, leading: tuple[int, ...] = (1, 2, 5)) -> tuple[int, ...]:
     return (*(rung for rung in rungs if rung < top), top)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OffPolicyMeans(Result):
     """Entries are for each of ``lags``, then without weights, and last without coverage."""
 

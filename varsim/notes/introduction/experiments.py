@@ -1,6 +1,5 @@
 """A problem, single estimates on it, and the weights within one episode."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -23,7 +22,6 @@ _EPISODES = 20_000
 _LONGEST_SHOWN = 20  # steps
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class PosedProblem(Result):
     shown = ("mdp", "policy")
     exported = ("outcomes", "start", "probabilities")
@@ -79,7 +77,6 @@ def problem(
     return PosedProblem(mdp, policy, describe(mdp) if own else name_problem(mdp))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SingleEstimates(Result):
     """The first axis is reward-to-go without a baseline, and then with the exact V."""
 
@@ -179,7 +176,6 @@ def _largest(gradient: Floats) -> list[int]:
     return [order[0], *others[:1]]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Credit(Result):
     """A good episode returns more than J, and a bad action has a negative advantage.
 

@@ -1,7 +1,6 @@
 """Training on tabular problems: what variance and bias do to the policy that is learned."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any
 
@@ -33,7 +32,6 @@ _Updates = Annotated[int, Within(1)]
 _StepSize = Annotated[float, Within(0)]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class GradientBandit(Result):
     shown = ("step_sizes", "final")
 
@@ -106,7 +104,6 @@ def gradient_bandit(
     return GradientBandit(step_sizes, reward_mean, runs, training.steps, best_arm, tuple(diverged))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Ascent(Result):
     shown = ("labels", "step_size", "final")
 

@@ -1,6 +1,5 @@
 """Section 10: the policy gradient as maximum likelihood, with advantages for weights."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -27,7 +26,6 @@ FIVE_ARMS = MDP.bandit(_MEANS, 0.5)
 DEMONSTRATOR = Softmax.from_probabilities([[0.1, 0.1, 0.2, 0.4, 0.2]])
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class WeightedLikelihood(Result):
     shown = ("advantages", "before", "after")
 
@@ -107,7 +105,6 @@ def weighted_likelihood(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Imitation(Result):
     shown = ("demonstrator_J", "best_J")
 

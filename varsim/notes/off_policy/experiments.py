@@ -1,7 +1,6 @@
 """Estimates of J from another policy's episodes, and how their variance grows with the horizon."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -37,7 +36,6 @@ def ring(p: float, horizon: int) -> tuple[MDP, Softmax, Softmax]:
     return mdp, target, behavior
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OffPolicyVariances(Result):
     """Rows are whole-trajectory weights, per-decision ones, doubly robust, and marginal weights."""
 
@@ -133,7 +131,6 @@ def off_policy(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CriticAndWeights(Result):
     """Per-decision weights on a critic's errors."""
 
@@ -203,7 +200,6 @@ def doubly_robust(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class MarginalWeights(Result):
     """Estimates of J whose weight at a step does not depend on the path that led there."""
 

@@ -1,6 +1,5 @@
 """Section 6: the baseline of least variance, and how near the usual ones come to it."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -26,7 +25,6 @@ from varsim.problems import MDP
 from varsim.statistics.estimate import Estimate
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OptimalBaseline(Result):
     """The variance of each component of REINFORCE, flattened, against a constant baseline b."""
 
@@ -151,7 +149,6 @@ def optimal_baseline(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ValueBaseline(Result):
     """The total variance of reward-to-go under three baselines, on many random problems."""
 

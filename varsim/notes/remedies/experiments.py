@@ -1,7 +1,6 @@
 """What each remedy for variance is worth: reward-to-go, a baseline, and a critic."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -127,7 +126,6 @@ def best_baselines(mdp: MDP, policy: Softmax) -> tuple[Floats, Floats, Floats]:
     return mean(None), mean(1), mean(0)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class VarianceSources(Result):
     """Total variances, for the returns' scale, past rewards and the Monte Carlo return in turn."""
 

@@ -1,6 +1,5 @@
 """Learning from another policy's episodes: with whole weights, capped ones, or a surrogate."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -29,7 +28,6 @@ from varsim.problems import MDP, chain, counterexamples, toys
 from varsim.statistics.estimate import Estimate
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Clipping(Result):
     """Truncated weights, PPO and V-trace, each without its cap and with it."""
 
@@ -95,7 +93,6 @@ def clipping(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ClipEscape(Result):
     """PPO's clipped gradient, and the KL divergence that it has let through."""
 
@@ -155,7 +152,6 @@ def clip_escape(
     return ClipEscape(clip, leverage, thetas, gradients, kl)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SurrogateError(Result):
     """After each step, ``gain`` is J less the old J, and ``error`` is J less the surrogate."""
 

@@ -1,6 +1,5 @@
 """Sections 2 to 4: what the score function estimates, and which rewards it needs."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
@@ -32,7 +31,6 @@ def debt_first() -> Setting:
     return uniform(toys.two_steps((-10, -10), (11, 10)))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ScoreMean(Result):
     """The mean score in each state, ``[S, *parameters]``."""
 
@@ -78,7 +76,6 @@ def score_mean(*, rng: Any = None, quick: bool = False) -> ScoreMean:
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ReinforceMean(Result):
     """REINFORCE's mean at each of ``batches``, beside the gradient."""
 
@@ -136,7 +133,6 @@ def reinforce_mean(
     return ReinforceMean(horizon, batches, means, closed_forms.direct_gradient(mdp, policy))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class TwoWorlds(Result):
     """Sampled trajectories, with their probabilities under the true P and under another."""
 
@@ -193,7 +189,6 @@ def two_worlds(*, horizon: Horizon = 5, rng: Any = None) -> TwoWorlds:
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ScoreTimesReward(Result):
     """The products of one step's score with another step's reward."""
 
@@ -252,7 +247,6 @@ def score_times_reward(
     return ScoreTimesReward(Estimate.stack(map(products, range(T))))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Causality(Result):
     """The same problem under three weights for the score."""
 

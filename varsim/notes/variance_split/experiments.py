@@ -1,6 +1,5 @@
 """Beyond the notes: the variance by its source, remedy by remedy."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,6 @@ REMEDIES = {
 PAPER_BASELINES, POOR_BASELINE = (0, 3), -10
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SplitRemedies(Result):
     """Total variances, and their exact parts: start, actions, transitions and noise."""
 
