@@ -190,10 +190,7 @@ class Trust:
             return (counts[0] >= _VISITS) & ((counts[1] >= _REWARDED_VISITS) | (first[1] == 0))
 
         steps = chain.forward(fade)[: chain.rows, :-1].sum(0)[chain.state] * chain.probability
-        usual, ends = steps @ chain.reward / steps.sum(), chain.successor == chain.shape[0]
-        # An end that comes early forfeits the usual reward of about half an episode's steps.
-        forfeit = usual * ends * (steps.sum() - 1) / 2
-        gap, noise = chain.reward - usual - forfeit, chain.reward_std**2
+        gap, noise = chain.reward - steps @ chain.reward / steps.sum(), chain.reward_std**2
         moments = gap**2 + noise, gap**4 + 6 * gap**2 * noise + 3 * noise**2
         first, second = sums(1), sums(2)
         fixed = (first[0] == 0) | (self.scores.complement == 0)
