@@ -11,14 +11,7 @@ import numpy as np
 
 from varsim.auditing import battery
 from varsim.auditing.episodes import Rows
-from varsim.auditing.libraries import (
-    CALLERS,
-    FLAGS,
-    Convention,
-    Returned,
-    WrongOutput,
-    conventions,
-)
+from varsim.auditing.libraries import CALLERS, FLAGS, Convention, Returned, WrongOutput, conventions
 from varsim.auditing.results import Call, Finding
 from varsim.auditing.signatures import NUMBERS, Signature
 from varsim.auditing.watchdog import Watchdog

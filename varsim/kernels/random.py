@@ -10,16 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsim.kernels.jit import inlined, stage
-from varsim.kernels.vectors import (
-    WIDTH,
-    Vector,
-    convert,
-    load,
-    split,
-    sqrt,
-    store,
-    view,
-)
+from varsim.kernels.vectors import WIDTH, Vector, convert, load, split, sqrt, store, view
 
 Words = NDArray[np.uint32]
 Generators = NDArray[np.uint64]  # [4, WIDTH]: every lane's state, between kernels

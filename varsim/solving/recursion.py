@@ -28,14 +28,7 @@ from varsim.dynamics.rounding import (
 from varsim.estimators.forms import Recursion
 from varsim.policies import Scores
 from varsim.solving.steps import LinearStep
-from varsim.solving.variance import (
-    ACTIONS,
-    EVERY_EVENT,
-    NOISE,
-    TRANSITIONS,
-    Parts,
-    Variance,
-)
+from varsim.solving.variance import ACTIONS, EVERY_EVENT, NOISE, TRANSITIONS, Parts, Variance
 
 _RETRIES = 16
 _LONGEST_WEIGHTED = 1e8  # steps without a horizon, over which ratios' rounding stays small

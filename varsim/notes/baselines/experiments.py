@@ -10,13 +10,7 @@ from varsim.common.arrays import Floats
 from varsim.common.results import Result
 from varsim.estimators import ActionBaseline, MovingAverage, Normalised, RewardToGo
 from varsim.notes.framework.budget import Budget, Measurement
-from varsim.notes.framework.parameters import (
-    Horizon,
-    Offset,
-    Share,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Horizon, Offset, Share, Within, experiment
 from varsim.notes.framework.setting import Setting, noise_setting, standard_setting, uniform
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys

@@ -9,13 +9,7 @@ from varsim.common.text import Text
 from varsim.estimators.forms import Estimator
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.captions import describe
-from varsim.notes.framework.parameters import (
-    Horizon,
-    Lag,
-    Share,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Horizon, Lag, Share, Within, experiment
 from varsim.notes.framework.setting import chosen_setting, standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
 from varsim.notes.framework.variations import blurred_critic, shifted

@@ -6,12 +6,7 @@ from varsim.common.text import Text
 from varsim.common.typeset import number
 from varsim.notes.cartpole import experiments
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import (
-    above,
-    aside,
-    below,
-    equal,
-)
+from varsim.notes.framework.evidence import above, aside, below, equal
 from varsim.notes.framework.setup import Setup
 
 _ALGORITHMS = (

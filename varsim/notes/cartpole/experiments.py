@@ -11,12 +11,7 @@ from varsim.common.tasks import run_tasks
 from varsim.learning.cartpole import ALGORITHMS
 from varsim.learning.networks import MAX_HIDDEN
 from varsim.notes.framework.budget import Budget
-from varsim.notes.framework.parameters import (
-    Share,
-    Within,
-    defaults,
-    experiment,
-)
+from varsim.notes.framework.parameters import Share, Within, defaults, experiment
 from varsim.statistics.estimate import Estimate
 
 _CURVE_POINTS = 50

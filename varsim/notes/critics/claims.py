@@ -7,14 +7,7 @@ from varsim.common.typeset import formula
 from varsim.notes.critics import experiments
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, claim
-from varsim.notes.framework.evidence import (
-    above,
-    below,
-    cancellation,
-    differs,
-    equal,
-    unbiased,
-)
+from varsim.notes.framework.evidence import above, below, cancellation, differs, equal, unbiased
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.setup import Setup
 

@@ -21,14 +21,7 @@ from varsim.estimators import (
     natural_gradient,
 )
 from varsim.notes.framework.budget import Budget
-from varsim.notes.framework.parameters import (
-    Ascending,
-    Horizon,
-    Offset,
-    Share,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Ascending, Horizon, Offset, Share, Within, experiment
 from varsim.notes.framework.setting import chosen_setting, standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
 from varsim.notes.framework.variations import blurred_critic, shifted

@@ -7,12 +7,7 @@ from varsim.common.text import Text
 from varsim.notes.discounting import experiments
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import (
-    above,
-    below,
-    differs,
-    equal,
-)
+from varsim.notes.framework.evidence import above, below, differs, equal
 from varsim.notes.framework.setting import gain_then_loss
 from varsim.notes.framework.setup import Setup
 

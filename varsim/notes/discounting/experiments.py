@@ -9,12 +9,7 @@ from varsim.common.arrays import Floats
 from varsim.common.results import Result
 from varsim.estimators import RewardToGo
 from varsim.notes.framework.budget import Budget
-from varsim.notes.framework.parameters import (
-    Horizon,
-    Share,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Horizon, Share, Within, experiment
 from varsim.notes.framework.setting import Setting, gain_then_loss, standard_setting
 from varsim.policies import Softmax
 from varsim.problems import toys

@@ -9,14 +9,7 @@ from varsim import closed_forms
 from varsim.common.text import Text
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import (
-    above,
-    below,
-    differs,
-    equal,
-    identity,
-    unbiased,
-)
+from varsim.notes.framework.evidence import above, below, differs, equal, identity, unbiased
 from varsim.notes.framework.setting import uniform
 from varsim.notes.framework.setup import Setup
 from varsim.notes.groups import experiments

@@ -10,11 +10,7 @@ from varsim.common.results import Result
 from varsim.estimators import GRPO, RLOO, BatchMean, FittedBaseline, draw_cost
 from varsim.estimators.forms import Estimator
 from varsim.notes.framework.budget import Budget
-from varsim.notes.framework.parameters import (
-    Ascending,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Ascending, Within, experiment
 from varsim.notes.framework.setting import Setting, uniform
 from varsim.notes.framework.tradeoff import Tradeoffs, labelled, weigh_up
 from varsim.policies import Softmax

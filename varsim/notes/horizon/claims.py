@@ -8,12 +8,7 @@ from varsim.common.text import Text
 from varsim.common.typeset import formula
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import (
-    aside,
-    differs,
-    equal,
-    unbiased,
-)
+from varsim.notes.framework.evidence import aside, differs, equal, unbiased
 from varsim.notes.framework.setting import noise_setting
 from varsim.notes.framework.setup import Setup
 from varsim.notes.horizon import experiments

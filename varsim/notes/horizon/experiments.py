@@ -14,12 +14,7 @@ from varsim.common.text import Text
 from varsim.estimators import Estimator, ImportanceWeighted, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.captions import describe
-from varsim.notes.framework.parameters import (
-    Ascending,
-    Offset,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Ascending, Offset, Within, experiment
 from varsim.notes.framework.setting import Setting, chosen_setting, noise_setting, standard_setting
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys

@@ -13,13 +13,7 @@ from varsim.common.text import Text
 from varsim.common.typeset import formula
 from varsim.estimators import ImportanceWeighted
 from varsim.notes.framework.budget import Budget
-from varsim.notes.framework.parameters import (
-    Ascending,
-    Horizon,
-    Share,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Ascending, Horizon, Share, Within, experiment
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.variations import policies_apart, shifted
 from varsim.policies import Softmax

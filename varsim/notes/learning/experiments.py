@@ -15,11 +15,7 @@ from varsim.common.typeset import Label
 from varsim.notes.framework import phrases
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.captions import describe
-from varsim.notes.framework.parameters import (
-    Offset,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Offset, Within, experiment
 from varsim.notes.framework.setting import chosen_setting, gain_then_loss
 from varsim.notes.framework.tradeoff import labelled
 from varsim.statistics.bias import is_biased

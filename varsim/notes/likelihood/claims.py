@@ -2,11 +2,7 @@
 
 from varsim.common.text import Text
 from varsim.notes.framework.claim import Argument, claim
-from varsim.notes.framework.evidence import (
-    above,
-    equal,
-    identity,
-)
+from varsim.notes.framework.evidence import above, equal, identity
 from varsim.notes.framework.setting import uniform
 from varsim.notes.framework.setup import Setup
 from varsim.notes.likelihood import experiments

@@ -12,10 +12,7 @@ from varsim.common.text import Text
 from varsim.estimators import BehaviorCloning, RewardToGo
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.captions import describe
-from varsim.notes.framework.parameters import (
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Within, experiment
 from varsim.notes.framework.setting import uniform
 from varsim.policies import Softmax
 from varsim.problems import MDP

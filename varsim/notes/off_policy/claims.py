@@ -9,12 +9,7 @@ from varsim.common.text import Text
 from varsim.common.typeset import formula
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, claim
-from varsim.notes.framework.evidence import (
-    aside,
-    below,
-    equal,
-    identity,
-)
+from varsim.notes.framework.evidence import aside, below, equal, identity
 from varsim.notes.framework.setup import Setup
 from varsim.notes.framework.variations import policies_apart, standard_behavior
 from varsim.notes.off_policy import experiments

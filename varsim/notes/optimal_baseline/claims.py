@@ -7,13 +7,7 @@ from varsim.common.text import Text
 from varsim.common.typeset import formula, number
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import (
-    above,
-    aside,
-    below,
-    equal,
-    identity,
-)
+from varsim.notes.framework.evidence import above, aside, below, equal, identity
 from varsim.notes.framework.setup import Setup
 from varsim.notes.optimal_baseline import experiments
 from varsim.policies import Softmax

@@ -14,11 +14,7 @@ from varsim.dynamics.truth import on_policy
 from varsim.estimators import ImportanceWeighted, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.captions import describe
-from varsim.notes.framework.parameters import (
-    Offset,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Offset, Within, experiment
 from varsim.notes.framework.setting import Setting, chosen_setting, random_settings
 from varsim.policies import Softmax
 from varsim.problems import MDP

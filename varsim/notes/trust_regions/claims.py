@@ -8,14 +8,7 @@ from varsim.common.text import Text
 from varsim.common.typeset import formula
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, claim
-from varsim.notes.framework.evidence import (
-    above,
-    aside,
-    below,
-    equal,
-    identity,
-    unbiased,
-)
+from varsim.notes.framework.evidence import above, aside, below, equal, identity, unbiased
 from varsim.notes.framework.setting import uniform
 from varsim.notes.framework.setup import Setup
 from varsim.notes.framework.tradeoff import lengths

@@ -13,13 +13,7 @@ from varsim.common.text import Text
 from varsim.estimators import PPO, ImportanceWeighted, VTrace, along_paths
 from varsim.notes.framework.budget import Budget
 from varsim.notes.framework.captions import describe
-from varsim.notes.framework.parameters import (
-    Ascending,
-    Horizon,
-    Lag,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Ascending, Horizon, Lag, Within, experiment
 from varsim.notes.framework.setting import Setting, chosen_setting, standard_setting
 from varsim.notes.framework.tradeoff import Tradeoffs, weigh_up
 from varsim.notes.framework.variations import shifted

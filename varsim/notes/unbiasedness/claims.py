@@ -5,14 +5,7 @@ import numpy as np
 from varsim.common.text import Text
 from varsim.notes.framework import phrases
 from varsim.notes.framework.claim import Argument, Correction, claim
-from varsim.notes.framework.evidence import (
-    above,
-    aside,
-    cancellation,
-    equal,
-    identity,
-    unbiased,
-)
+from varsim.notes.framework.evidence import above, aside, cancellation, equal, identity, unbiased
 from varsim.notes.framework.setting import standard_setting
 from varsim.notes.framework.setup import Setup
 from varsim.notes.unbiasedness import experiments

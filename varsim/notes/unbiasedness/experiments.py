@@ -11,13 +11,7 @@ from varsim.common.arrays import Floats
 from varsim.common.results import Result
 from varsim.estimators import ImportanceWeighted, Reinforce, RewardToGo
 from varsim.notes.framework.budget import Budget, Measurement
-from varsim.notes.framework.parameters import (
-    Horizon,
-    Offset,
-    Share,
-    Within,
-    experiment,
-)
+from varsim.notes.framework.parameters import Horizon, Offset, Share, Within, experiment
 from varsim.notes.framework.setting import Setting, random_settings, standard_setting, uniform
 from varsim.policies import Softmax
 from varsim.problems import MDP, toys
