@@ -25,8 +25,8 @@ vs.simulate(mdp, vs.Softmax(np.zeros(mdp.shape)), vs.RewardToGo("value"), n=10**
 COMMANDS = (
     *("--help", "list", "check optimal-baseline", "check --quick", "figure gae", "table weights"),
     *("compare FrozenLake-v1", "compare Taxi-v4", "compare docs/examples/commute.csv --horizon 50"),
-    "audit tests/auditing/specimens.py:rloo --kind group",
-    "audit tests/auditing/losses.py:rloo --kind loss",
+    "audit tests/auditing/specimens.py:token_gae --kind tokens",
+    "audit scripts/maintenance/audit_originals.py:loss_ppo --kind loss --against ppo",
     *("reproduce --quick", "reproduce"),
 )
 LONGEST = {  # each with a run that compiles its kernels; `reproduce` comes last
