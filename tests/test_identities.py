@@ -113,7 +113,10 @@ def test_variance_is_quadratic_in_the_horizon_and_cubic_with_a_mean_reward(T, mu
     case = mdp, vs.Softmax([0], features=[[[1], [-1]]])
     quadratic, cubic = T * (T + 1) / 2, T * (T + 1) * (2 * T + 1) / 6
     assert_equal(variance(case, vs.RewardToGo()), sigma**2 * quadratic + mu**2 * cubic)
-    assert_equal(variance(case, vs.RewardToGo("value")), sigma**2 * quadratic)
+    try:
+        assert_equal(variance(case, vs.RewardToGo("value")), sigma**2 * quadratic)
+    except vs.Intractable:  # only for noise that the baseline's last bits would drown
+        assert sigma < 1e-8 * abs(mu) * T
 
 
 @given(cases(horizons=st.none()))

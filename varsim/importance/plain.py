@@ -11,7 +11,7 @@ from varsim.common.tasks import run_tasks
 from varsim.importance.ratios import LogWeightSampler
 from varsim.statistics.summary import Groups, Summary
 
-_TASK_DRAWS, _TASK_STEPS = 2**16, 2**24
+_TASK_DRAWS, _TASK_STEPS = 2**18, 2**25
 _Part = TypeVar("_Part")
 
 

@@ -9,11 +9,23 @@ from numpy.typing import NDArray
 
 from varsim.common.arrays import Bools, Floats, Ints
 from varsim.kernels.alias import AliasTable, draw_from_root
-from varsim.kernels.jit import inlined, kernel
+from varsim.kernels.jit import as_int, inlined, kernel
 from varsim.kernels.random import BLOCK, Generators, Words, fill_normals, fill_words
-from varsim.kernels.vectors import WIDTH, Vector, add, convert, load, splat, store, total, view
+from varsim.kernels.vectors import (
+    WIDTH,
+    Vector,
+    add,
+    convert,
+    count,
+    load,
+    splat,
+    store,
+    total,
+    view,
+)
 
 Edges = NDArray[np.int32]
+_USUAL_DIGITS = 12  # nearly always settle a vector's 512 steps
 
 
 @inlined
@@ -22,11 +34,38 @@ def is_above(words: Words, i: int, edge: np.int32) -> Vector:
 
 
 @inlined
-def _count_above(words: Words, count: int, edge: np.int32) -> Vector:
+def _count_above(words: Words, length: int, edge: np.int32) -> Vector:
     found = splat(0, np.int32)
-    for i in range(0, count, WIDTH):
+    for i in range(0, length, WIDTH):
         found += convert(is_above(words, i, edge), np.int32)
     return found
+
+
+@inlined
+def _below(
+    bound: int, steps: int, generators: Generators, digits: Words, drawn: int
+) -> tuple[Vector, int]:
+    """A bit for each step whose word is below ``bound``, and how many ``digits`` are now drawn."""
+    below, tied, place = splat(0, np.uint32), splat((1 << steps) - 1, np.uint32), 0
+    while bound and (place < _USUAL_DIGITS or count(tied != 0)):
+        if place == drawn:
+            more = _USUAL_DIGITS if place == 0 and bound & 0x3FFFFFFF else 2
+            fill_words(generators, digits[drawn * WIDTH :], more * WIDTH)
+            drawn += more
+        zero = tied & load(digits, place * WIDTH)  # the tied steps whose next digit is 0
+        if bound >> 31:
+            below, tied = below | zero, tied ^ zero
+        else:
+            tied = zero
+        bound, place = (bound << 1) & 0xFFFFFFFF, place + 1
+    return below, drawn
+
+
+@inlined
+def _count_bits(x: Vector) -> Vector:
+    x -= (x >> 1) & 0x55555555
+    x = (x & 0x33333333) + ((x >> 2) & 0x33333333)
+    return view((((x + (x >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24, np.int32)
 
 
 @kernel
@@ -81,15 +120,18 @@ def count_branches(
 def sum_along(
     edges: Edges, values: Floats, horizon: int, generators: Generators, words: Words, sums: Floats
 ) -> None:
-    """Add to each of ``sums`` the ``values`` of the branches of ``horizon`` independent steps."""
-    segment = len(words) // WIDTH
+    """Add to each of ``sums`` the ``values`` of the branches of ``horizon`` independent steps.
+
+    A lane is an episode, and each of its 32 bits a step. The steps' words are drawn a binary digit
+    at a time, and only until each is known to lie on one side of an edge: seldom past twelve of 32.
+    """
     for first in range(0, len(sums), WIDTH):
-        for left in range(horizon, 0, -segment):
-            steps = min(segment, left)
-            fill_words(generators, words, steps * WIDTH)
+        for left in range(horizon, 0, -32):
+            steps, drawn = min(32, left), as_int(0)
             reached = splat(steps, np.int32)
             for k in range(len(edges)):
-                beyond = _count_above(words, steps * WIDTH, edges[k])
+                below, drawn = _below(2**31 - 1 - as_int(edges[k]), steps, generators, words, drawn)
+                beyond = _count_bits(below)
                 add(sums, first, values[k] * convert(reached - beyond, np.float64))
                 reached = beyond
             add(sums, first, values[len(edges)] * convert(reached, np.float64))

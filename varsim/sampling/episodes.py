@@ -103,7 +103,7 @@ class Walker:
         """``[n]``: the sum of the finite ``values[K]`` over the branches of each of n episodes."""
         if self.has_independent_steps:
             order, edges = self.edges
-            words, sums = aligned(4 * BLOCK, np.uint32), aligned(n + -n % WIDTH)
+            words, sums = aligned(32 * WIDTH, np.uint32), aligned(n + -n % WIDTH)
             counting.sum_along(edges, values[order], self.horizon, generators, words, sums)
             return sums[:n]
         rng, sums = np.random.default_rng(generators[:3].ravel()), np.empty(n)
