@@ -26,13 +26,13 @@ COMMANDS = (
     *("--help", "list", "check optimal-baseline", "check --quick", "figure gae", "table weights"),
     *("compare FrozenLake-v1", "compare Taxi-v4", "compare docs/examples/commute.csv --horizon 50"),
     "audit tests/auditing/specimens.py:token_gae --kind tokens",
-    "audit scripts/maintenance/audit_originals.py:loss_ppo --kind loss --against ppo",
+    "audit tests/auditing/losses.py:rloo --kind loss",
     *("reproduce --quick", "reproduce"),
 )
 LONGEST = {  # each with a run that compiles its kernels; `reproduce` comes last
     "compare Taxi-v4": "compare Taxi-v4",
     "figure learning": "figure learning --quick",
-    "reproduce": "reproduce --quick",
+    "reproduce": "reproduce",  # a quick run needs no float32 kernel
 }
 
 
