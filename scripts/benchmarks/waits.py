@@ -27,7 +27,7 @@ COMMANDS = (
     *("compare FrozenLake-v1", "compare Taxi-v4", "compare docs/examples/commute.csv --horizon 50"),
     "audit tests/auditing/specimens.py:token_gae --kind tokens",
     "audit tests/auditing/losses.py:rloo --kind loss",
-    *("reproduce --quick", "reproduce"),
+    *("explore", "reproduce --quick", "reproduce"),
 )
 LONGEST = {  # each with a run that compiles its kernels; `reproduce` comes last
     "compare Taxi-v4": "compare Taxi-v4",
@@ -47,7 +47,7 @@ def python(*arguments, root=ROOT, **environment):
 
 
 def seconds_for(line, folder, **options):
-    out = ["--out", folder] if line.startswith(("figure", "reproduce")) else []
+    out = ["--out", folder] if line.startswith(("explore", "figure", "reproduce")) else []
     return timeit.timeit(partial(python, "-m", "varsim", *line.split(), *out, **options), number=1)
 
 
