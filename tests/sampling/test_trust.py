@@ -265,3 +265,20 @@ def test_the_probes_evaluate_a_recursion_as_exact_does(estimator):
     draws, exact = estimates(form, scores, paths), vs.exact(mdp, policy, estimator)
     for x, wanted in (draws, exact.mean), ((draws - exact.mean) ** 2, exact.variance):
         assert np.all(abs(x.mean(0) - wanted) < 6 * x.std(0) / len(x) ** 0.5)
+
+
+def test_a_few_dozen_visits_with_long_tailed_returns_are_not_trusted():
+    """Each step pays 1, so what a baseline of Q leaves is the episode's geometric length."""
+    rng, (state, action, _) = np.random.default_rng(0), np.indices((40, 17, 3)).reshape(3, -1)
+    chance, following = rng.dirichlet(np.ones(3), 40 * 17).ravel(), rng.integers(40, size=2040)
+    mdp = vs.MDP.from_outcomes(
+        state, action, chance, following, 1, terminated=rng.random(2040) < 0.3,
+        start=np.full(40, 1 / 40), horizon=200,
+    )  # fmt: skip
+    request = mdp, vs.Softmax(np.zeros(mdp.shape)), vs.ActionBaseline("value")
+    exact = vs.exact(*request).variance
+    for n in 5000, 200_000:
+        found = vs.simulate(*request, n=n, rng=0, warn=False)
+        off = abs(found.variance - exact) > 5 * found.variance_se
+        assert (off & found.trusted).sum() <= 0.02 * found.trusted.sum() + 1
+    assert found.trusted.mean() > 0.5

@@ -25,7 +25,7 @@ from varsim.statistics.summary import Summary
 WIDE = 0.25  # a standard error over its variance
 _SKEWED = 0.03  # the same, above which episodes that are merely long may matter
 _VISITS = 10  # that a component needs to its own action, and to its state's others
-_REWARDED_VISITS = 30  # more, since one large reward follows all of an episode's earlier visits
+_REWARDED_VISITS = 100  # more, since one large reward follows all of an episode's earlier visits
 # The squares of what each draw adds to the variance sum to the standard error's square. So a run
 # holds at most four draws that add half of it or more, and they add at most 2 standard errors.
 _LARGE, _UNMET = 0.5, 2.0
@@ -187,7 +187,10 @@ class Trust:
 
         def enough(first: Floats, second: Floats) -> Bools:
             counts = self._episodes * first * divide_or_zero(first, second)
-            return (counts[0] >= _VISITS) & ((counts[1] >= _REWARDED_VISITS) | (first[1] == 0))
+            # Where all rewards are alike, a return still varies with its episode's length.
+            uneven = chain.horizon != 1 and (chain.successor == chain.shape[0]).any()
+            alike = (first[1] == 0) & (counts[0] >= _REWARDED_VISITS * uneven)
+            return (counts[0] >= _VISITS) & ((counts[1] >= _REWARDED_VISITS) | alike)
 
         steps = chain.forward(fade)[: chain.rows, :-1].sum(0)[chain.state] * chain.probability
         gap, noise = chain.reward - steps @ chain.reward / steps.sum(), chain.reward_std**2
